@@ -1,0 +1,1 @@
+"""Measure a meal, bite by bite, with a RealSense depth camera."""

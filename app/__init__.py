@@ -1,0 +1,1 @@
+"""The tracker, the runner, session folders, studies and the command line."""

@@ -1,0 +1,1 @@
+"""The unseen side of each food: a closed shape, its volume and an interval."""

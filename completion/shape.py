@@ -1,0 +1,25 @@
+"""A closed shape and what it holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..foods.surface import CELL_ML_PER_M
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One food, as the space between two layers of its dish. They meet outside the food."""
+
+    top_m: np.ndarray
+    bottom_m: np.ndarray
+    sd_ml: float  # noise and the unseen side; the floor's share is the layout's to give
+    method: str  # "symmetry" or "network"
+
+    @property
+    def thickness_m(self) -> np.ndarray:
+        return self.top_m - self.bottom_m
+
+    @property
+    def volume_ml(self) -> float:
+        return float(self.thickness_m.sum()) * CELL_ML_PER_M

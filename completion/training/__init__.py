@@ -1,0 +1,1 @@
+"""Makes the completion network's weights from simulated food."""

@@ -1,0 +1,1 @@
+"""What each food is called, and what it holds."""

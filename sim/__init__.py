@@ -1,0 +1,1 @@
+"""Simulated meals with exact truth, for the demo, training and tests."""

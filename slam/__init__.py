@@ -1,0 +1,1 @@
+"""Where the camera is: odometry, keyframes, loops and the pose graph."""
