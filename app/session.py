@@ -1,0 +1,96 @@
+"""A session's folder: the event log, and how it came about."""
+
+import importlib.metadata
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..intake.events import Event
+from ..intake.ledger import Ledger
+from ..intake.log import read_log
+from ..stream.errors import InputError
+from .output import replace_file
+
+VERSION = 1
+EVENTS, INFO, MENU = "events.jsonl", "session.json", "menu.csv"
+TRAJECTORY, VIEW, PICTURES, MESHES = "trajectory.txt", "view.rrd", "pictures", "ply"
+
+
+class About(msgspec.Struct, frozen=True):
+    """Whose meal it was, and where its frames came from."""
+
+    source: str = ""
+    participant: str = ""
+    meal: str = ""
+    condition: str = ""
+    simulated: bool = False
+
+
+class Info(msgspec.Struct, frozen=True):
+    """What `session.json` holds."""
+
+    format_version: int
+    mealscope_version: str
+    started: str  # ISO 8601, with the offset from UTC
+    about: About
+    settings: dict[str, Any]
+    notes: list[str] = []  # damage that was carried past, and why a session ended early
+
+    def save(self, folder: Path) -> None:
+        replace_file(folder / INFO, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+
+
+@dataclass(frozen=True)
+class Session:
+    folder: Path
+    info: Info
+    events: list[Event]
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.events)
+
+    def transfer_picture(self, transfer_id: int, side: Literal["before", "after"]) -> Path:
+        return self.folder / PICTURES / f"transfer-{transfer_id}-{side}.jpg"
+
+    def dish_picture(self, dish_id: int, moment: Literal["first", "last"]) -> Path:
+        return self.folder / PICTURES / f"dish-{dish_id}-{moment}.jpg"
+
+
+def start_session(folder: Path, about: About, settings: object = None) -> Session:
+    """Record the start of a session in an existing folder."""
+    info = Info(
+        format_version=VERSION,
+        mealscope_version=importlib.metadata.version("mealscope"),
+        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        about=about,
+        settings=msgspec.to_builtins(settings or {}, enc_hook=str),
+    )
+    info.save(folder)
+    return Session(folder, info, [])
+
+
+def load_session(folder: Path | str) -> Session:
+    """Read a session, whether or not it finished."""
+    folder = Path(folder)
+    events = read_log(folder / EVENTS)
+    return Session(folder, _read_info(folder / INFO), events)
+
+
+def _read_info(path: Path) -> Info:
+    try:
+        info = msgspec.json.decode(path.read_text("utf-8-sig"), type=Info)
+    except (FileNotFoundError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is missing or damaged ({error}). Restore it, or replay the recording."
+        ) from error
+    if info.format_version != VERSION:
+        raise InputError(
+            f"{path} has format version {info.format_version}, and this mealscope reads "
+            f"{VERSION}. Upgrade mealscope."
+        )
+    return info

@@ -1,0 +1,83 @@
+"""The event log: a header line with the format's version, then one JSON object for each event."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from ..stream.errors import InputError
+from .events import Event
+
+FORMAT, VERSION = "mealscope-events", 1
+LARGEST_MB = 50  # an hour's meal writes under 1
+
+
+class Header(msgspec.Struct, frozen=True):
+    format: str
+    version: int
+
+
+class LogWriter:
+    """Appends to a new log. When `append` returns, its events are on the disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("xb", buffering=0)
+        self._unwritten = msgspec.json.encode(Header(FORMAT, VERSION)) + b"\n"
+        self.append([])
+
+    def append(self, events: Iterable[Event]) -> None:
+        """After an OSError, such as a full disk, the next call goes on from the same byte."""
+        self._unwritten += msgspec.json.Encoder().encode_lines(events)
+        while self._unwritten:
+            self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def read_log(path: Path) -> list[Event]:
+    """Every event, except a last one that a crash cut short."""
+    if not path.is_file():
+        raise InputError(f"There is no event log at {path}. Give the folder of a session.")
+    if path.stat().st_size > LARGEST_MB * 1e6:
+        raise InputError(f"{path} is over {LARGEST_MB} MB, so it is not the log of one meal.")
+    header, *lines = path.read_bytes().split(b"\n")
+    _check_header(header, path)
+    decoder = msgspec.json.Decoder(Event)
+    events = []
+    for number, line in enumerate(lines, start=2):
+        try:
+            if line.strip():
+                events.append(decoder.decode(line))
+        except (ValueError, RecursionError) as error:
+            # Only the last piece lacks its line end, which is written with the event.
+            if number <= len(lines):
+                cause = " ".join(str(error).split())[:200]
+                raise InputError(
+                    f"Line {number} of {path} is damaged ({cause}). "
+                    "Restore the file, or replay the recording."
+                ) from error
+    return events
+
+
+def _check_header(line: bytes, path: Path) -> None:
+    try:
+        header = msgspec.json.decode(line, type=Header)
+    except (ValueError, RecursionError):
+        header = None
+    if header is None or header.format != FORMAT:
+        raise InputError(f"{path} is not a mealscope event log. Give the folder of a session.")
+    if header.version != VERSION:
+        raise InputError(
+            f"{path} has format version {header.version}, and this mealscope reads {VERSION}. "
+            "Upgrade mealscope."
+        )
