@@ -1,13 +1,14 @@
 """The `mealscope` command."""
 
 import importlib
+import os
 import pkgutil
 import sys
 
 import click
 
-from ..stream.errors import InputError
 from . import commands
+from .failures import explain
 
 
 class Commands(click.Group):
@@ -29,7 +30,11 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Our matrices are small, and the second core is the decoder's: spinning BLAS threads take it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli()
-    except InputError as error:
-        sys.exit(f"mealscope: {error}")
+    except Exception as error:
+        if (line := explain(error)) is None:
+            raise
+        sys.exit(f"mealscope: {' '.join(line.splitlines())}")

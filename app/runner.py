@@ -1,0 +1,280 @@
+"""Everything round the tracker: the session's files, the terminal, the viewer and stopping."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numba.core.event
+
+from ..intake.events import Ended, Event, Transfer
+from ..intake.ledger import Ledger
+from ..intake.update import Update
+from ..stream.errors import InputError
+from ..stream.frame import Frame
+from ..viz.words import clock, describe
+from .archive import Archive
+from .session import MENU, MESHES, VIEW, About, Session, load_session
+from .settings import Settings
+from .terminal import Terminal
+from .tracker import Tracker
+
+if TYPE_CHECKING:
+    from ..viz.viewer import Viewer
+
+FALSE_START_S = 5.0  # a run that fails this early, with no food seen, has nothing worth keeping
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What to show and save beside the results. None of it changes a measurement."""
+
+    view: bool = False  # open the viewer, and save view.rrd
+    rrd: bool = False  # save view.rrd, with or without the viewer
+    full_colour: bool = False
+    ply: bool = False
+    quiet: bool = False
+
+
+class Runner:
+    """One session. Leaving the `with` block writes the results, after an error too."""
+
+    def __init__(
+        self,
+        out: Path,
+        settings: Settings,
+        about: About,
+        outputs: Outputs,
+        total_frames: int | None = None,
+    ) -> None:
+        self.out, self.settings, self.about, self.outputs = out, settings, about, outputs
+        self.stop = threading.Event()
+        self.skipped_frames = 0
+        self.ledger = Ledger()
+        self.terminal = Terminal(total_frames, outputs.quiet)
+        self._frames = self._tracked_frames = 0
+        self._time_s = 0.0
+        self._viewer: Viewer | None = None
+        self._findings: list[str] = []
+        self._notes: set[str] = set()
+        self._disk_failed = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(_stop_on_signals(self.stop))
+            notice = _CompilationNotice(self.say)
+            stack.enter_context(numba.core.event.install_listener("numba:compile", notice))
+            self.tracker = Tracker(self.settings)
+            stack.callback(self.tracker.slam.close)
+            stack.callback(self.terminal.close)
+            self._archive = Archive(self.out, self.about, self.settings)
+            try:
+                self._open_outputs()
+            except BaseException:
+                self._archive.discard()
+                raise
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        with self._cleanup:
+            if error and not self.ledger.foods and self._time_s < FALSE_START_S:
+                self._close_viewer()
+                self._archive.discard()
+                return
+            try:
+                self._end(error)
+            finally:
+                self._close_viewer()
+                self._archive.close(zip(*self.tracker.slam.trajectory(), strict=True))
+            self._write_results()
+
+    @property
+    def session(self) -> Session:
+        return load_session(self.out)
+
+    def warm_up(self) -> None:
+        """Compile and load now whatever would hold up the first frames."""
+        self.tracker.warm_up()
+
+    def step(self, frame: Frame) -> Update:
+        update = self.tracker.step(frame)
+        self._frames += 1
+        self._time_s = frame.time_s
+        if update.fix:
+            self._tracked_frames += 1
+            self._archive.add_pose(frame.stamp_s, update.fix.world_from_camera)
+        self._take(update)
+        self.terminal.advance(self._frames + self.skipped_frames, frame.time_s, bool(update.fix))
+        return update
+
+    def enter(self, events: list[Event]) -> None:
+        """Events are on the disk before they are announced."""
+        self._archive.add_events(events)
+        self._save()
+        for event in events:
+            if text := describe(event, self.ledger):
+                bite = isinstance(event, Transfer) and event.bite
+                self.terminal.say(f"{clock(event.time_s):>6}  {text}", "" if bite else "dim")
+            self.ledger.enter(event)
+        if self._viewer and events:
+            self._viewer.enter(events)
+
+    def advise(self, findings: list[str]) -> None:
+        """Show what is wrong with the set-up now."""
+        if findings == self._findings:
+            return
+        for finding in findings:
+            if finding not in self._findings:
+                self.terminal.say(finding, "yellow")
+        self._findings = list(findings)
+        if self._viewer:
+            self._viewer.advise(self._findings)
+
+    def preview(self, frame: Frame) -> None:
+        """Show a frame in the viewer, without measuring or saving it."""
+        if self._viewer:
+            self._viewer.preview(frame)
+
+    def note(self, text: str) -> None:
+        """Say something once, and keep it with the session."""
+        if text not in self._notes:
+            self._notes.add(text)
+            self._archive.add_note(text)
+            self._save()
+            self.terminal.say(text, "yellow")
+
+    def say(self, text: str) -> None:
+        self.terminal.say(text)
+
+    def _open_outputs(self) -> None:
+        menu = None
+        if self.settings.menu:
+            from ..foods.naming.menu import read_menu, write_menu
+
+            menu = read_menu(Path(self.settings.menu))
+            write_menu(menu, self.out / MENU)
+        if self.outputs.view or self.outputs.rrd:
+            from ..viz.viewer import Viewer
+
+            self._viewer = Viewer(
+                self.out / VIEW,
+                window=self.outputs.view,
+                title="Simulated meal" if self.about.simulated else self.out.resolve().name,
+                menu=menu,
+                full_colour=self.outputs.full_colour,
+                say=self.say,
+            )
+
+    def _take(self, update: Update) -> None:
+        self._archive.add_pictures(update)
+        self.enter(update.events)
+        if self._viewer:
+            self._viewer.show(update, self.tracker.slam)
+
+    def _save(self) -> None:
+        try:
+            self._archive.save()
+        except OSError as error:
+            if not self._disk_failed:
+                self.terminal.say(
+                    f"Cannot write to {self.out}: {error.strerror}. The measuring goes on, in "
+                    "memory: free some space before it ends.",
+                    "bold red",
+                )
+            self._disk_failed = True
+
+    def _end(self, error: BaseException | None) -> None:
+        # After any other error, the tracker may have stopped in the middle of a step.
+        if (error is None or isinstance(error, InputError)) and (update := self.tracker.finish()):
+            self._take(update)
+        if error:
+            self._archive.add_note(f"Ended early, at {clock(self._time_s)}: {error!s:.500}")
+        else:
+            frames = self._frames, self._tracked_frames, self.skipped_frames
+            self.enter([Ended(self._time_s, *frames)])
+
+    def _close_viewer(self) -> None:
+        if self._viewer:
+            self._viewer.close()
+
+    def _write_results(self) -> None:
+        from .results import write_results
+
+        self.terminal.close()
+        write_results(self.out)
+        if self.outputs.ply:
+            from ..viz.ply import write_ply
+
+            write_ply(self.out / MESHES, self._archive.first_seen, self._archive.dishes.values())
+        self.terminal.summarise(self.ledger)
+        self.say(f"Results are in {self.out}. Start with report.html.")
+
+
+def run(
+    frames: Iterable[Frame],
+    out: Path | str,
+    settings: Settings | None = None,
+    about: About | None = None,
+    outputs: Outputs | None = None,
+    on_update: Callable[[Update], object] | None = None,
+) -> Session:
+    """Measure a meal into a new session folder."""
+    total_frames = len(frames) if isinstance(frames, Sized) else None
+    with Runner(
+        Path(out), settings or Settings(), about or About(), outputs or Outputs(), total_frames
+    ) as runner:
+        try:
+            for frame in frames:
+                update = runner.step(frame)
+                if on_update:
+                    on_update(update)
+                if runner.stop.is_set():
+                    runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")
+                    break
+        finally:
+            for note in getattr(frames, "notes", ()):  # a recording's, on damage carried past
+                runner.note(note)
+    if runner.stop.is_set():
+        raise KeyboardInterrupt  # the session is whole; now stop whatever called for it
+    return runner.session
+
+
+@contextmanager
+def _stop_on_signals(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM asks for a clean stop. A second has its usual effect."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def ask(*_: object) -> None:
+        restore()
+        stop.set()
+
+    usual = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        restore()
+
+
+class _CompilationNotice(numba.core.event.Listener):
+    """Hears of each kernel that was not in numba's cache."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say, self._said = say, False
+
+    def on_start(self, event: numba.core.event.Event) -> None:
+        if not self._said:
+            self._said = True
+            self._say("Compiling for this computer. It takes a minute or so, the first time only.")
+
+    def on_end(self, event: numba.core.event.Event) -> None:
+        pass
