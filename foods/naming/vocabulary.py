@@ -1,0 +1,58 @@
+"""The built-in list of common foods, and of things that are not food.
+
+After editing either list, renew its shipped vectors: python -m mealscope.foods.naming.vocabulary
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from .encoder import DEFAULT_ENCODER, SHIPPED, Encoder
+
+LOGITS_PER_COSINE = 100.0  # the SigLIP models learned 110 to 118; a little less is less cocksure
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    forms: list[str]  # every name and form of a common food
+    foods: list[str]  # the food that each is a form of
+    vectors: np.ndarray  # a row for each form
+    not_food_vectors: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Vocabulary":
+        forms, foods = zip(*_common_foods(), strict=True)
+        vectors = encoder.phrases(_phrases())
+        return cls(list(forms), list(foods), vectors[: len(forms)], vectors[len(forms) :])
+
+    def foodness(self, features: np.ndarray) -> np.ndarray:
+        """The chance that each picture shows food of any kind."""
+        logits = LOGITS_PER_COSINE * features @ np.vstack([self.vectors, self.not_food_vectors]).T
+        return softmax(logits, axis=1)[:, : len(self.forms)].sum(1)
+
+
+def food_phrase(name: str) -> str:
+    return f"a photo of {name.lower()}, a type of food."
+
+
+def _lines(file: str) -> list[str]:
+    lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+def _common_foods() -> list[tuple[str, str]]:
+    lines = [line.replace(":", ",").split(", ") for line in _lines("common_foods.txt")]
+    return [(form, forms[0]) for forms in lines for form in forms]
+
+
+def _phrases() -> list[str]:
+    foods = [food_phrase(form) for form, _ in _common_foods()]
+    return foods + [f"a photo of {thing}." for thing in _lines("not_foods.txt")]
+
+
+if __name__ == "__main__":
+    default = Encoder(DEFAULT_ENCODER)
+    halves = default.phrases(_phrases()).astype(np.float16)
+    np.savez(SHIPPED, version=1, encoder=default.fingerprint, phrases=_phrases(), vectors=halves)
