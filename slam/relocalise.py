@@ -1,0 +1,55 @@
+"""Finding the camera again after it was lost."""
+
+from itertools import cycle, islice
+
+import numpy as np
+
+from ..stream.frame import Pose
+from .align import Alignment, Guess, align
+from .atlas import Atlas, Keyframe
+from .motion import DRIFT_PER_ROOT_S, Motion
+from .places import detect_features, match, propose_poses
+from .pyramid import Level
+
+MIN_DEPTH_SHARE = 0.05  # of the picture; with less the lens is covered
+EAGER_S, PAUSE_S = 2.0, 0.15  # every frame is tried at first, then one in a while: a try is slow
+BATCH = 4  # keyframes tried in turn at each go, beside the last and the most used
+
+
+class Search:
+    """One spell of being lost."""
+
+    def __init__(self, atlas: Atlas, last: Keyframe, view_from_last: Pose, motion: Motion) -> None:
+        self._last, self._view_from_last, self._motion = last, view_from_last, motion
+        by_use = sorted(atlas.active.values(), key=lambda keyframe: -keyframe.used_s)
+        self._home, self._turns = by_use[0], cycle(by_use)
+        self._next_s = 0.0
+
+    def look(self, time_s: float, pyramid: list[Level]) -> tuple[Keyframe, Alignment] | None:
+        if time_s < self._next_s or np.mean(pyramid[-1].depth_m > 0) < MIN_DEPTH_SHARE:
+            return None
+        lost_s = time_s - self._motion.time_s
+        self._next_s = time_s + PAUSE_S * (lost_s > EAGER_S)
+
+        def attempt(keyframe: Keyframe, pose: Pose) -> Alignment:
+            gain, gain_sd = self._motion.depth_gain, DRIFT_PER_ROOT_S * np.sqrt(lost_s)
+            guess = Guess(pose, depth_gain=gain, depth_gain_sd=gain_sd)
+            return align(keyframe.view.templates, pyramid, guess)
+
+        # Most often something was in the way, and the camera has not moved.
+        found = attempt(self._last, self._view_from_last)
+        unmoved = found.stayed_near(Guess(self._view_from_last))
+        if found.is_convincing() or (unmoved and found.is_plausible()):
+            return self._last, found
+        # A wearer looks back at what they mostly look at, which may have no corners at all.
+        if (found := attempt(self._home, np.eye(4))).is_convincing():
+            return self._home, found
+
+        features = detect_features(pyramid[0])
+        batch = {k.id: k for k in (self._home, self._last, *islice(self._turns, BATCH))}
+        matches = [(match(k.view.features, features), k) for k in batch.values()]
+        for pairs, keyframe in sorted(matches, key=lambda found: -len(found[0]))[:2]:
+            for pose in propose_poses(keyframe.view.features, features, pairs):
+                if (found := attempt(keyframe, pose)).is_convincing():
+                    return keyframe, found
+        return None
