@@ -1,42 +1,213 @@
 """Any recording, as frames."""
 
-import json
-from collections.abc import Iterator
+import queue
+import threading
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from .errors import InputError
-from .frame import Frame, Pinhole
+from .frame import Frame
+from .pictures import Damaged, Picture, Source, pair
+from .plausible import check_depth
+from .register import Registration
+from .timeline import Timeline
+from .tum import read_tum
+
+SUFFIXES = (".bag", ".db3", ".mcap")
+DECODERS, FRAMES_AHEAD = 2, 8
+OPENING_SAMPLES, OPENING_SAMPLE_S = 40, 0.5  # the depth unit is judged on the first 20 s
+BLANK_SHARE = 0.02  # a picture with less depth than this says nothing
+HOPELESS_FRAMES = 300  # if this many fail before one reads, so will the rest
+GAP_S = 1.0  # long enough to hide a bite
+SKIPPED_PERIODS = 1.7  # a longer step means that a frame is missing
 
 
 class Recording:
-    def __init__(self, path: Path) -> None:
-        self.path, self.notes = path, []
-        self.lists = [
-            [x.split() for x in (path / n).read_text().splitlines() if x and x[0] != "#"]
-            for n in ("depth.txt", "rgb.txt")
-        ]
+    """Frames, decoded ahead on other threads. Each pass over it starts from the beginning."""
+
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path, self.calibration = path, source.calibration
+        self._source, self._registration = source, Registration(source.calibration)
+        self._warnings: list[str] = []
+        self._damage = _Damage()
+        self._check_first_pair()
+        check_depth(self._opening(), self.calibration.depth_unit_m, self._warnings.append)
+
+    @property
+    def notes(self) -> list[str]:
+        """The damage that was carried past, so far."""
+        return self._warnings + self._damage.notes()
 
     def __len__(self) -> int:
-        return len(self.lists[0])
+        """The depth pictures listed, sound or not; 0 where a crash left no index."""
+        return self._source.depth_frames
 
-    def __iter__(self) -> Iterator[Frame]:
-        j = json.loads((self.path / "intrinsic.json").read_text())
-        m = j["intrinsic_matrix"]
-        pinhole = Pinhole(j["width"], j["height"], m[0], m[4], m[6], m[7])
-        stamps = np.array([float(t) for t, _ in self.lists[1]])
-        for t, name in self.lists[0]:
-            k = int(np.abs(stamps - float(t)).argmin())
-            depth = cv2.imread(str(self.path / name), cv2.IMREAD_UNCHANGED)
-            colour = cv2.imread(str(self.path / self.lists[1][k][1]), cv2.IMREAD_COLOR_RGB)
-            depth_m = depth * np.float32(1 / j["depth_scale"])
-            time_s = float(t) - float(self.lists[0][0][0])
-            yield Frame(time_s, float(t), depth_m, colour, pinhole, float(stamps[k]) - float(t))
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Generator[Frame]:
+        self._damage = damage = _Damage()
+        with (
+            ThreadPoolExecutor(DECODERS, "decode") as pool,
+            closing(_ahead(self._jobs(pool, damage))) as jobs,
+        ):
+            for job in jobs:
+                if frame := job.result():
+                    yield frame
+
+    def _jobs(self, pool: ThreadPoolExecutor, damage: "_Damage") -> Iterator[Future]:
+        timeline = Timeline()
+        for depth, colour in pair(self._source.pictures(damage.note)):
+            last_s, period_s = timeline.time_s, timeline.period_s
+            time_s = timeline.advance(depth.stamp_s)
+            if time_s is None:
+                damage.count("Repeated frames were read once", last_s)
+                continue
+            if timeline.jumped:
+                damage.count("The clock wrapped or jumped, and was taken to run on", last_s)
+            elif time_s - last_s > GAP_S + period_s:
+                damage.count(f"Nothing was recorded for over {GAP_S:g} s", last_s)
+            elif time_s - last_s > SKIPPED_PERIODS * max(period_s, timeline.period_s):
+                damage.count("Frames are missing", last_s)
+            yield pool.submit(self._frame, time_s, depth, colour, damage)
+
+    def _frame(
+        self, time_s: float, depth: Picture, colour: Picture | None, damage: "_Damage"
+    ) -> Frame | None:
+        frame = None
+        if colour:
+            with suppress(Damaged, InputError):
+                frame = self._registration.frame(time_s, depth, colour)
+        try:
+            if frame is None:
+                frame = self._registration.frame(time_s, depth, None)
+                damage.count("Frames have missing or damaged colour, and were used without", time_s)
+        except (Damaged, InputError):
+            damage.count("Frames with missing or damaged depth were left out", time_s)
+            return None
+        if not frame.depth_m[::8, ::8].any():
+            damage.count("Frames are blank", time_s)
+        return frame
+
+    def _check_first_pair(self) -> None:
+        """A mistake in the first frame that can be read is a mistake in them all."""
+        trouble = "no depth picture has colour of the same time, so their clocks differ"
+        for depth, colour in islice(pair(self._source.pictures(_ignore)), HOPELESS_FRAMES):
+            try:
+                self._registration.depth_m(depth)
+                if colour:
+                    self._registration.colour(colour)
+                    return
+            except Damaged as error:
+                trouble = str(error)
+        raise InputError(f"No frame can be read: {trouble}. Check the recording, or copy it again.")
+
+    def _opening(self) -> Iterator[np.ndarray]:
+        """Samples of the depth, from the first picture that is not blank."""
+        timeline, next_s, samples = Timeline(), 0.0, 0
+        for depth in (picture for picture in self._source.pictures(_ignore) if picture.is_depth):
+            time_s = timeline.advance(depth.stamp_s)
+            if time_s is None or time_s < next_s:
+                continue
+            with suppress(Damaged, InputError):
+                depth_m = self._registration.depth_m(depth)
+                if (depth_m > 0).mean() > BLANK_SHARE:
+                    yield depth_m
+                    next_s, samples = time_s + OPENING_SAMPLE_S, samples + 1
+                elif time_s > OPENING_SAMPLE_S:
+                    next_s = time_s + OPENING_SAMPLE_S
+            if samples >= OPENING_SAMPLES:
+                return
 
 
 def open_recording(path: Path | str) -> Recording:
-    if not (Path(path) / "depth.txt").exists():
-        raise InputError(f"{path} is not a recording.")
-    return Recording(Path(path))
+    """A RealSense or ROS .bag, .db3 or .mcap, a folder that holds one, or a TUM-style folder."""
+    path = Path(path)
+    try:
+        if any((path / name).exists() for name in ("depth.txt", "rgb.txt", "intrinsic.json")):
+            return Recording(path, read_tum(path))
+        parts = _parts(path)
+        from .ros import read_ros  # a TUM folder needs none of its libraries
+
+        return Recording(path, read_ros(parts))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Check the path and its permissions."
+        ) from error
+
+
+def _parts(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError("There is no such file or folder. Check the path.")
+    parts = [part for part in path.iterdir() if part.suffix in SUFFIXES and part.is_file()]
+    if not parts:
+        raise InputError(
+            "The folder holds no recording. Give a .bag, .db3 or .mcap file, or a folder with "
+            "depth.txt, rgb.txt and intrinsic.json."
+        )
+    if len(parts) > 1 and not (path / "metadata.yaml").exists():  # which marks a split ROS 2 bag
+        raise InputError(f"The folder holds {len(parts)} recordings. Give one of them.")
+    return sorted(parts, key=lambda part: (len(part.name), part.name))  # _2 before _10
+
+
+def _ignore(_note: str) -> None:
+    pass
+
+
+class _Damage:
+    """One line for each kind of damage, however often it happens."""
+
+    def __init__(self) -> None:
+        self._times_s: dict[str, list[float]] = {}
+
+    def note(self, text: str) -> None:
+        self._times_s.setdefault(text, [])
+
+    def count(self, text: str, time_s: float) -> None:
+        self._times_s.setdefault(text, []).append(time_s)
+
+    def notes(self) -> list[str]:
+        return [
+            f"{text}: {len(times_s)} in all, the first at {min(times_s):.1f} s."
+            if times_s
+            else text
+            for text, times_s in sorted(self._times_s.copy().items())
+        ]
+
+
+def _ahead(jobs: Iterator[Future]) -> Generator[Future]:
+    """Draws on `jobs` from another thread, no more than `FRAMES_AHEAD` ahead."""
+    ready: queue.SimpleQueue[Future | BaseException | None] = queue.SimpleQueue()
+    room, abandoned = threading.Semaphore(FRAMES_AHEAD), threading.Event()
+
+    def read() -> None:
+        try:
+            for job in jobs:
+                ready.put(job)
+                room.acquire()
+                if abandoned.is_set():
+                    return
+            ready.put(None)
+        except BaseException as error:
+            ready.put(error)
+
+    reader = threading.Thread(target=read, name="read", daemon=True)
+    reader.start()
+    try:
+        while (job := ready.get()) is not None:
+            if isinstance(job, BaseException):
+                raise job
+            room.release()
+            yield job
+    finally:
+        abandoned.set()
+        room.release()

@@ -1,0 +1,113 @@
+"""Pictures as they are stored or captured, before they become frames."""
+
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from .calibration import Calibration, check_size
+from .errors import InputError
+
+MAX_RECORD_BYTES = 256 * 2**20  # one picture, message or chunk; the SDK's largest is 6 MB
+MAX_COLOUR_LAG_S = 0.35  # two frames at 6 a second; colour from further off shows another scene
+PAIRING_WINDOW = 30  # how many pictures one stream may be stored ahead of the other
+
+NOT_DEPTH = (
+    "The depth pictures are colourised or 8-bit, so they hold no distances. "
+    "Record or export the raw 16-bit depth."
+)
+RAW_COLOUR = {  # encoding: bytes a pixel, conversion
+    "rgb8": (3, None),
+    "bgr8": (3, cv2.COLOR_BGR2RGB),
+    "rgba8": (4, cv2.COLOR_RGBA2RGB),
+    "bgra8": (4, cv2.COLOR_BGRA2RGB),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+    "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422": (2, cv2.COLOR_YUV2RGB_UYVY),
+}
+
+
+class Damaged(Exception):
+    """Part of a recording cannot be read. The rest may be sound."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    is_depth: bool
+    stamp_s: float
+    decode: Callable[[], np.ndarray]  # gives uint16 depth or uint8 RGB, on any thread
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the reader of a format provides."""
+
+    calibration: Calibration
+    depth_frames: int  # 0 where a crash left no index
+    pictures: Callable[[Callable[[str], None]], Iterator[Picture]]  # takes where to note damage
+
+
+def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]]:
+    """Each depth picture with the colour nearest in time, as soon as no nearer one can come."""
+    depths: deque[Picture] = deque()
+    colours: deque[Picture] = deque(maxlen=PAIRING_WINDOW)
+
+    def oldest_pair() -> tuple[Picture, Picture | None]:
+        depth = depths.popleft()
+        near = [c for c in colours if abs(c.stamp_s - depth.stamp_s) <= MAX_COLOUR_LAG_S]
+        return depth, min(near, key=lambda c: abs(c.stamp_s - depth.stamp_s), default=None)
+
+    def overtaken(depth: Picture) -> bool:
+        return any(0 <= c.stamp_s - depth.stamp_s <= MAX_COLOUR_LAG_S for c in reversed(colours))
+
+    for picture in pictures:
+        (depths if picture.is_depth else colours).append(picture)
+        while len(depths) > PAIRING_WINDOW or any(map(overtaken, depths)):
+            yield oldest_pair()
+    while depths:
+        yield oldest_pair()
+
+
+def decode_file(data: bytes, is_depth: bool) -> np.ndarray:
+    """The pixels of a PNG, JPEG or the like."""
+    try:
+        # Pillow reads only the header and checksums. OpenCV decodes without holding the GIL.
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF", "PPM", "BMP")) as image:
+            check_size(*image.size)
+            image.verify()
+        colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        mode = cv2.IMREAD_UNCHANGED if is_depth else colour
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
+    except Image.DecompressionBombError as error:
+        raise InputError("A picture is far past the limit on size. Record at 848x480.") from error
+    except (OSError, SyntaxError, ValueError, IndexError, cv2.error) as error:
+        raise Damaged("a picture is cut short or damaged") from error
+    if pixels is None:
+        raise Damaged("a picture is cut short or damaged")
+    if is_depth and pixels.dtype.kind == "f":
+        raise InputError("The depth pictures hold floats. Export the raw 16-bit depth.")
+    if is_depth and (pixels.dtype != np.uint16 or pixels.ndim != 2):
+        raise InputError(NOT_DEPTH)
+    return pixels
+
+
+def decode_raw(rows: np.ndarray, width: int, encoding: str, is_depth: bool) -> np.ndarray:
+    """The pixels in rows of bytes, which may be padded."""
+    check_size(width, len(rows))
+    encoding = encoding.lower()
+    if is_depth:
+        if encoding in RAW_COLOUR or encoding in ("mono8", "8uc1", "8uc3"):
+            raise InputError(NOT_DEPTH)
+        if encoding not in ("mono16", "16uc1", "z16"):
+            raise InputError(f"Depth is stored as {encoding!r:.30}. Record it as 16-bit Z16.")
+        return np.ascontiguousarray(rows[:, : 2 * width]).view(np.uint16)
+    if encoding not in RAW_COLOUR:
+        raise InputError(f"Colour is stored as {encoding!r:.30}. Record it as RGB8, BGR8 or YUYV.")
+    size, conversion = RAW_COLOUR[encoding]
+    pixels = rows[:, : size * width].reshape(len(rows), width, size)
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
