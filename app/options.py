@@ -32,6 +32,7 @@ analysis_options = _together(
         show_default=True,
         help="How to work out each food's hidden side.",
     ),
+    click.option("--network", type=PATH, metavar="FILE", help="Weights from `mealscope train`."),
     click.option("--dishes", type=PATH, metavar="DIR", help="Profiles of your empty dishes."),
     click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal."),
     click.option("--model", type=PATH, metavar="DIR", help="A model from `mealscope foods learn`."),
@@ -41,6 +42,7 @@ output_options = _together(
     click.option("--no-view", is_flag=True, help="Open no viewer, and save no view.rrd."),
     click.option("--rrd", is_flag=True, help="Save view.rrd even with --no-view."),
     click.option("--full-colour", is_flag=True, help="Keep colour beyond the table, faces too."),
+    click.option("--name-foods", is_flag=True, help="Name foods, even with no menu or model."),
     click.option("--ply", is_flag=True, help="Save the map and each completed food as PLY."),
 )
 
@@ -61,6 +63,7 @@ def read_settings(options: dict[str, Any]) -> "Settings":
 
     return Settings(
         completion=options["completion"],
+        weights=absolute("network"),
         profiles=absolute("dishes"),
         menu=absolute("menu"),
         model=absolute("model"),
@@ -70,7 +73,13 @@ def read_settings(options: dict[str, Any]) -> "Settings":
 def read_outputs(options: dict[str, Any]) -> "Outputs":
     from .runner import Outputs
 
-    return Outputs(not options["no_view"], options["rrd"], options["full_colour"], options["ply"])
+    return Outputs(
+        view=not options["no_view"],
+        rrd=options["rrd"],
+        full_colour=options["full_colour"],
+        ply=options["ply"],
+        name_foods=options["name_foods"],
+    )
 
 
 def read_options(source: str, options: dict[str, Any]) -> tuple["Settings", "About", "Outputs"]:

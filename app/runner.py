@@ -16,6 +16,7 @@ from ..intake.update import Update
 from ..stream.errors import InputError
 from ..stream.frame import Frame
 from ..viz.words import clock, describe
+from . import results
 from .archive import Archive
 from .session import MENU, MESHES, VIEW, About, Session, load_session
 from .settings import Settings
@@ -24,6 +25,7 @@ from .tracker import Tracker
 
 if TYPE_CHECKING:
     from ..viz.viewer import Viewer
+    from .naming import MealNaming
 
 FALSE_START_S = 5.0  # a run that fails this early, with no food seen, has nothing worth keeping
 
@@ -36,6 +38,7 @@ class Outputs:
     rrd: bool = False  # save view.rrd, with or without the viewer
     full_colour: bool = False
     ply: bool = False
+    name_foods: bool = False  # from the built-in list; a menu or a model names them anyway
     quiet: bool = False
 
 
@@ -58,6 +61,7 @@ class Runner:
         self._frames = self._tracked_frames = 0
         self._time_s = 0.0
         self._viewer: Viewer | None = None
+        self._naming: MealNaming | None = None
         self._findings: list[str] = []
         self._notes: set[str] = set()
         self._disk_failed = False
@@ -72,10 +76,12 @@ class Runner:
             stack.callback(self.terminal.close)
             self._archive = Archive(self.out, self.about, self.settings)
             try:
-                self._open_outputs()
+                self._open_outputs(stack)
             except BaseException:
                 self._archive.discard()
                 raise
+            # The report's libraries load while the tracker's kernels have let go of the interpreter.
+            threading.Thread(target=results.warm_up, name="imports").start()
             self._cleanup = stack.pop_all()
         return self
 
@@ -150,13 +156,21 @@ class Runner:
     def say(self, text: str) -> None:
         self.terminal.say(text)
 
-    def _open_outputs(self) -> None:
+    def _open_outputs(self, stack: ExitStack) -> None:
         menu = None
         if self.settings.menu:
             from ..foods.naming.menu import read_menu, write_menu
 
             menu = read_menu(Path(self.settings.menu))
             write_menu(menu, self.out / MENU)
+        if menu or self.settings.model or self.outputs.name_foods:
+            from .naming import MealNaming
+
+            paths = (
+                Path(each) if each else None for each in (self.settings.menu, self.settings.model)
+            )
+            self._naming = MealNaming(self.out, *paths)
+            stack.callback(self._naming.close)
         if self.outputs.view or self.outputs.rrd:
             from ..viz.viewer import Viewer
 
@@ -172,6 +186,8 @@ class Runner:
     def _take(self, update: Update) -> None:
         self._archive.add_pictures(update)
         self.enter(update.events)
+        if self._naming:
+            self.enter([*self._naming.step(update)])
         if self._viewer:
             self._viewer.show(update, self.tracker.slam)
 
@@ -191,6 +207,10 @@ class Runner:
         # After any other error, the tracker may have stopped in the middle of a step.
         if (error is None or isinstance(error, InputError)) and (update := self.tracker.finish()):
             self._take(update)
+        if self._naming:
+            self.enter([*self._naming.finish()])
+            for note in self._naming.notes:
+                self.note(note)
         if error:
             self._archive.add_note(f"Ended early, at {clock(self._time_s)}: {error!s:.500}")
         else:
@@ -202,10 +222,8 @@ class Runner:
             self._viewer.close()
 
     def _write_results(self) -> None:
-        from .results import write_results
-
         self.terminal.close()
-        write_results(self.out)
+        results.write_results(self.out)
         if self.outputs.ply:
             from ..viz.ply import write_ply
 
@@ -220,18 +238,16 @@ def run(
     settings: Settings | None = None,
     about: About | None = None,
     outputs: Outputs | None = None,
-    on_update: Callable[[Update], object] | None = None,
+    total_frames: int | None = None,
 ) -> Session:
     """Measure a meal into a new session folder."""
-    total_frames = len(frames) if isinstance(frames, Sized) else None
+    total_frames = len(frames) if isinstance(frames, Sized) else total_frames
     with Runner(
         Path(out), settings or Settings(), about or About(), outputs or Outputs(), total_frames
     ) as runner:
         try:
             for frame in frames:
-                update = runner.step(frame)
-                if on_update:
-                    on_update(update)
+                runner.step(frame)
                 if runner.stop.is_set():
                     runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")
                     break
