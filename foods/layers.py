@@ -1,0 +1,80 @@
+"""Filters for layers of cells, in metres, that respect cells with no value."""
+
+import cv2
+import numpy as np
+
+from .surface import CELL_M
+
+
+def _disc(radius_m: float) -> np.ndarray:
+    cells = round(radius_m / CELL_M)
+    y, x = np.ogrid[-cells : cells + 1, -cells : cells + 1]
+    return (x**2 + y**2 <= cells * (cells + 1)).astype(np.uint8)
+
+
+def grow(mask: np.ndarray, radius_m: float) -> np.ndarray:
+    return cv2.dilate(mask.astype(np.uint8), _disc(radius_m)) > 0
+
+
+def shrink(mask: np.ndarray, radius_m: float) -> np.ndarray:
+    return ~grow(~mask, radius_m)
+
+
+def wider_than(mask: np.ndarray, width_m: float) -> np.ndarray:
+    """The parts of a mask into which a disc of this diameter fits."""
+    return grow(shrink(mask, (width_m - CELL_M) / 2), (width_m - CELL_M) / 2)
+
+
+def islands(mask: np.ndarray, smallest_m2: float = 0.0) -> list[np.ndarray]:
+    """A mask for each connected part."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
+    large = np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] * CELL_M**2 >= smallest_m2) + 1
+    return [labels == label for label in large]
+
+
+def reaching(mask: np.ndarray, seeds: np.ndarray, cells: int = 1) -> np.ndarray:
+    """The connected parts of a mask that hold at least so many seed cells."""
+    count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    return (np.bincount(labels[seeds & mask], minlength=count) >= cells)[labels]
+
+
+def blur(values: np.ndarray, known: np.ndarray, sigma_m: float) -> np.ndarray:
+    """A Gaussian mean of the known cells; 0 far from any."""
+    weight = known.astype(np.float32)
+    if values.ndim == 3:
+        weight = np.dstack([weight] * values.shape[2])
+    total = np.where(weight > 0, values, 0).astype(np.float32)
+    total, weight = (cv2.GaussianBlur(a, (0, 0), sigma_m / CELL_M) for a in (total, weight))
+    return total / np.maximum(weight, 1e-6)
+
+
+def fill(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The known cells as they are, and the rest interpolated from them by a pyramid."""
+    levels = [(np.where(known, values, 0).astype(np.float32), known.astype(np.float32))]
+    while min(levels[-1][0].shape) > 2:
+        levels.append((cv2.pyrDown(levels[-1][0]), cv2.pyrDown(levels[-1][1])))
+    guess = levels[-1][0] / np.maximum(levels[-1][1], 1e-9)
+    for total, weight in reversed(levels[:-1]):
+        trust = np.minimum(4 * weight, 1)
+        coarse = cv2.pyrUp(guess, dstsize=total.shape[::-1])
+        guess = trust * total / np.maximum(weight, 1e-9) + (1 - trust) * coarse
+    return guess
+
+
+def nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each cell takes the value of the nearest known cell."""
+    if not known.any():
+        return values
+    _, index = cv2.distanceTransformWithLabels(
+        (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[known][index - 1]
+
+
+def slope(height_m: np.ndarray) -> np.ndarray:
+    return np.hypot(*np.gradient(height_m, CELL_M))
+
+
+def spread(values: np.ndarray) -> float:
+    """A standard deviation that outliers do not move."""
+    return float(1.4826 * np.median(np.abs(values - np.median(values)))) if values.size else 0.0

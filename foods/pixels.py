@@ -1,0 +1,23 @@
+"""Carry a dish's layers back into the picture."""
+
+import numpy as np
+
+from ..stream.frame import transform
+from . import layers
+from .surface import CELL_M, Snapshot
+
+BEHIND_M = 0.01  # a pixel this far under a cell's top sees the dish under an overhang
+
+
+def food_at_pixels(snapshot: Snapshot) -> np.ndarray:
+    """The id of the food that each pixel of the newest view sees, or 0. Holes in depth are filled."""
+    layout, view = snapshot.layout, snapshot.views[0]
+    depth_m = layers.nearest(view.depth_m, view.depth_m > 0)
+    points = transform(view.dish_from_camera, view.pinhole.unproject(depth_m))
+    cells = len(layout.food)
+    column, row = (np.floor(points[..., axis] / CELL_M + cells / 2).astype(int) for axis in (0, 1))
+    within = (np.minimum(row, column) >= 0) & (np.maximum(row, column) < cells)
+    row, column = row * within, column * within
+    top_m, floor_m = snapshot.surface.height_m[row, column], layout.floor_m[row, column]
+    under = (points[..., 2] < top_m - BEHIND_M) & (points[..., 2] < floor_m + 2 * snapshot.noise_m)
+    return layout.food[row, column] * (within & ~under)
