@@ -1,14 +1,14 @@
 """From one look at a dish to its layout: floor, food and clutter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from . import layers
-from .colour import tones
+from .colour import describe, tones
 from .floor import HALO_M, Floor, add_relief, fit_floor, tolerance_m
-from .glaze import WELL_M, find_glaze
+from .glaze import WELL_M, find_glaze, may_be_sheen
 from .outline import Outline
 from .segment import is_food, split_foods
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
@@ -19,6 +19,8 @@ THINNEST_M = 0.002
 SKIRT_M = 0.008  # how far a food's thin edge may run on from where it is clearly raised
 PALE_WIDTH_M = 0.018  # narrower things of the dish's colour are dividers, halos or cutlery
 SMALLEST_ML = 0.25
+SHEEN_M = 0.005  # a highlight bends stereo depth by less than this
+LEAST_BARE = 30  # cells
 OVERHANG_M = 0.022  # food may stick out this far over a rim; arms and cutlery go further
 STEP_M, HUE_STEP = 0.012, 0.05  # between neighbouring cells of one object
 
@@ -40,46 +42,52 @@ def read_contents(
     height_m, reach = surface.height_m, outline.reach_layer(len(surface.height_m))
     seen, coloured = np.isfinite(height_m), np.isfinite(surface.colour[..., 0])
     inside, tone = (reach <= 1) & ~others, tones(surface.colour)
-    glaze = find_glaze(np.where(others, np.nan, height_m), tone, reach, outline.radius_m, ground_m)
+    own_m = np.where(others, np.nan, height_m)
+    glaze, glaze_tone = find_glaze(own_m, tone, reach, outline.radius_m, ground_m)
     unlike = inside & coloured & ~glaze
     bare = _clear_of(glaze & seen & inside, unlike, height_m < ground_m + WELL_M)
-    if bare.sum() < 30:
+    if bare.sum() < LEAST_BARE:
         return None
     floor = fit_floor(height_m, bare, outline, ground_m)
 
     beyond_m = (reach - 1) * outline.radius_m
-    raised = _raised(height_m, floor, PALE_SD)
-    intruder = _intruders(height_m, tone, raised & ~others, beyond_m, rim_m)
-    pale = _pale_food(height_m, raised & glaze & inside & ~intruder, beyond_m, floor.noise_m)
-    thin = raised & inside & ~layers.reaching(raised & glaze, beyond_m > -2 * CELL_M, cells=40)
-    if (pale | intruder)[bare].any():
-        clear = bare & ~layers.grow(pale | intruder, HALO_M)
-        bare = clear if clear.sum() >= 30 else bare
-        floor = fit_floor(height_m, bare, outline, ground_m)
-    thin &= ~layers.wider_than(raised, PALE_WIDTH_M)
-    floor = add_relief(floor, height_m, bare & ~thin)
+    raised = _raised(height_m, floor, PALE_SD) & ~others
+    intruder = _intruders(height_m, tone, raised, beyond_m, rim_m)
+    pale, loose = _pale_things(surface, raised & inside & ~intruder, glaze, beyond_m, floor)
+    clear = bare & ~layers.grow(pale | intruder, HALO_M) & ~loose
+    if clear.sum() >= LEAST_BARE:
+        if clear.sum() < 0.9 * bare.sum():
+            floor = fit_floor(height_m, clear, outline, ground_m)
+        floor = add_relief(floor, height_m, clear)
 
-    core = unlike & ~intruder & _raised(height_m, floor, RAISED_SD) & (beyond_m < -CELL_M)
+    unlike &= ~intruder
+    core = unlike & _raised(height_m, floor, RAISED_SD) & (beyond_m < -CELL_M)
     core = layers.wider_than(core, 3 * CELL_M)
-    food = layers.reaching(unlike & ~intruder & layers.grow(core, SKIRT_M), core) | pale
+    food = layers.reaching(unlike & layers.grow(core, SKIRT_M), core) | pale
     food = _whole(food, raised | ~seen, seen | coloured) & inside
-    thin &= ~layers.grow(food, HALO_M) & (beyond_m < -2 * CELL_M)
-    clutter = (intruder & inside) | layers.reaching(thin, thin, cells=40)
+    loose &= ~layers.grow(food, 2 * HALO_M)
+    clutter = (intruder & inside) | layers.reaching(loose, loose, cells=40)
 
     layout = Layout(
         inside, floor.height_m * inside, floor.sd_m * inside, food.astype(np.int32), clutter
     )
-    thickness_m = np.nan_to_num(height_m - floor.height_m)
     for part in layers.islands(food):
-        measured = seen[part].mean() > 0.4
-        if not measured or thickness_m[part].sum() * CELL_ML_PER_M < SMALLEST_ML:
+        if not _has_body(surface, floor, part, glaze_tone):
             food &= ~part
         elif not is_food(surface, layout, part):
             food, clutter = food & ~part, clutter | part
-    layout = Layout(
-        inside, layout.floor_m, layout.floor_sd_m, split_foods(surface, food), clutter & ~food
-    )
+    layout = replace(layout, food=split_foods(surface, food), clutter=clutter & ~food)
     return Contents(layout, floor.noise_m, intruder)
+
+
+def _has_body(surface: Surface, floor: Floor, part: np.ndarray, glaze_tone: np.ndarray) -> bool:
+    """Whether a part has the volume that a print, a highlight or a shadow lacks."""
+    thickness_m = surface.height_m[part] - floor.height_m[part]
+    thickness_m = thickness_m[np.isfinite(thickness_m)]
+    if thickness_m.size < 0.4 * part.sum() or thickness_m.sum() * CELL_ML_PER_M < SMALLEST_ML:
+        return False
+    sheen = may_be_sheen(describe(surface, part), glaze_tone)
+    return not sheen or np.quantile(thickness_m, 0.7) > SHEEN_M
 
 
 def _clear_of(glaze: np.ndarray, unlike: np.ndarray, low: np.ndarray) -> np.ndarray:
@@ -112,26 +120,33 @@ def _intruders(
     return raised & (ours | (layers.grow(ours, 2 * CELL_M) & ~whole))
 
 
-def _pale_food(
-    height_m: np.ndarray, raised: np.ndarray, beyond_m: np.ndarray, noise_m: float
-) -> np.ndarray:
-    """Mounds of the dish's own colour. A dish falls from its rim inwards, and a mound does not."""
-    wide = layers.wider_than(raised, PALE_WIDTH_M)
-    wide &= ~layers.reaching(wide, beyond_m > -3 * CELL_M, cells=30)  # a scoop or a hinge
-    if not wide.any():
-        return wide
+def _pale_things(
+    surface: Surface, raised: np.ndarray, glaze: np.ndarray, beyond_m: np.ndarray, floor: Floor
+) -> tuple[np.ndarray, np.ndarray]:
+    """Food of the dish's own colour, and all of that colour that is raised and is not the dish.
+
+    A dish falls from its rim inwards and a mound does not, unless it is a part of the rim.
+    """
+    pale = raised & glaze
+    if not pale.any():
+        return pale, pale
+    climbs = _climb_m(surface.height_m, beyond_m) > PALE_SD * floor.noise_m
+    # Beside other food, half the width will do: it is a pale part of that.
+    wide = layers.wider_than(pale & layers.wider_than(raised, PALE_WIDTH_M), PALE_WIDTH_M / 2)
+    lip = layers.reaching(wide, beyond_m > -3 * CELL_M, cells=30)  # a scoop or a hinge
+    mounds = layers.reaching(wide & ~lip, climbs & layers.shrink(wide, 2 * CELL_M), cells=10)
+    return layers.grow(mounds, 2 * CELL_M) & pale, pale & climbs & ~lip & (beyond_m < -3 * CELL_M)
+
+
+def _climb_m(height_m: np.ndarray, beyond_m: np.ndarray) -> np.ndarray:
+    """How far each cell lies above the lowest one on the straight way to it from the rim."""
     cells, seen = len(height_m), np.isfinite(height_m)
-    smooth = np.where(seen & (beyond_m < -2 * CELL_M), layers.blur(height_m, seen, CELL_M), 1)
-    polar = (((cells - 1) / 2,) * 2, cells * 0.71)
-    rays = cv2.warpPolar(
-        smooth.astype(np.float32) - 1, (cells, 360), *polar, cv2.WARP_FILL_OUTLIERS
-    )
+    smooth = np.where(seen & (beyond_m < -3 * CELL_M), layers.blur(height_m, seen, CELL_M) - 1, 0)
+    polar = ((cells - 1) / 2, (cells - 1) / 2), cells * 0.71
+    rays = cv2.warpPolar(smooth, (cells, 360), *polar, cv2.WARP_FILL_OUTLIERS)
     climb = rays - np.minimum.accumulate(rays[:, ::-1], axis=1)[:, ::-1]
-    climb = cv2.warpPolar(
-        climb, (cells, cells), *polar, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS
-    )
-    mounds = layers.reaching(wide, climb > PALE_SD * noise_m, cells=20)
-    return layers.grow(mounds, 2 * CELL_M) & raised
+    back = cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS
+    return np.where(smooth < 0, cv2.warpPolar(climb, (cells, cells), *polar, back), 0)
 
 
 def _whole(food: np.ndarray, may_be: np.ndarray, known: np.ndarray) -> np.ndarray:

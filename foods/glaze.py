@@ -1,6 +1,5 @@
 """Tell a dish from what is on it by its own colours, learnt from the picture at hand."""
 
-import cv2
 import numpy as np
 
 from . import layers
@@ -12,8 +11,7 @@ LOW_M = 0.004  # a cell this near the lowest of its ring may be bare
 WELL_M = 0.016  # no dish's well is higher above the table
 HUE_RANGE = (0.018, 0.06)  # how far a glaze's hue may stray, at least and at most
 DARKEST, BRIGHTEST = np.log(0.45), np.log(1.7)  # shade and highlight, against the usual
-PALEST = 0.45  # the share of its hue that a glaze keeps in a sheen
-GRAIN = 0.02  # a glaze's brightness varies less than this from cell to cell
+PALEST = 0.6  # the share of its hue that a glaze keeps in a sheen
 MILK_RADIUS_M = 0.1  # wider dishes with a level inside are plates on glass or on a stand
 
 
@@ -29,12 +27,11 @@ def lowest_by_ring(height_m: np.ndarray, ring: np.ndarray, rings: int) -> np.nda
 
 def find_glaze(
     height_m: np.ndarray, tone: np.ndarray, reach: np.ndarray, radius_m: float, ground_m: float
-) -> np.ndarray:
-    """The cells that have the dish's colour: its main glaze, a band, or a well of another tone."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of the dish's colours (main glaze, band, well), and the main glaze's tone."""
     seen = (reach < 1 - CELL_M / radius_m) & np.isfinite(height_m) & np.isfinite(tone[..., 0])
-    glaze = np.zeros_like(seen)
     if not seen.any():
-        return glaze
+        return seen, np.zeros(3)
     rings = int(radius_m / RING_M)
     ring = np.minimum(reach * rings, rings - 1).astype(int)
     envelope_m = lowest_by_ring(height_m[seen], ring[seen], rings)
@@ -69,17 +66,14 @@ def find_glaze(
         level = seen & (reach < 0.7)
         if level.any() and layers.spread(height_m[level]) < LOW_M / 2:
             glaze &= (height_m > np.median(height_m[level]) + LOW_M) & (reach > 0.7)
-    return glaze & (reach < 1) & ~_grainy(tone, glaze & sure)
+    return glaze & (reach < 1), main
 
 
-def _grainy(tone: np.ndarray, bare: np.ndarray) -> np.ndarray:
-    """Where the surface is far rougher to the eye than the bare dish. Lone edges do not count."""
-    known = np.isfinite(tone[..., 2])
-    brightness = tone[..., 2] / SHADE_WEIGHT
-    detail = np.nan_to_num(np.abs(brightness - layers.blur(brightness, known, CELL_M)))
-    grain = cv2.medianBlur(np.minimum(detail * 1000, 255).astype(np.uint8), 9) / 1000
-    usual = np.median(grain[bare]) if bare.any() else 0
-    return layers.wider_than(grain > max(GRAIN, 3 * usual), 0.018)
+def may_be_sheen(tone: np.ndarray, glaze: np.ndarray) -> bool:
+    """Whether a tone is the glaze's with the lamp's white added."""
+    white = np.array([0, 0, glaze[2]])
+    level = np.array([*tone[:2], glaze[2]])
+    return bool(tone[2] > glaze[2] and _matches(level, glaze, HUE_RANGE[1], blend=white))
 
 
 def _commonest(tone: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, float]:

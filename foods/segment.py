@@ -14,6 +14,7 @@ WHOLE_M = 0.025  # taller things are whole fruits and the like, not pieces
 GREY = 0.03  # the largest hue of steel, paper or cloth
 CUTLERY_WIDTH_M, CUTLERY_LENGTH_M = 0.036, 0.05  # a spoon's bowl; the least that lies on a dish
 NAPKIN_M2 = 25e-4
+OVER_THE_RIM = 0.25  # no food has more of itself outside its dish
 
 
 def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
@@ -23,18 +24,18 @@ def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
         return False
     bare = layout.inside & ~patch & (layout.food == 0) & ~layout.clutter
     hue = tone[:2] - _white(describe(surface, bare))
-    # Nothing edible is blue, and white foods are all a little yellow.
-    is_blue = hue[1] < -GREY and hue[0] < 0
-    is_grey = np.hypot(*hue) < GREY and hue[1] < GREY / 2
-    if not is_grey:
-        return not is_blue
+    if (patch & ~layers.grow(layout.inside, 0.004)).sum() > OVER_THE_RIM * patch.sum():
+        return False
+    # White foods are all a little yellow, and the few blue ones are small and round.
+    if hue[1] > GREY / 2 or hue[0] > GREY:
+        return True
     rows, columns = np.nonzero(patch)
     length_m = max(cv2.minAreaRect(np.column_stack([columns, rows]).astype(np.float32))[1]) * CELL_M
     width_m = 2 * cv2.distanceTransform(patch.astype(np.uint8), cv2.DIST_L2, 3).max() * CELL_M
     area_m2 = len(rows) * CELL_M**2
     if length_m > CUTLERY_LENGTH_M and width_m < CUTLERY_WIDTH_M and area_m2 < length_m**2 / 3.5:
         return False
-    return not (area_m2 > NAPKIN_M2 and _is_cloth(surface, layout, patch))
+    return not (area_m2 > NAPKIN_M2 and _is_plain(surface, patch))
 
 
 def split_foods(surface: Surface, patch: np.ndarray) -> np.ndarray:
@@ -47,7 +48,7 @@ def split_foods(surface: Surface, patch: np.ndarray) -> np.ndarray:
     tone = layers.blur(tones(surface.colour), core, CELL_M)
     kinds = np.zeros(patch.shape, np.int32)
     kinds[core] = _cluster(tone[core]) + 1
-    parts = _parts(kinds, patch)
+    parts = _join_smooth(_parts(kinds, patch), tone, core, surface.height_m)
     foods = _group(parts, tone, core, surface.height_m)[parts]
     order = np.argsort(-np.bincount(foods[patch]), kind="stable")
     return np.where(patch, np.argsort(order)[foods * patch] + 1, 0).astype(np.int32)
@@ -58,10 +59,8 @@ def _white(glaze: np.ndarray) -> np.ndarray:
     return glaze[:2] if np.hypot(*glaze[:2]) < 2 * GREY else np.zeros(2)
 
 
-def _is_cloth(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
-    """A sheet ends in mid-air, or beyond the rim. A heap runs down to the floor, and has grain."""
-    if (patch & ~layers.grow(layout.inside, 0.004)).sum() > 0.05 * patch.sum():
-        return True
+def _is_plain(surface: Surface, patch: np.ndarray) -> bool:
+    """Whether a patch lacks the grain that food has."""
     core = layers.shrink(patch, 2 * CELL_M) & np.isfinite(surface.height_m)
     if not core.any():
         return False
@@ -103,6 +102,27 @@ def _parts(kinds: np.ndarray, patch: np.ndarray) -> np.ndarray:
     return layers.nearest(parts, parts > 0) * patch
 
 
+def _join_smooth(
+    parts: np.ndarray, tone: np.ndarray, core: np.ndarray, height_m: np.ndarray
+) -> np.ndarray:
+    """Join parts that meet on one bulge, with no crease between: the two cheeks of an apple."""
+    seen, ring = np.isfinite(height_m), np.ones((3, 3), np.uint8)
+    bulging = layers.blur(height_m, seen, CELL_M) > layers.blur(height_m, seen, 0.005)
+    joined = np.arange(parts.max() + 1)
+    higher = cv2.dilate(parts.astype(np.float32), ring).astype(int)
+    meeting = (parts > 0) & (higher > parts)
+    for a, b in set(zip(parts[meeting].tolist(), higher[meeting].tolist(), strict=True)):
+        one, other = parts == a, parts == b
+        seam = layers.grow(one, CELL_M) & layers.grow(other, CELL_M) & seen & (parts > 0)
+        smaller = min(one.sum(), other.sum())
+        if seam.sum() < 1.5 * np.sqrt(smaller) or bulging[seam].mean() < 0.8:
+            continue
+        gap = distance(*(np.median(tone[cells & core], axis=0) for cells in (one, other)))
+        if gap < 2.5 * SAME_FOOD or smaller * CELL_M**2 < 3 * SMALLEST_M2:
+            joined[joined == joined[b]] = joined[a]
+    return np.unique(joined, return_inverse=True)[1][parts]
+
+
 def _group(
     parts: np.ndarray, tone: np.ndarray, core: np.ndarray, height_m: np.ndarray
 ) -> np.ndarray:
@@ -115,7 +135,6 @@ def _group(
         usual[part] = np.median(tone[cells & core], axis=0)
         top_m[part] = np.max(height_m[cells & seen], initial=0)
     top_m -= np.min(height_m[seen], initial=top_m.max())
-    smooth = _smooth_seams(parts, height_m, seen)
     # An apple and a strawberry share a colour. Pieces of one food also share a size.
     tall = top_m > WHOLE_M
     unlike = (top_m[:, None] > 1.3 * top_m) & (area_m2[:, None] > 2 * area_m2) & tall
@@ -125,26 +144,11 @@ def _group(
         pairs = np.ix_(alive, alive)
         # A crumb's colour is partly the dish's, so it is given more room.
         room = 1 + (SMALLEST_M2 / np.minimum(area_m2[:, None], area_m2)[pairs]) ** 2
-        room *= np.where(smooth[pairs], 3, np.where(unlike[pairs], 0.4, 1))
+        room *= np.where(unlike[pairs], 0.4, 1)
         gaps = distance(usual[alive, None], usual[alive]) / (SAME_FOOD * room) + np.eye(len(alive))
         if gaps.min() >= 1:
             break
         a, b = sorted(alive[list(divmod(gaps.argmin(), len(alive)))], key=lambda p: -area_m2[p])
         usual[a] = np.average(usual[[a, b]], axis=0, weights=area_m2[[a, b]])
         area_m2[a], group[group == b] = area_m2[a] + area_m2[b], a
-        smooth[a] = smooth[:, a] = smooth[a] | smooth[b]
     return group
-
-
-def _smooth_seams(parts: np.ndarray, height_m: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Which pairs of parts meet on one bulging surface, with no crease or step between them."""
-    fine_m = layers.blur(height_m, seen, CELL_M)
-    bulging = seen & (fine_m > layers.blur(height_m, seen, 0.007)) & (layers.slope(fine_m) < 0.8)
-    other = cv2.dilate(parts.astype(np.float32), np.ones((3, 3), np.uint8)).astype(int)
-    seam, count = (parts > 0) & (other > parts), parts.max() + 1
-    pair = parts[seam] * count + other[seam]
-    length, even = (
-        np.bincount(pair, w, count**2).reshape(count, -1) for w in (None, bulging[seam])
-    )
-    smooth = (length >= 8) & (even > 0.6 * length)
-    return smooth | smooth.T

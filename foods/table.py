@@ -92,7 +92,7 @@ def _refine(points: np.ndarray, normal: np.ndarray, offset_m: float) -> tuple[np
 
 
 def _is_better(other: _Plane, largest: _Plane) -> bool:
-    """Whether the largest plane is the room's floor, a wall or a dish's well, and `other` is not."""
+    """Whether `other` is the table, and the largest plane the room's floor, a wall or a well."""
     above_m = np.median(other.points_m @ largest.normal) + largest.camera_height_m
     if other.normal @ largest.normal < PARALLEL:
         ranges = [np.median(plane.points_m[:, 2]) for plane in (other, largest)]
