@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # What OpenCV, Open3D and the RealSense SDK load, by their Debian names.
-LIBRARIES := libegl1 libgfortran5 libgl1 libglib2.0-0 libgomp1 libidn2-0 libudev1 libusb-1.0-0 libx11-6
+LIBRARIES := libegl1 libgl1 libglib2.0-0 libidn2-0 libsm6 libudev1 libusb-1.0-0 libx11-6 libxext6
 # What the viewer's window needs, where there is a display.
 ifneq ($(DISPLAY)$(WAYLAND_DISPLAY),)
 LIBRARIES += libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers
@@ -23,7 +23,7 @@ test: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports --config .ci/imports.ini
+	$(BIN)/lint-imports .ci/imports.ini
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
 libraries:

@@ -30,7 +30,7 @@ class Archive:
         try:
             self.session = start_session(folder, about, settings)
             self._log = LogWriter(folder / EVENTS)
-        except OSError:
+        except BaseException:
             self._remove_files()
             raise
         self.dishes: dict[int, DishState] = {}  # each as last seen

@@ -8,10 +8,11 @@ from ..stream.errors import InputError
 DEBIAN_PACKAGES = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
+    "libICE.so.6": "libsm6",
+    "libSM.so.6": "libsm6",
     "libX11.so.6": "libx11-6",
-    "libgfortran.so.5": "libgfortran5",
+    "libXext.so.6": "libxext6",
     "libglib-2.0.so.0": "libglib2.0-0",
-    "libgomp.so.1": "libgomp1",
     "libgthread-2.0.so.0": "libglib2.0-0",
     "libidn2.so.0": "libidn2-0",
     "libudev.so.1": "libudev1",

@@ -80,7 +80,7 @@ class Runner:
             except BaseException:
                 self._archive.discard()
                 raise
-            # The report's libraries load while the tracker's kernels have let go of the interpreter.
+            # The report's libraries load while the tracker's kernels run.
             threading.Thread(target=results.warm_up, name="imports").start()
             self._cleanup = stack.pop_all()
         return self
@@ -95,6 +95,7 @@ class Runner:
                 self._end(error)
             finally:
                 self._close_viewer()
+                self.tracker.slam.close()  # the loops in hand still move the path
                 self._archive.close(zip(*self.tracker.slam.trajectory(), strict=True))
             self._write_results()
 

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from ..stream.errors import InputError
-from .events import Event
+from .events import Event, Served, Transfer
 
 FORMAT, VERSION = "mealscope-events", 1
 LARGEST_MB = 50  # an hour's meal writes under 1
@@ -53,20 +53,28 @@ def read_log(path: Path) -> list[Event]:
     header, *lines = path.read_bytes().split(b"\n")
     _check_header(header, path)
     decoder = msgspec.json.Decoder(Event)
-    events = []
+    events, foods = [], set()
     for number, line in enumerate(lines, start=2):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                events.append(decoder.decode(line))
+            event = decoder.decode(line)
         except (ValueError, RecursionError) as error:
-            # Only the last piece lacks its line end, which is written with the event.
-            if number <= len(lines):
-                cause = " ".join(str(error).split())[:200]
-                raise InputError(
-                    f"Line {number} of {path} is damaged ({cause}). "
-                    "Restore the file, or replay the recording."
-                ) from error
+            if number > len(lines):  # only this piece lacks the line end written with each event
+                break
+            raise _damaged(path, number, " ".join(str(error).split())[:200]) from error
+        if isinstance(event, Served):
+            foods.add(event.food_id)
+        elif isinstance(event, Transfer) and event.food_id not in foods:
+            raise _damaged(path, number, f"food {event.food_id} was never served")
+        events.append(event)
     return events
+
+
+def _damaged(path: Path, number: int, cause: str) -> InputError:
+    return InputError(
+        f"Line {number} of {path} is damaged ({cause}). Restore the file, or replay the recording."
+    )
 
 
 def _check_header(line: bytes, path: Path) -> None:

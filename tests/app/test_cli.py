@@ -1,0 +1,112 @@
+import errno
+import subprocess
+import sys
+
+import mealscope
+import pytest
+from mealscope.app import cli, session
+from mealscope.sim.meal import simulate
+from mealscope.stream.tum import write_tum
+
+
+@pytest.fixture
+def command(monkeypatch):
+    """Runs the command line, and gives what it exits with."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["mealscope", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code
+
+    return command
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a meal é") / "recording"
+    meal = simulate("quick", seed=1, size=(320, 240), fps=10)
+    write_tum(meal.frames(), folder)
+    return folder, meal
+
+
+def modules_after(*arguments):
+    script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); "
+    script += "from mealscope.app.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script, *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_help_loads_nothing_heavy():
+    assert not modules_after("--help") & {"numpy", "numba", "cv2", "rich", "msgspec"}
+
+
+def test_replay_measures_a_meal_without_loading_the_viewer(recording, tmp_path):
+    folder, meal = recording
+    modules = modules_after("replay", folder, "--out", tmp_path, "--no-view", "--participant", "P1")
+    assert not modules & {"rerun", "pyrealsense2", "mealscope.sim"}
+    result = mealscope.load_session(tmp_path)
+    assert result.info.about.participant == "P1"
+    assert result.ledger.ended.frames == len(meal)
+    assert len(result.ledger.bites) == len(meal.truth.bites)
+    assert (
+        result.dish_picture(1, "first").read_bytes() != result.dish_picture(1, "last").read_bytes()
+    )
+
+
+def test_the_demo_says_it_is_simulated_and_saves_its_view(command, tmp_path, monkeypatch, capsys):
+    from mealscope.app import demo
+
+    meal = simulate("quick", seed=1, size=(320, 240), fps=10)
+    monkeypatch.setattr(demo, "simulate", lambda *_, **__: meal)
+    monkeypatch.setattr("mealscope.viz.viewer.has_display", lambda: False)
+    assert command("demo", "--out", tmp_path, "--ply") == 0
+    shown = capsys.readouterr().out
+    assert "simulated" in shown and "no display" in shown and "incomplete" not in shown
+    assert f"{meal.truth.eaten_ml:.1f}" in shown
+    assert (tmp_path / "view.rrd").stat().st_size and (tmp_path / "ply" / "map.ply").is_file()
+    for _, (*_, bites, true_bites) in demo.compare(meal, mealscope.load_session(tmp_path).ledger):
+        assert bites == true_bites
+
+
+def test_a_missing_recording_leaves_no_folder(command, tmp_path):
+    assert "absent.bag" in command("replay", tmp_path / "absent.bag", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_result_is_never_overwritten(command, recording, tmp_path):
+    (tmp_path / "events.jsonl").write_text("mine")
+    assert "already holds" in command("replay", recording[0], "--out", tmp_path, "--no-view")
+    assert (tmp_path / "events.jsonl").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), "Free some space"),
+        (
+            PermissionError(errno.EACCES, "Permission denied", "out"),
+            "out: Permission denied. Check",
+        ),
+        (ImportError("libGL.so.1: cannot open shared object file: No such file"), "install libgl1"),
+        (RuntimeError("cannot cache function 'f': no locator available"), "NUMBA_CACHE_DIR"),
+    ],
+)
+def test_a_fault_of_the_machine_is_one_line(
+    command, recording, tmp_path, monkeypatch, error, remedy
+):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(session, "replace_file", fail)
+    line = command("replay", recording[0], "--out", tmp_path / "out", "--no-view")
+    assert remedy in line and "\n" not in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_every_name_of_the_api_is_there():
+    assert all(callable(getattr(mealscope, name)) for name in mealscope.__all__)
+    assert not hasattr(mealscope, "absent")
