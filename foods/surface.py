@@ -14,7 +14,9 @@ from ..stream.frame import Frame, Pinhole, Pose, transform
 CELL_M = 0.002
 CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
 LOWEST_M, HIGHEST_M = -0.03, 0.25  # a point outside these is not on a dish
-SKIN_M = 0.006  # points further than this below a cell's highest are a side wall or under an overhang
+SKIN_M = (
+    0.006  # points further than this below a cell's highest are a side wall or under an overhang
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,10 @@ def _rasterise(
                     sums[cell, channel] += colour[v, u, channel]
                 sums[cell, 3] += z
                 sums[cell, 4] += 1
-    height, mean_colour = np.empty(cells * cells, np.float32), np.empty((cells * cells, 3), np.float32)
+    height, mean_colour = (
+        np.empty(cells * cells, np.float32),
+        np.empty((cells * cells, 3), np.float32),
+    )
     for cell in range(cells * cells):
         share = 1 / sums[cell, 4] if sums[cell, 4] else np.nan
         height[cell] = sums[cell, 3] * share

@@ -1,0 +1,11 @@
+"""The few choices that change a result. Each session stores its own."""
+
+from msgspec import Struct
+
+
+class Settings(Struct, frozen=True):
+    completion: str = "auto"  # "symmetry", "network" or "auto"
+    weights: str | None = None  # a retrained completion network
+    profiles: str | None = None  # a folder of scanned dishes
+    menu: str | None = None
+    model: str | None = None  # a folder written by `mealscope foods learn`

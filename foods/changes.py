@@ -1,0 +1,128 @@
+"""Which parts of a dish differ from its map, whether they have settled, and what caused it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arms import Arms, Visit
+from .dishmap import SETTLE_S, SHADOW_M, DishMap
+from .findings import Cause
+from .layers import blur, grow, islands, reaching, wider_than
+from .surface import CELL_M, CELL_ML_PER_M
+
+SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
+MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
+SKIRT_M = 0.02  # and a shallow skirt may run on this far
+RESTING_SHARE = 0.8
+PATIENCE_S = 2.5  # a hand that has lain beside a change for this long is not about to move
+ON_THE_SPOT_M, NEARBY_M = 0.008, 0.035
+GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
+REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
+# A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
+# also pass a share of its volume, since its slopes are measured less well than a level.
+LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 2.0, 0.02
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The cells that are clearly lower, and clearly higher, than the map."""
+
+    lost: np.ndarray
+    gained: np.ndarray
+
+    @property
+    def cells(self) -> np.ndarray:
+        return self.lost | self.gained
+
+    def within(self, cells: np.ndarray) -> "Difference":
+        return Difference(self.lost & cells, self.gained & cells)
+
+
+def difference(dish: DishMap) -> Difference:
+    known = dish.current & dish.layout.inside
+
+    def cores(excess_m: np.ndarray) -> np.ndarray:
+        cells = known & (excess_m > dish.change_m)
+        kept = np.zeros_like(cells)
+        if excess_m[cells].sum() * CELL_ML_PER_M > SMALLEST_CORE_ML:
+            for core in islands(reaching(cells, wider_than(cells, 3 * CELL_M))):
+                if excess_m[core].sum() * CELL_ML_PER_M > SMALLEST_CORE_ML:
+                    kept |= core
+        return kept
+
+    height_m = dish.recent.height_m
+    return Difference(cores(dish.lowest_m - height_m), cores(height_m - dish.highest_m))
+
+
+def settled_parts(dish: DishMap, changed: Difference) -> list[Difference]:
+    """The separate changes that are at rest, with no arm at work beside them."""
+    parts = []
+    busy = dish.time_s - dish.arm_s < SETTLE_S
+    for area in islands(grow(changed.cells, MARGIN_M)):
+        part = changed.within(area)
+        if dish.at_rest[part.cells].mean() < RESTING_SHARE:
+            continue
+        waited_s = dish.time_s - np.median(dish.jumped_s[part.cells])
+        if waited_s > PATIENCE_S or not (busy & area).any():
+            parts.append(part)
+    return parts
+
+
+def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
+    """All that a change may have reached: its core, its shallow skirt, and the shadows beside it."""
+    rise_m = dish.recent.height_m - dish.settled.height_m
+    compared = dish.current & np.isfinite(rise_m)
+    skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.change_m / 2)
+    region = grow(core, MARGIN_M) | grow(reaching(skirt & grow(core, SKIRT_M) | core, core), CELL_M)
+    region |= reaching(~compared & grow(core, SHADOW_M) | region, core)
+    return region & dish.layout.inside
+
+
+def cause_of(dish: DishMap, arms: Arms, core: np.ndarray) -> Cause:
+    intact_s = float(np.quantile(dish.intact_s[core], 0.2))
+    shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[core]
+    first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (0.2, 0.9)))
+    visits = arms.visits(grow(core, ON_THE_SPOT_M), intact_s - SETTLE_S)
+    visits = visits or arms.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
+    if visits:
+        # Of the visits before anything showed, all but the last were only pokes.
+        idle = sum(visit.start_s < first_s for visit in visits) - 1
+        return Cause(first_s, tuple(visits[max(idle, 0) :]))
+    hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
+    arm_came = dish.arm_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
+    watched = arms.watched_since_s < intact_s
+    if arm_came and watched and hidden_s < REACH_S:  # a utensil that has no depth
+        return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
+    return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)
+
+
+def even_change(
+    dish: DishMap, arms: Arms, food: np.ndarray, liquid: bool
+) -> tuple[float, Cause] | None:
+    """What a food has lost all over, in mL: a spoonful of soup, or nibbles that have added up."""
+    if not food.any():
+        return None
+    booked_s = float(np.median(dish.booked_s[food]))
+    unwatched = arms.watched_since_s > booked_s
+    if dish.arm_s[food].max() < booked_s - SETTLE_S and not unwatched:
+        return None
+    gentle = food & np.isfinite(dish.target[..., 0])
+    compared = gentle & dish.at_rest
+    if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
+        return None
+    rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
+    cells = int(food.sum()) if liquid else len(rise_m)
+    ml = float(rise_m.mean()) * cells * CELL_ML_PER_M
+    held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
+    least_ml = SMALLEST_EVEN_ML + (0 if liquid else NIBBLES_SHARE * held_ml)
+    if -ml < least_ml:
+        return None
+    if -ml < (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_of_sum_m(cells) * CELL_ML_PER_M:
+        return None
+    visits = arms.visits(grow(food, ON_THE_SPOT_M), booked_s - SETTLE_S)
+    if visits:
+        return ml, Cause(dish.time_s, tuple(visits[-1:]))
+    if unwatched:
+        return ml, Cause(dish.time_s, unobserved_s=(booked_s, arms.watched_since_s))
+    left_s = float(dish.arm_s[food].max())
+    return ml, Cause(dish.time_s, (Visit(left_s, left_s),))

@@ -1,0 +1,134 @@
+"""Which food each cell holds after a change."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from .changes import Difference
+from .colour import SAME_FOOD, describe, distance, tones
+from .dishmap import DishMap
+from .layers import blur, grow, islands, nearest, reaching, wider_than
+from .pantry import CARRIED_S, RECOGNISED, Pantry, Taken
+from .segment import is_food
+from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
+
+THINNEST_M = 0.0025  # food must stand this high, unless its colour gives it away
+SMALLEST_NEW_FOOD_ML = 2.0
+PUSHED_SHARE = 0.5  # a gain that a loss beside it covers this far is the same food, moved
+MIXED_SHARE = 0.15  # of the stirred cells, for a food to be part of a mixture
+UNMIXED_SHARE = 0.6  # of the stirred cells that still look like one of the foods
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A patch that has risen. With no food id, it is not food."""
+
+    cells: np.ndarray
+    food_id: int = 0
+    is_new: bool = False
+    remains_of: int = 0
+
+
+def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> list[Arrival]:
+    """What each risen patch of a change is."""
+    now, layout = dish.with_recent(dish.current), dish.layout
+    rise_m = np.nan_to_num(now.height_m - dish.expected_m)
+    losers = {int(food_id) for food_id in np.unique(layout.food[part.lost]) if food_id}
+    lost_ml = -float(rise_m[part.lost].sum()) * CELL_ML_PER_M
+    risen = dish.current & (rise_m > dish.change_m) & grow(part.gained, 3 * CELL_M)
+    arrivals = []
+    for area in islands(grow(part.gained, 2 * CELL_M)):
+        patch = area & risen | area & part.gained
+        tone, ml = describe(now, patch), float(rise_m[patch].sum()) * CELL_ML_PER_M
+        known = pantry.recognise(tone, ml, dish.time_s, own)
+        if losers and lost_ml > PUSHED_SHARE * ml:
+            arrivals.append(
+                Arrival(patch, pantry.closest(tone, own) or _likest(pantry, tone, losers))
+            )
+        elif known and is_food(now, layout, patch):
+            arrivals.append(Arrival(patch, known))
+        elif _is_remains(pantry.last_taken, patch, ml, dish.time_s) and pantry.last_taken:
+            arrivals.append(Arrival(patch, remains_of=pantry.last_taken.food_id))
+            pantry.last_taken = None
+        elif ml > SMALLEST_NEW_FOOD_ML and is_food(now, layout, patch):
+            arrivals.append(Arrival(patch, pantry.add(tone), is_new=True))
+        else:
+            arrivals.append(Arrival(patch))
+    return arrivals
+
+
+def relabel(
+    layout: Layout, now: Surface, region: np.ndarray, arrivals: list[Arrival], pantry: Pantry
+) -> Layout:
+    food, clutter = layout.food.copy(), layout.clutter.copy()
+    for arrival in arrivals:
+        food[arrival.cells], clutter[arrival.cells] = arrival.food_id, not arrival.food_id
+    seen = np.isfinite(now.height_m)
+    standing = blur(now.height_m - layout.floor_m, seen, CELL_M / 2) > THINNEST_M
+    standing = seen & layout.inside & standing
+    clutter &= ~region | standing | ~seen
+    is_food_cell = standing & ~grow(clutter, CELL_M) | _looks_like_its_food(
+        layout, food, now, pantry
+    )
+    is_food_cell &= reaching(is_food_cell, wider_than(is_food_cell, 3 * CELL_M) & (food > 0))
+    beside = nearest(food, (food > 0) & (is_food_cell | ~region))
+    # Only where food has come can its outline spread.
+    came = np.any([grow(each.cells, 4 * CELL_M) for each in arrivals if each.food_id], axis=0)
+    kept = np.where(is_food_cell & ((food > 0) | came), beside, 0)
+    food = np.where(region, nearest(np.where(region, kept, food), seen), food)
+    return replace(layout, food=np.where(layout.inside & ~clutter, food, 0), clutter=clutter)
+
+
+def mixture(before: Layout, now: Surface, part: Difference, pantry: Pantry) -> tuple[int, ...]:
+    """The foods that were stirred into each other, so that the result looks like none of them."""
+    stirred = grow(part.cells, 2 * CELL_M) & (before.food > 0)
+    shares = np.bincount(before.food[stirred], minlength=1) / max(stirred.sum(), 1)
+    food_ids = tuple(np.flatnonzero(shares > MIXED_SHARE).tolist())
+    stirred &= now.height_m - before.floor_m > 2 * THINNEST_M
+    if len(food_ids) < 2 or not part.gained.any() or not stirred.any():
+        return ()
+    tone = blur(tones(now.colour), stirred, 2 * CELL_M)[stirred]
+    looks = [pantry.tones[food_id] for food_id in food_ids]
+    alike = min(SAME_FOOD, float(distance(looks[0], looks[1])) / 3)
+    unmixed = np.min([distance(tone, look) for look in looks], axis=0) < alike
+    return food_ids if unmixed.mean() < UNMIXED_SHARE else ()
+
+
+def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:
+    """The food that was mostly lost from these cells, and how much."""
+    counts = np.bincount(dish.layout.food[lost], minlength=2)[1:]
+    if not counts.any():
+        return None
+    food_id = int(counts.argmax()) + 1
+    ml = float(np.nansum((dish.expected_m - dish.recent.height_m)[lost])) * CELL_ML_PER_M
+    whole = (after.food[lost] == food_id).mean() < 0.2
+    return Taken(food_id, dish.time_s, ml, _length_m(lost), bool(whole))
+
+
+def _likest(pantry: Pantry, tone: np.ndarray, food_ids: set[int]) -> int:
+    return pantry.closest(tone, food_ids, np.inf) or min(food_ids)
+
+
+def _is_remains(last: Taken | None, patch: np.ndarray, ml: float, time_s: float) -> bool:
+    """Whether a patch could be what is left of the piece that was just picked up."""
+    if not last or not last.whole or time_s - last.time_s > CARRIED_S:
+        return False
+    return SMALLEST_NEW_FOOD_ML / 2 < ml < last.ml and _length_m(patch) < 1.5 * last.length_m
+
+
+def _length_m(cells: np.ndarray) -> float:
+    return max(cv2.minAreaRect(np.argwhere(cells).astype(np.float32))[1]) * CELL_M
+
+
+def _looks_like_its_food(
+    layout: Layout, food: np.ndarray, now: Surface, pantry: Pantry
+) -> np.ndarray:
+    """Cells that have their food's colour and not the dish's, where the two differ."""
+    glaze = describe(now, layout.inside & (food == 0) & ~layout.clutter)
+    tone, alike = tones(now.colour), np.zeros(food.shape, bool)
+    for food_id in np.unique(food[food > 0]):
+        own, cells = pantry.tones[food_id], food == food_id
+        if not distance(own, glaze) < RECOGNISED:
+            alike[cells] = ~(distance(tone[cells], glaze) < 2 * distance(tone[cells], own))
+    return alike & np.isfinite(now.height_m)

@@ -1,0 +1,123 @@
+"""Enters measurements in the ledger, and revises its entries as more is seen."""
+
+import itertools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from ..completion.movement import Movement, Portion
+from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
+from .handling import PUT_BACK_S, Handling
+from .ledger import Ledger
+
+WORTH_REVISING = 0.002  # of a served volume
+WIDE_INTERVAL = 0.5  # of a served volume: beyond this it is hardly a measurement
+
+
+@dataclass(eq=False)
+class _Case:
+    """A handling that may still be revised, and what the ledger says of it."""
+
+    handling: Handling
+    entries: list[Transfer] = field(default_factory=list)
+
+
+class Bookkeeper:
+    """Every method enters the events that it returns."""
+
+    def __init__(self) -> None:
+        self.ledger = Ledger()
+        self._cases: list[_Case] = []
+        self._ids = itertools.count(1)
+        self._mixtures: dict[int, frozenset[int]] = {}
+
+    def enter(self, events: Iterable[Event]) -> list[Event]:
+        events = list(events)
+        for event in events:
+            self.ledger.enter(event)
+        return events
+
+    def serve(self, portion: Portion) -> list[Event]:
+        volume = Volume.around(portion.ml, portion.sd_ml)
+        wide = volume.high_ml - volume.low_ml > WIDE_INTERVAL * volume.ml
+        doubt = "too little of the food or of the dish's floor was seen" if wide else ""
+        time_s = round(portion.first_seen_s, 3)
+        served = Served(time_s, portion.food_id, portion.dish_id, portion.centre_m, volume, doubt)
+        if old := self.ledger.foods.get(portion.food_id):
+            shift_ml = max(abs(volume.ml - old.volume.ml), abs(volume.sd_ml - old.volume.sd_ml))
+            if shift_ml <= WORTH_REVISING * volume.ml:
+                return []
+            served = structs.replace(old, volume=volume, doubt=doubt)
+        return self.enter([served])
+
+    def mix(self, food_ids: Collection[int], time_s: float) -> list[Event]:
+        mixture = frozenset(food_ids).union(*(self._mixtures.get(each, ()) for each in food_ids))
+        if mixture == self._mixtures.get(min(mixture)):
+            return []
+        self._mixtures |= dict.fromkeys(mixture, mixture)
+        return self.enter([Mixed(round(time_s, 3), tuple(sorted(mixture)))])
+
+    def explain(self, movements: list[Movement], now_s: float) -> list[Event]:
+        """The movements are those of one change."""
+        movements = [replace(each, food_id=self._drawn_on(each.food_id)) for each in movements]
+        if not movements:
+            return []
+        case = next((c for c in reversed(self._cases) if c.handling.absorb(movements[0])), None)
+        if case:
+            for movement in movements[1:]:
+                case.handling.absorb(movement)
+        else:
+            handling = Handling(movements)
+            if case := self._taken_by(handling):
+                case.handling.returning += movements
+            else:
+                self._cases.append(case := _Case(handling))
+        return self._revise(case, now_s, closing=False)
+
+    def review(self, now_s: float) -> list[Event]:
+        """Food that stays in the hand comes to count as eaten."""
+        held = [c for c in self._cases if any(each.target is Account.HAND for each in c.entries)]
+        self._cases = [c for c in self._cases if c in held or now_s - c.handling.end_s < PUT_BACK_S]
+        return [event for case in held for event in self._revise(case, now_s, closing=False)]
+
+    def close(self, on_dishes: Collection[int], now_s: float) -> list[Event]:
+        """End the meal. No food is left that is on no dish, and none is less than nothing."""
+        events = [event for case in self._cases for event in self._revise(case, now_s, True)]
+        for food_id, served in self.ledger.foods.items():
+            left = self.ledger.balance(food_id).left
+            gone = not set(on_dishes) & self._mixtures.get(food_id, {food_id})
+            if left.ml < 0 or (gone and left.ml > 0):
+                accounts = Account.DISH, Account.UNEXPLAINED
+                source, target = accounts if left.ml > 0 else accounts[::-1]
+                whose = round(now_s, 3), next(self._ids), food_id, served.dish_id
+                volume, doubt = Volume.around(abs(left.ml), 0), "served and taken differ by this"
+                events += self.enter([Transfer(*whose, source, target, volume, doubt=doubt)])
+        return events
+
+    def _taken_by(self, handling: Handling) -> _Case | None:
+        """The case whose food this handling puts back: one still in hand, or else the latest."""
+        own = [c for c in self._cases if c.handling.main_food_id == handling.main_food_id]
+        held = [c for c in own if any(each.target is Account.HAND for each in c.entries)]
+        return next((c for c in held[::-1] + own[-1:] if c.handling.takes_back(handling)), None)
+
+    def _drawn_on(self, food_id: int) -> int:
+        """A mixture is drawn from its foods in turn, so that they go down in proportion."""
+        if food_id not in self._mixtures:
+            return food_id
+
+        def share_left(member: int) -> float:
+            balance = self.ledger.balance(member)
+            return balance.left.ml / max(balance.served.ml + balance.added.ml, 1.0)
+
+        return max(sorted(self._mixtures[food_id]), key=share_left)
+
+    def _revise(self, case: _Case, now_s: float, closing: bool) -> list[Event]:
+        old, case.entries = case.entries, []
+        for index, transfer in enumerate(case.handling.transfers(now_s, closing)):
+            if transfer.food_id in self._mixtures and not transfer.doubt:
+                transfer = structs.replace(transfer, doubt="from a mixture: the food is uncertain")
+            entry_id = old[index].id if index < len(old) else next(self._ids)
+            case.entries.append(structs.replace(transfer, id=entry_id))
+        withdrawn = [Withdrawn(round(now_s, 3), each.id) for each in old[len(case.entries) :]]
+        return self.enter([*(each for each in case.entries if each not in old), *withdrawn])

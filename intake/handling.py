@@ -1,0 +1,168 @@
+"""One handling of food, from the hand's coming to its putting back what is left.
+
+What went where follows from the net amount alone, however often it was stirred, cut or pushed.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ..completion.movement import Movement
+from ..foods.arms import TRIP_GAP_S, Visit
+from .events import Account, Transfer, Volume
+
+SMALLEST_BITE_ML = 1.4
+CERTAIN_SD = 2.5  # a net amount this far from zero is real
+MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller, so more than this is first held in hand
+LARGEST_BITE_ML = 40.0
+HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
+PUT_BACK_S = 180.0
+ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
+FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
+NEGLIGIBLE_ML = 0.3
+
+
+@dataclass
+class Handling:
+    taking: list[Movement]
+    returning: list[Movement] = field(default_factory=list)
+
+    @property
+    def end_s(self) -> float:
+        return max(_span(each).end_s for each in self.taking)
+
+    def absorb(self, movement: Movement) -> bool:
+        """Take in a movement that was made during the same visit."""
+        for part in (self.taking, self.returning):
+            if any(_together(movement, each) for each in part):
+                part.append(movement)
+                return True
+        return False
+
+    def takes_back(self, other: "Handling") -> bool:
+        """Whether another handling only brought back some of what this one took."""
+        food_id = other.main_food_id
+        ml, sd_ml = _net([each for each in self.taking + self.returning if each.food_id == food_id])
+        back_ml, back_sd_ml = _net(other.taking)
+        slack_ml = CERTAIN_SD * math.hypot(sd_ml, back_sd_ml)
+        in_time = 0 < other.end_s - self.end_s < PUT_BACK_S
+        return in_time and _is_real(back_ml, back_sd_ml) and 0 < back_ml < -ml + slack_ml and ml < 0
+
+    @property
+    def main_food_id(self) -> int:
+        nets = self._nets(self.taking)
+        return max(nets, key=lambda food_id: abs(nets[food_id][0]))
+
+    def transfers(self, now_s: float, closing: bool) -> list[Transfer]:
+        """Where the food went, as far as is known by now. Their ids are still to be given."""
+        movements = self.taking + self.returning
+        main, nets = self.main_food_id, self._nets(movements)
+        rearranged = not _is_real(*_net(movements))
+        # What is too little to tell of a neighbouring food is an error in the border between them.
+        minor = [food_id for food_id, net in nets.items() if rearranged or not _is_real(*net)]
+        folded = [each for each in movements if each.food_id == main or each.food_id in minor]
+        transfers = self._explain(main, *_net(folded), now_s, closing)
+        for food_id in nets.keys() - {main, *minor}:
+            beside = self._explain(food_id, *nets[food_id], now_s, closing)
+            one_mouthful = any(each.bite for each in transfers)
+            transfers += [replace(each, bite=False) if one_mouthful else each for each in beside]
+        for each in movements:
+            if each.remains:
+                volume = Volume.around(each.ml, each.sd_ml)
+                moved = self._moved(each.food_id, Account.DISH, Account.DISCARDED, volume)
+                transfers.append(replace(moved, doubt="taken to be a bone or peel, put back"))
+        return transfers
+
+    def _explain(
+        self, food_id: int, ml: float, sd_ml: float, now_s: float, closing: bool
+    ) -> list[Transfer]:
+        if abs(ml) < NEGLIGIBLE_ML:
+            return []
+        volume = Volume.around(abs(ml), sd_ml)
+        causes = [each.cause for each in self.taking]
+        handled = any(cause.visits or cause.unobserved_s for cause in causes)
+        turnover_ml = sum(each.turnover_ml for each in self.taking)
+        nibbled = ml < 0 and not self.returning and turnover_ml < -ml / 2
+        if not (handled and (nibbled or _is_real(ml, sd_ml))):
+            accounts = Account.DISH, Account.UNEXPLAINED
+            doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
+            moved = self._moved(food_id, *(accounts if ml < 0 else accounts[::-1]), volume)
+            return [replace(moved, doubt=doubt)]
+        if ml > 0:
+            return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
+        eaten = self._moved(food_id, Account.DISH, Account.EATEN, volume)
+        if eaten.unobserved_s or not _is_real(ml, sd_ml) or all(m.gradual for m in self.taking):
+            return [eaten]
+        return self._bites(eaten, turnover_ml, now_s - self.end_s, closing)
+
+    def _bites(
+        self, eaten: Transfer, turnover_ml: float, away_s: float, closing: bool
+    ) -> list[Transfer]:
+        volume, trips = eaten.volume, self._trips()
+        trips = trips[-max(int(volume.ml / SMALLEST_BITE_ML), 1) :]
+        if self.returning:
+            away_s = min(_span(each).start_s for each in self.returning) - self.end_s
+            if away_s > ONE_BITE_S or volume.ml > LARGEST_BITE_ML:
+                doubt = "bitten in the hand, perhaps more than once: only the total was measured"
+                return [replace(eaten, bite=True, shared=True, doubt=doubt)]
+            return [replace(eaten, bite=True)]
+        if volume.ml > MOUTHFUL_ML * len(trips):
+            several = volume.ml > LARGEST_BITE_ML
+            too_soon = several and volume.ml > FASTEST_ML_PER_S * away_s
+            if too_soon or (away_s < HELD_S and not closing):
+                return [replace(eaten, target=Account.HAND)]
+            doubt = "more than a mouthful was taken and not put back: only the total was measured"
+            return [replace(eaten, bite=True, shared=several, doubt=doubt)]
+        if len(trips) == 1:
+            doubt = "more was pushed about than taken" if turnover_ml > volume.ml else ""
+            return [replace(eaten, bite=True, doubt=doubt)]
+        # Each share's error is its part of the sum's, so that the total keeps its interval.
+        share = Volume.around(volume.ml / len(trips), volume.sd_ml / math.sqrt(len(trips)))
+        doubt = f"one of {len(trips)} quick bites: only their total was measured"
+        quick = replace(eaten, volume=share, bite=True, shared=True, doubt=doubt)
+        return [replace(quick, time_s=round(trip.end_s, 3)) for trip in trips]
+
+    def _moved(self, food_id: int, source: Account, target: Account, volume: Volume) -> Transfer:
+        unobserved_s = None if self._trips() else self.taking[0].cause.unobserved_s
+        dish_id, time_s = self.taking[0].dish_id, round(self.end_s, 3)
+        return Transfer(
+            time_s, 0, food_id, dish_id, source, target, volume, unobserved_s=unobserved_s
+        )
+
+    def _trips(self) -> list[Visit]:
+        trips: list[Visit] = []
+        visits = (visit for each in self.taking for visit in each.cause.visits)
+        for visit in sorted(visits, key=lambda visit: visit.start_s):
+            if trips and visit.start_s - trips[-1].end_s < TRIP_GAP_S:
+                last = trips.pop()
+                visit = Visit(last.start_s, max(last.end_s, visit.end_s))
+            trips.append(visit)
+        return trips
+
+    @staticmethod
+    def _nets(movements: list[Movement]) -> dict[int, tuple[float, float]]:
+        food_ids = dict.fromkeys(each.food_id for each in movements)
+        return {i: _net([each for each in movements if each.food_id == i]) for i in food_ids}
+
+
+def _net(movements: list[Movement]) -> tuple[float, float]:
+    return sum(each.ml for each in movements), math.hypot(*(each.sd_ml for each in movements))
+
+
+def _is_real(ml: float, sd_ml: float) -> bool:
+    return abs(ml) > max(SMALLEST_BITE_ML, CERTAIN_SD * sd_ml)
+
+
+def _span(movement: Movement) -> Visit:
+    cause = movement.cause
+    if cause.visits:
+        return Visit(cause.visits[0].start_s, cause.visits[-1].end_s)
+    return Visit(*(cause.unobserved_s or (cause.time_s, cause.time_s)))
+
+
+def _together(one: Movement, other: Movement) -> bool:
+    a, b = _span(one), _span(other)
+    alike = one.dish_id == other.dish_id and bool(one.cause.visits) == bool(other.cause.visits)
+    apart_s = max(a.start_s, b.start_s) - min(a.end_s, b.end_s)
+    return alike and one.gradual == other.gradual and apart_s < TRIP_GAP_S
