@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..stream.frame import transform
 from .materials import Material
-from .props import ELBOW_M, FORK, forearm, utensil
+from .props import ELBOW_M, FORK, UPPER_ARM, forearm, utensil
 from .render import Body
-from .shapes import Mesh, place, tube
+from .shapes import Mesh, place, unit
 from .timeline import Prop
 
 GRIP = (0.088, 0.0, -0.05, 0.0, 0.5)  # where a utensil's tip is, from the fingers
@@ -75,9 +75,11 @@ class Arm:
 
     def bodies(self, time_s: float) -> list[Body]:
         elbow_m = transform(self.hand.pose(time_s), ELBOW_M)
-        upper = tube([elbow_m, self.shoulder_m], [0.043, 0.05], points=12)
+        across_m = self.shoulder_m - elbow_m
+        yaw, pitch = np.arctan2(across_m[1], across_m[0]), -np.arcsin(unit(across_m)[2])
+        stretched = place(*np.r_[elbow_m, yaw, pitch]) * (np.linalg.norm(across_m), 1, 1, 1)
         parts = [body for prop in (self.hand, self.tool, self.load) for body in prop.bodies(time_s)]
-        return [*parts, Body(upper, self.sleeve, label="arm")]
+        return [*parts, Body(UPPER_ARM, self.sleeve, stretched, "arm")]
 
     def _stance(self, tip_m: ArrayLike, pitch: float = 0.0) -> np.ndarray:
         tip = np.asarray(tip_m, float)

@@ -29,7 +29,9 @@ class Meal:
         seated = [] if script.camera.worn else script.diners.values()
         people = [body for arm in seated for body in person(arm.x_m, arm.sleeve)]
         self._scenery = [table(script.table), *people, *room(script.rng)]
-        self._backdrop: tuple[tuple[float, ...], Picture] | None = None
+        # Each is kept, with what it was drawn from, until that changes.
+        self._backdrop: tuple[object, Picture] | None = None
+        self._latest: tuple[object, Picture] | None = None
 
     def __len__(self) -> int:
         return round(self.duration_s * self.fps)
@@ -55,14 +57,19 @@ class Meal:
         torso, table, room or cover.
         """
         pose, lamp_m = self.world_from_camera(time_s), self._script.lamp_m.at(time_s)
-        view = (*pose.flat, *lamp_m)
-        if not self._backdrop or self._backdrop[0] != view:
-            self._backdrop = view, render(self._scenery, pose, self.pinhole, lamp_m=lamp_m)
         movable = self._script.bodies(time_s)
         bodies = self._script.camera.bodies(time_s) + movable
-        picture = render(bodies, pose, self.pinhole, self._backdrop[1], lamp_m)
-        cast_shadows(picture, movable, lamp_m)
-        return picture
+        view = (pose.tobytes(), lamp_m)
+        scene = (
+            view,
+            [(body.mesh, body.material, body.world_from_body.tobytes()) for body in bodies],
+        )
+        if not self._backdrop or self._backdrop[0] != view:
+            self._backdrop = view, render(self._scenery, pose, self.pinhole, lamp_m=lamp_m)
+        if not self._latest or self._latest[0] != scene:
+            self._latest = scene, render(bodies, pose, self.pinhole, self._backdrop[1], lamp_m)
+            cast_shadows(self._latest[1], movable, lamp_m)
+        return self._latest[1]
 
 
 def simulate(

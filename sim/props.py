@@ -6,7 +6,7 @@ import numpy as np
 from .materials import SKIN, STEEL, Colour, Material, smooth_noise
 from .portions import CELLS, X_M, Y_M
 from .render import Body
-from .shapes import Mesh, ellipsoid, heap, join, place, revolve, tube
+from .shapes import Mesh, ellipsoid, heap, join, place, revolve, tube, unit
 from .timeline import Part
 
 
@@ -50,17 +50,20 @@ def napkin(under_m: np.ndarray, at_m: tuple[float, float], rng: np.random.Genera
 
 
 ELBOW_M = np.array([-0.37, -0.03, 0.075])
+UPPER_ARM = tube([(x, 0, 0) for x in (0, 0.01, 0.99, 1)], 0.044)  # a metre long, to be stretched
 
 
 def _limb(joints_mm: list[tuple[float, float, float, float]], flatness: float = 1.0) -> Mesh:
     """A smooth tube with round ends, through joints given as x, y, z and radius."""
     joints = np.array(joints_mm) / 1000
     fine = cv2.blur(cv2.resize(joints, (4, 4 * len(joints))), (1, 3))[1:-1]
-    ends = [
-        ellipsoid(r * np.array([1, 1, flatness]), points=12).moved(place(*at))
-        for *at, r in fine[[0, -1]]
-    ]
-    return join(tube(fine[:, :3], fine[:, 3], flatness, points=12), *ends)
+    angles = np.radians([[30], [60], [85]])
+    ends = []
+    for end, inner in (fine[:2], fine[:-3:-1]):
+        path = end[:3] + unit(end[:3] - inner[:3]) * end[3] * np.sin(angles)
+        ends.append(np.hstack([path, end[3] * np.cos(angles)]))
+    fine = np.vstack([ends[0][::-1], fine, ends[1]])
+    return tube(fine[:, :3], fine[:, 3], flatness, points=12)
 
 
 def cloth(colour: Colour) -> Material:

@@ -61,7 +61,7 @@ class Sensor:
         px_per_mrad, shape = picture.pinhole.fx / 1000, picture.depth_m.shape
         ideal = 1 / np.where(picture.depth_m > 0, picture.depth_m, np.float32(1e3))
         window_px = max(self.window_mrad * px_per_mrad, 0.01)
-        side = 2 * round(1.5 * window_px + 0.1) + 1
+        side = 2 * max(round(1.5 * window_px), 1) + 1
         blurred = cv2.GaussianBlur(ideal, (side, side), window_px)
         steps = cv2.morphologyEx(ideal, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
         nearest = cv2.dilate(ideal, np.ones((3, 3), np.uint8))

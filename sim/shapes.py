@@ -1,9 +1,9 @@
 """Closed triangle meshes with exact volumes, and poses to place them by. Metres, z up."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -54,10 +54,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def place(x: float = 0, y: float = 0, z: float = 0, yaw: float = 0, pitch: float = 0) -> Pose:
     """Pitch about y (x dips), then yaw about z, both in radians, then shift."""
-    pose = np.eye(4)
-    turn, tilt = (cv2.Rodrigues(np.array(v, float))[0] for v in ((0, 0, yaw), (0, pitch, 0)))
-    pose[:3, :3], pose[:3, 3] = turn @ tilt, (x, y, z)
-    return pose
+    c, s, level, dip = math.cos(yaw), math.sin(yaw), math.cos(pitch), math.sin(pitch)
+    rows = (c * level, -s, c * dip, x), (s * level, c, s * dip, y), (-dip, 0, level, z)
+    return np.array([*rows, (0, 0, 0, 1)], float)
 
 
 def look_at(eye_m: ArrayLike, target_m: ArrayLike, roll: float = 0.0) -> Pose:
@@ -187,7 +186,8 @@ class Dish:
         top = self.floor_m(radii, 0)
         under_radii, under = radii[::-4] + 0.0015, top[::-4] - min(0.004, self.base_m)
         profile = np.r_[radii, under_radii, under_radii[-1]], np.r_[top, under, 0]
-        return revolve(*profile, self.squareness, points=72).scaled((1, self.aspect, 1))
+        points = 72 if self.squareness == 2 else 128
+        return revolve(*profile, self.squareness, points).scaled((1, self.aspect, 1))
 
 
 PLATE = Dish()

@@ -328,6 +328,14 @@ def noisy(s: Script) -> None:
 
 
 @situation
+def glossy(s: Script) -> None:
+    """About a third of the plate's pixels have no depth."""
+    _, rice, peas = _rice_and_peas(s, s.lay(glaze=replace(BLUE_GLAZE, gloss=0.9, scatter=0.27)))
+    s.bite(rice)
+    s.bite(peas)
+
+
+@situation
 def face(s: Script) -> None:
     s.camera = Camera(s.rng, bearing_deg=90, elevation_deg=36, distance_m=0.8)
     s.camera.tilt_up(14)
@@ -338,7 +346,7 @@ def face(s: Script) -> None:
 
 @situation
 def orbit(s: Script) -> None:
-    s.camera = Camera(s.rng, elevation_deg=55, sway=0.5)
+    s.camera = Camera(s.rng, elevation_deg=60, sway=0.5)
     _dinner(s)
     s.camera.carry_round(s.now_s - 1, s.now_s + 17, degrees=360)
     s.wait(17)

@@ -15,7 +15,7 @@ from .render import LAMP_M, Body
 from .sensor import Sensor
 from .setting import Place, Serving, Spot, surface_m
 from .shapes import PLATE, Dish, Mesh, place
-from .timeline import Prop, Steps, Track
+from .timeline import Part, Prop, Steps, Track
 from .truth import TrueDishChange
 
 OPENING_S = 2.0  # nothing moves at first
@@ -75,7 +75,7 @@ class Stage:
 
     def arrive(self, dish: Place) -> None:
         home, parts = dish.path.last, dish.parts.at(self.now_s)
-        dish.path, dish.parts = Track(home + KITCHEN), Steps(())
+        dish.path, dish.parts = Track(home + KITCHEN), Steps[tuple[Part, ...]](())
         self._grip(self.waiter, dish, (-dish.dish.radius_m, 0), usual_s=0.1)
         dish.parts.set(self.now_s, parts)
         self._move(self.waiter, dish, home, "arrived", 1.3, arc_m=0.05)
@@ -124,7 +124,7 @@ class Stage:
         )
         # Carry it in as the hand will have held it, worked back from where it lands.
         napkin.hand_to(self.now_s, arm.hand)
-        napkin.holder, napkin.path = Steps(arm.hand), Track(napkin.path.last)
+        napkin.holder, napkin.path = Steps[Prop | None](arm.hand), Track(napkin.path.last)
         napkin.parts.set(start_s, ((mesh, cloth),))
         napkin.hand_to(self.now_s, dish)
         arm.rest()
