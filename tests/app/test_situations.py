@@ -1,0 +1,254 @@
+"""The tracker at a real table: what it reports in each simulated situation, against the truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from mealscope.app.tracker import Tracker
+from mealscope.intake.events import Account
+from mealscope.intake.ledger import Ledger, total
+from mealscope.sim.meal import Meal, simulate
+from mealscope.stream.frame import transform
+from scipy.optimize import linear_sum_assignment
+
+SIZE, FPS, WORN_FPS = (320, 240), 8, 12
+SLACK_S = 1.0  # a bite's time may lie this far outside its span, from the dish to the mouth
+PLACE_M = 0.025  # a food's centre is found to within this
+NOTHING_ML = 2.0  # less than the smallest bite
+
+
+def served(ml):
+    return pytest.approx(ml, rel=0.12, abs=3)
+
+
+def eaten(ml):
+    return pytest.approx(ml, rel=0.1, abs=NOTHING_ML)
+
+
+@dataclass(frozen=True)
+class Report:
+    meal: Meal
+    ledger: Ledger
+
+    @property
+    def truth(self):
+        return self.meal.truth
+
+    @property
+    def ids(self):
+        """Each true food's id in the ledger, by where and when it was first seen."""
+        found, true = list(self.ledger.foods.values()), self.truth.foods
+        assert len(found) == len(true), f"{found} is not {[food.name for food in true]}"
+        centres_m = np.array([food.centre_m for food in found])
+        centres_m = transform(self.meal.world_from_camera(0), centres_m)
+        apart_m = np.array([np.linalg.norm(centres_m - food.centre_m, axis=1) for food in true])
+        apart_s = np.array([[abs(a.first_seen_s - b.time_s) for b in found] for a in true])
+        rows, columns = linear_sum_assignment(apart_m + 0.01 * apart_s)
+        assert apart_m[rows, columns].max() < PLACE_M
+        return {true[i].name: found[j].food_id for i, j in zip(rows, columns, strict=True)}
+
+    @property
+    def eaten_ml(self):
+        return sum(each.volume.ml for each in self.ledger.eaten)
+
+    def balance(self, name):
+        return self.ledger.balance(self.ids[name])
+
+    def dish_id(self, name):
+        return self.ledger.foods[self.ids[name]].dish_id
+
+    def changes(self, change):
+        return [each for each in self.ledger.dishes if each.change == change]
+
+    def check_foods(self):
+        """Each food is one row, with the right volume in each of its accounts."""
+        for food in self.truth.foods:
+            balance = self.balance(food.name)
+            assert balance.served.ml == served(food.served_ml), food.name
+            assert balance.added.ml == eaten(food.added_ml), food.name
+            assert balance.eaten.ml == eaten(food.eaten_ml), food.name
+            assert abs(balance.in_hand.ml) < NOTHING_ML, food.name
+            assert abs(balance.unexplained.ml) < NOTHING_ML, food.name
+
+    def check_bites(self, error_ml=2.0):
+        """Every bite is found, at its time, from its food, and there is no other."""
+        assert len(self.ledger.bites) == len(self.truth.bites), self.ledger.bites
+        for found, true in zip(self.ledger.bites, self.truth.bites, strict=True):
+            assert true.start_s - SLACK_S <= found.time_s <= true.end_s + SLACK_S
+            assert found.food_id in [self.ids[name] for name in true.food.split("+")]
+            assert found.volume.ml == pytest.approx(true.volume_ml, rel=0.15, abs=error_ml)
+
+    def check(self):
+        self.check_foods()
+        self.check_bites()
+
+
+def track(name, size=SIZE, fps=FPS):
+    meal, tracker = simulate(name, seed=1, size=size, fps=fps), Tracker()
+    for frame in meal.frames():
+        tracker.step(frame)
+    tracker.finish()
+    return Report(meal, tracker.ledger)
+
+
+def test_a_plain_meal():
+    track("quick").check()
+
+
+def test_an_empty_dish_is_seen_and_holds_no_food():
+    report = track("empty")
+    assert len(report.changes("arrived")) == 1
+    assert not report.ledger.foods
+    assert not report.ledger.transfers
+
+
+def test_a_dish_is_measured_once_it_has_arrived():
+    report = track("arriving")
+    report.check()
+    (found,), (true,) = report.changes("arrived"), report.truth.dish_changes
+    assert true.start_s < found.time_s < true.end_s + 3
+
+
+@pytest.mark.parametrize("name", ["slid", "lifted"])
+def test_a_dish_that_moves_is_the_same_dish_with_the_same_food(name):
+    report = track(name)
+    report.check()
+    assert len({each.dish_id for each in report.ledger.dishes}) == 1
+    assert report.ledger.dishes[-1].change in ("moved", "returned")
+
+
+def test_leftovers_on_a_cleared_dish_are_left_and_not_eaten():
+    report = track("cleared")
+    report.check()
+    assert report.ledger.dishes[-1].change == "cleared"
+    for food in report.truth.foods:
+        assert report.balance(food.name).left.ml == served(food.left_ml)
+
+
+def test_each_course_is_a_dish_of_its_own():
+    report = track("courses")
+    report.check()
+    assert report.dish_id("tomato") != report.dish_id("rice") == report.dish_id("peas")
+    assert [each.dish_id for each in report.changes("cleared")] == [report.dish_id("tomato")]
+
+
+def test_food_carried_to_another_dish_keeps_its_identity():
+    report = track("carried", size=(400, 300))
+    report.check()
+    assert report.ledger.bites[0].dish_id == report.dish_id("peas") != report.dish_id("potato")
+
+
+def test_two_diners_have_a_ledger_each():
+    report = track("two_diners", size=(480, 360))
+    report.check_foods()
+    assert report.dish_id("beans") != report.dish_id("mash")
+    for name in ("beans", "mash"):
+        found = [bite for bite in report.ledger.bites if bite.dish_id == report.dish_id(name)]
+        true = [bite for bite in report.truth.bites if bite.food == name]
+        assert [bite.food_id for bite in found] == [report.ids[name]] * len(true)
+
+
+@pytest.mark.parametrize("name", ["stirred", "cut", "pushed"])
+def test_food_that_is_moved_about_keeps_its_id_and_is_not_eaten(name):
+    report = track(name)
+    report.check()
+    assert not report.ledger.mixtures
+
+
+def test_foods_mixed_beyond_telling_apart_are_reported_as_mixed():
+    report = track("mixed")
+    assert [set(each.food_ids) for each in report.ledger.mixtures] == [set(report.ids.values())]
+    report.check_bites()
+    assert sum(report.balance(name).added.ml for name in report.ids) == eaten(0)
+
+
+def test_a_second_helping_is_added_to_its_food():
+    track("seconds").check()
+
+
+def test_a_new_food_is_a_new_row_from_when_it_is_served():
+    report = track("new_food")
+    report.check()
+    found_s = report.ledger.foods[report.ids["beans"]].time_s
+    assert found_s == pytest.approx(report.truth.food("beans").first_seen_s, abs=2.5)
+
+
+@pytest.mark.parametrize("name", ["cutlery", "napkin", "resting_hand", "cup"])
+def test_what_is_not_food_is_not_served_added_or_eaten(name):
+    track(name).check()
+
+
+def test_of_a_piece_bitten_in_the_hand_only_the_total_is_claimed():
+    report = track("in_hand")
+    report.check_foods()
+    assert all(each.shared or each.doubt or not each.bite for each in report.ledger.eaten)
+
+
+@pytest.mark.parametrize("name", ["bone", "peel"])
+def test_a_scrap_put_back_is_not_eaten(name):
+    report = track(name)
+    (food,) = report.truth.foods
+    balance = report.balance(food.name)
+    assert balance.eaten.ml == served(food.eaten_ml)
+    assert balance.added.ml == eaten(0)
+    assert balance.left.ml + balance.discarded.ml == pytest.approx(food.discarded_ml, rel=0.3)
+
+
+def test_spoonfuls_of_soup_come_from_its_level():
+    report = track("soup")
+    report.check_bites()
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+    volume = report.balance("soup").served  # its floor is never seen, so only the interval counts
+    assert volume.low_ml < report.truth.served_ml < volume.high_ml
+
+
+def test_bites_of_two_or_three_millilitres_are_found():
+    report = track("small_bites")
+    report.check_foods()
+    report.check_bites(error_ml=1.0)
+
+
+def test_trips_of_the_fork_tell_apart_bites_with_no_rest_between():
+    report = track("hurried", fps=15)
+    report.check_foods()
+    report.check_bites(error_ml=3.0)
+
+
+def test_nibbles_below_the_noise_add_up():
+    report = track("nibbles")
+    report.check_foods()
+    assert len(report.ledger.bites) <= len(report.truth.bites)
+
+
+@pytest.mark.parametrize("name", ["knocked", "relit", "noisy", "glossy"])
+def test_trouble_with_the_picture_causes_no_bite_and_hides_none(name):
+    track(name).check()
+
+
+def test_drifting_depth_eats_nothing():
+    report = track("drifting")
+    report.check()
+    assert report.eaten_ml == 0
+
+
+def test_a_covered_lens_is_a_gap():
+    report = track("covered")
+    report.check()
+    first, second = report.truth.bites
+    assert any(first.end_s < gap.time_s < gap.end_s < second.start_s for gap in report.ledger.gaps)
+
+
+def test_a_bite_taken_while_the_camera_looks_away_counts_and_is_marked_unobserved():
+    report = track("glance", fps=WORN_FPS)
+    report.check_foods()
+    (hidden,) = [each for each in report.ledger.eaten if each.unobserved_s]
+    assert hidden.food_id == report.ids["rice"]
+    assert hidden.unobserved_s[0] <= report.truth.bites[0].start_s <= hidden.unobserved_s[1]
+
+
+def test_a_worn_camera_and_a_messy_eater():
+    report = track("worn_messy", fps=WORN_FPS)
+    report.check()
+    assert not any(each.source is Account.KITCHEN for each in report.ledger.transfers.values())
+    everything = total((1, each.volume) for each in report.ledger.eaten)
+    assert everything.low_ml < report.truth.eaten_ml < everything.high_ml
