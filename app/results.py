@@ -1,31 +1,86 @@
 """The files that are derived from a session's log. Writing them again replaces them."""
 
+import shlex
 from pathlib import Path
 
-from ..intake.summary import TABLES, Summary
+import msgspec
+
+from ..foods.naming.menu import read_menu
+from ..intake.bite_table import read_bite_table
+from ..intake.corrections import describe
+from ..intake.grams import read_weights, with_grams
+from ..intake.measures import Timing
+from ..intake.summary import TABLES, Summary, summarise
 from ..intake.tables import Record
 from ..stream.table import write_table
-from .analysis import analyse, write_json
+from .analysis import Analysis, analyse, log_digest, write_json
+from .output import replace_file
 from .session import load_session
 
 SUMMARY, REPORT = "summary.json", "report.html"
 
 
 def warm_up() -> None:
-    """Import what `write_results` needs, so that a thread can do it while frames are analysed."""
+    """Load what `write_results` needs, so that a thread can do it while frames are analysed."""
     import scipy.optimize  # noqa: F401
+
+    from ..viz.page import environment
+
+    environment().get_template("meal.html")
 
 
 def write_results(folder: Path | str, report: bool = True) -> Record:
     """Write the tables, the summary and the report, and return the summary."""
-    analysis = analyse(load_session(folder))
-    write_tables(analysis.session.folder, analysis.summary)
+    return write_analysis(analyse(load_session(folder)), report)
+
+
+def write_analysis(analysis: Analysis, report: bool = True) -> Record:
+    folder = analysis.session.folder
+    _write_tables(folder, analysis.summary)
+    if report:
+        replace_file(folder / REPORT, _session_report(analysis))
     return analysis.summary.figures
 
 
-def write_tables(folder: Path, summary: Summary) -> None:
+def summarise_table(
+    table: Path, timing: Timing, weights: Path | None = None, menu: Path | None = None
+) -> Summary:
+    meal = read_bite_table(table)
+    meal = with_grams(
+        meal, read_weights(weights, meal) if weights else [], menu and read_menu(menu)
+    )
+    facts = {"source": table.name, "time_means": "as in the table", "corrected": False}
+    return summarise(meal, facts, timing, {})
+
+
+def write_table_results(folder: Path, summary: Summary) -> Record:
+    from ..viz.report import meal_report
+
+    _write_tables(folder, summary)
+    replace_file(folder / REPORT, meal_report(summary, Path(summary.figures["source"]).stem))
+    return summary.figures
+
+
+def _write_tables(folder: Path, summary: Summary) -> None:
     for name, columns in TABLES.items():
         path = folder / f"{name}.csv"
-        if summary.tables[name] or name != "diners" or path.exists():
+        if summary.tables[name] or name not in ("dishes", "diners") or path.exists():
             write_table(path, columns, summary.tables[name])
     write_json(folder / SUMMARY, summary.figures)
+
+
+def _session_report(analysis: Analysis) -> bytes:
+    from ..viz.report import Applied, meal_report
+
+    session, edits = analysis.session, analysis.additions.corrections.edits
+    about, name = session.info.about, session.folder.resolve().name
+    applied = Applied(
+        folder=shlex.quote(name),
+        log=log_digest(session.folder),
+        edits=msgspec.to_builtins(edits),
+        sentences=[describe(edit) for edit in edits],
+        ids={each.id for each in analysis.ledger.eaten},
+        next_id=max(analysis.ledger.transfers, default=0) + 1,
+    )
+    title = " · ".join(filter(None, [about.participant, about.meal, about.condition]))
+    return meal_report(analysis.summary, title or name, session, applied)

@@ -134,6 +134,22 @@ class Corrected:
         self.foods.setdefault(heir_id, []).append(f"merged with {gone_id}")
 
 
+def describe(edit: Edit) -> str:
+    match edit:
+        case Delete():
+            return f"Deleted the bite with id {edit.bite_id}"
+        case Add():
+            return f"Added a bite of food {edit.food_id} at {edit.time_s:g} s"
+        case Retime():
+            return f"Moved the bite with id {edit.bite_id} to {edit.time_s:g} s"
+        case Reassign():
+            return f"Gave the bite with id {edit.bite_id} to food {edit.food_id}"
+        case Rename():
+            return f"Named food {edit.food_id} “{edit.name}”"
+        case Merge():
+            return f"Merged food {edit.food_id} into food {edit.into_id}"
+
+
 def correct(ledger: Ledger, edits: list[Edit]) -> Corrected:
     """Apply the edits to this ledger, which should be the caller's own."""
     corrected = Corrected(ledger)

@@ -19,7 +19,7 @@ def quadratic(t_min: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
 
 
 def logistic(t_min: np.ndarray, theta: float, r: float, emax: float) -> np.ndarray:
-    """Emax (e^kt - 1) / (e^kt + Emax r / theta), rearranged to neither overflow nor fail at k = 0."""
+    """Emax (e^kt - 1) / (e^kt + Emax r / theta), in a form that holds at k = 0 too."""
     k = r + theta / emax
     rise_min = -np.expm1(-k * t_min) / k if k else t_min
     return theta * rise_min / (1 - r * rise_min)

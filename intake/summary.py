@@ -49,7 +49,7 @@ def summarise(meal: Meal, facts: Record, timing: Timing, diners: dict[int, str])
             each["corrected"] = facts["corrected"]
 
     review = [*facts.get("review", []), *meal.notes]
-    if unsized := sum(not bite.amounts for bite in meal.bites):
+    if unsized := sum(not meal.foods[b.food_id].units <= b.amounts.keys() for b in meal.bites):
         review.append(f"No size for {unsized} of {len(meal.bites)} bites, so amounts are too low.")
     sequence = [bite.food_id for bite in meal.bites]
     figures = {

@@ -1,0 +1,68 @@
+"""`mealscope report`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...stream.errors import InputError
+from ..options import PATH
+
+SECONDS = click.FloatRange(0, 3600, min_open=True)
+
+
+@click.command()
+@click.argument("source", type=PATH, metavar="SESSION|TABLE")
+@click.option("--out", type=PATH, metavar="DIR", help="A new folder for a table's results.")
+@click.option("--weights", type=PATH, metavar="CSV", help="Weights before and after, or densities.")
+@click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal.")
+@click.option("--diner", multiple=True, metavar="DISH=NAME", help="Whose a dish is. Repeat it.")
+@click.option("--bout-gap", type=SECONDS, metavar="S", help="Closer bites are one bout. [5]")
+@click.option("--pause", type=SECONDS, metavar="S", help="The shortest pause. [30]")
+def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: Any) -> None:
+    """Write the tables and report of a session or a bite table.
+
+    A session's are written again from its event log, and it remembers these options. TABLE is CSV
+    or xlsx with a row for each bite, such as start_s,end_s,grams.
+    """
+    given = {"bout_gap_s": options["bout_gap"], "pause_s": options["pause"]}
+    timing = {name: value for name, value in given.items() if value is not None}
+    if not source.exists():
+        raise InputError(f"There is no {source}. Give a session's folder or a table of bites.")
+    if source.is_dir():
+        if out and out.resolve() != source.resolve():
+            raise InputError("A session's results stay in its folder. Leave out --out.")
+        from ..revision import revise_session
+
+        diners = dict(map(_seat, diner))
+        summary = revise_session(source, timing, diners, options["weights"], options["menu"])
+    else:
+        if out is None or diner:
+            raise InputError("A table takes --out, a new folder for its results, and no --diner.")
+        from ...intake.measures import Timing
+        from ..output import claim_folder
+        from ..results import summarise_table, write_table_results
+
+        found = summarise_table(source, Timing(**timing), options["weights"], options["menu"])
+        summary = write_table_results(claim_folder(out), found)
+    announce(summary, out or source)
+
+
+def announce(summary: dict[str, Any], folder: Path) -> None:
+    parts = [f"{summary['bites']} bites"]
+    for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
+        if summary[name] is not None:
+            parts.append(f"{round(summary[name], 1):g} {unit}")
+    if summary["duration_s"]:
+        parts.append(f"in {summary['duration_s']:.0f} s")
+    click.echo(", ".join(parts) + (" (corrected)" if summary["corrected"] else ""))
+    for sentence in summary["review"]:
+        click.echo(sentence)
+    click.echo(f"See {folder / 'report.html'}")
+
+
+def _seat(text: str) -> tuple[int, str]:
+    dish, equals, name = text.partition("=")
+    if not equals or not dish.strip().isdecimal():
+        raise InputError(f"--diner {text!r} is unclear. Give a dish's id and a name, as in 1=P07.")
+    return int(dish), name.strip()

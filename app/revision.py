@@ -1,0 +1,57 @@
+"""Adding weights, a menu, diners or corrections to a session. What is refused changes nothing."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec.structs import replace as revise
+
+from ..foods.naming.menu import read_menu, write_menu
+from ..intake.corrections import Corrections
+from ..intake.grams import read_weights
+from ..intake.tables import Record
+from ..stream.errors import InputError
+from .analysis import CHOICES, CORRECTIONS, Additions, analyse, log_digest, read_json, write_json
+from .results import write_analysis
+from .session import MENU, load_session
+
+
+def revise_session(
+    folder: Path,
+    timing: dict[str, float],
+    diners: dict[int, str],
+    weights: Path | None = None,
+    menu: Path | None = None,
+) -> Record:
+    """Keep these choices with the session, over its earlier ones, and write its results again."""
+    session, old = load_session(folder), Additions.read(folder)
+    meal = analyse(session, old).summary.meal
+    if unknown := diners.keys() - set(meal.dish_ids):
+        raise InputError(
+            f"There is no dish {min(unknown)} in {folder}. Use one of {meal.dish_ids}."
+        )
+    choices = revise(
+        old.choices,
+        timing=revise(old.choices.timing, **timing),
+        diners={n: name for n, name in sorted((old.choices.diners | diners).items()) if name},
+        weights=read_weights(weights, meal) if weights else old.choices.weights,
+    )
+    new = replace(old, choices=choices, menu=read_menu(menu) if menu else old.menu)
+    analysis = analyse(session, new)
+    if new.choices != old.choices:
+        write_json(folder / CHOICES, choices)
+    if new.menu and new.menu != old.menu:
+        write_menu(new.menu, folder / MENU)
+    return write_analysis(analysis)
+
+
+def correct_session(folder: Path, file: Path, replacing: bool = False) -> Record:
+    session, old = load_session(folder), Additions.read(folder)
+    corrections = read_json(file, Corrections)
+    analysis = analyse(session, replace(old, corrections=corrections))
+    if not replacing and old.corrections.edits not in (corrections.based_on, corrections.edits):
+        raise InputError(
+            f"{file} was saved from an older report, and would undo corrections made since. "
+            "Reload report.html and correct there, or give --replace."
+        )
+    write_json(folder / CORRECTIONS, Corrections(1, corrections.edits, log_digest(folder)))
+    return write_analysis(analysis)

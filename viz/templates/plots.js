@@ -1,0 +1,25 @@
+const plots = JSON.parse(document.getElementById("plots").textContent);
+
+async function draw(figure) {
+  const name = figure.dataset.plot, plot = figure.querySelector(".plot");
+  const { data, layout } = plots[name];
+  // Its own buttons only: Plotly's usual ones include links to the web.
+  const modeBarButtons = [["zoom2d", "pan2d", "resetScale2d"]];
+  await Plotly.newPlot(plot, data, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  figure.querySelector("button").onclick = () => Plotly.downloadImage(
+    plot, { format: "svg", filename: name, width: plot.clientWidth, height: layout.height });
+}
+
+// A live plot keeps the screen's width on paper, so print shows a drawing that scales.
+async function drawForPrint(figure) {
+  const plot = figure.querySelector(".plot"), width = figure.closest(".pair") ? 420 : 860;
+  figure.querySelector(".printed").src =
+    await Plotly.toImage(plot, { format: "svg", width, height: plot.layout.height });
+}
+
+(async () => {
+  const figures = [...document.querySelectorAll("[data-plot]")];
+  await Promise.all(figures.map(draw));
+  await Promise.all(figures.map(drawForPrint));
+  document.body.dataset.drawn = figures.length;
+})();
