@@ -1,16 +1,18 @@
 """From one look at a dish to its layout: floor, food and clutter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from . import layers
-from .colour import describe, tones
-from .floor import HALO_M, Floor, add_relief, fit_floor, tolerance_m
+from .colour import SAME_FOOD, describe, distance, tones
+from .floor import EDGE_M, HALO_M, Floor, add_relief, fit_floor, tolerance_m
 from .glaze import WELL_M, find_glaze, may_be_sheen
 from .outline import Outline
-from .segment import is_food, split_foods
+from .profiles import Profile, recognise
+from .segment import GREY, is_food, split_foods
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 
 RAISED_SD = 2.5  # for a cell whose colour is not the dish's
@@ -30,10 +32,16 @@ class Contents:
     layout: Layout
     noise_m: float
     reached_into: np.ndarray  # bool: what comes in over the rim, such as an arm
+    profile: str
 
 
 def read_contents(
-    surface: Surface, outline: Outline, rim_m: float, ground_m: float, others: np.ndarray
+    surface: Surface,
+    outline: Outline,
+    rim_m: float,
+    ground_m: float,
+    others: np.ndarray,
+    profiles: Sequence[Profile],
 ) -> Contents | None:
     """The layout of a dish, or None if too little of it is bare. `others` are other dishes' cells.
 
@@ -42,49 +50,81 @@ def read_contents(
     height_m, reach = surface.height_m, outline.reach_layer(len(surface.height_m))
     seen, coloured = np.isfinite(height_m), np.isfinite(surface.colour[..., 0])
     inside, tone = (reach <= 1) & ~others, tones(surface.colour)
+    beyond_m = (reach - 1) * outline.radius_m
     own_m = np.where(others, np.nan, height_m)
-    glaze, glaze_tone = find_glaze(own_m, tone, reach, outline.radius_m, ground_m)
-    unlike = inside & coloured & ~glaze
-    bare = _clear_of(glaze & seen & inside, unlike, height_m < ground_m + WELL_M)
+    colours = find_glaze(own_m, tone, reach, outline.radius_m, ground_m)
+    glaze = inside & colours.roughly
+    bare = _clear_of(glaze & seen, inside & coloured & ~glaze, height_m < ground_m + WELL_M)
+    if (bare & (beyond_m < -EDGE_M)).sum() < LEAST_BARE:  # full to the brim: only the rim is known
+        bare = inside & (beyond_m > -2 * EDGE_M) & (np.abs(height_m - rim_m) < STEP_M / 2)
     if bare.sum() < LEAST_BARE:
         return None
     floor = fit_floor(height_m, bare, outline, ground_m)
 
-    beyond_m = (reach - 1) * outline.radius_m
     raised = _raised(height_m, floor, PALE_SD) & ~others
+    glaze &= colours.exact | ~raised | (beyond_m > -3 * CELL_M)  # a sheen has no height
     intruder = _intruders(height_m, tone, raised, beyond_m, rim_m)
     pale, loose = _pale_things(surface, raised & inside & ~intruder, glaze, beyond_m, floor)
-    clear = bare & ~layers.grow(pale | intruder, HALO_M) & ~loose
+    clear = bare & glaze & ~layers.grow(pale | intruder, HALO_M) & ~loose
     if clear.sum() >= LEAST_BARE:
         if clear.sum() < 0.9 * bare.sum():
             floor = fit_floor(height_m, clear, outline, ground_m)
         floor = add_relief(floor, height_m, clear)
+    scanned = recognise(profiles, outline, colours.tone, height_m, clear, floor.noise_m)
+    profile, floor = scanned or ("", floor)
 
-    unlike &= ~intruder
-    core = unlike & _raised(height_m, floor, RAISED_SD) & (beyond_m < -CELL_M)
-    core = layers.wider_than(core, 3 * CELL_M)
-    food = layers.reaching(unlike & layers.grow(core, SKIRT_M), core) | pale
+    unlike = inside & coloured & ~glaze & ~intruder
+    food = _coloured_food(height_m, floor, unlike, beyond_m) | pale
     food = _whole(food, raised | ~seen, seen | coloured) & inside
+    for part in layers.islands(food):
+        if not _has_body(surface, floor, part, colours.tone):
+            food &= ~part
     loose &= ~layers.grow(food, 2 * HALO_M)
     clutter = (intruder & inside) | layers.reaching(loose, loose, cells=40)
-
-    layout = Layout(
-        inside, floor.height_m * inside, floor.sd_m * inside, food.astype(np.int32), clutter
+    floors = floor.height_m * inside, floor.sd_m * inside
+    layout = Layout(inside, *floors, split_foods(surface, food), clutter & ~food)
+    return Contents(
+        _without_cutlery(surface, layout, raised | ~seen), floor.noise_m, intruder, profile
     )
-    for part in layers.islands(food):
-        if not _has_body(surface, floor, part, glaze_tone):
-            food &= ~part
-        elif not is_food(surface, layout, part):
-            food, clutter = food & ~part, clutter | part
-    layout = replace(layout, food=split_foods(surface, food), clutter=clutter & ~food)
-    return Contents(layout, floor.noise_m, intruder)
+
+
+def _coloured_food(
+    height_m: np.ndarray, floor: Floor, unlike: np.ndarray, beyond_m: np.ndarray
+) -> np.ndarray:
+    """What is not of the dish's colour and is raised, out to its thin edge."""
+    cell_m = height_m - floor.height_m
+    # Noise hides a thin layer from each cell, and not from their mean.
+    mean_m = layers.blur(cell_m, unlike & np.isfinite(height_m), 2 * CELL_M) * (cell_m > 0)
+    doubt_m = tolerance_m(floor.height_m, floor.noise_m)
+    layer = (mean_m > np.maximum(2 * doubt_m, 2 * THINNEST_M)) & (cell_m > mean_m / 2)
+    core = (_raised(height_m, floor, RAISED_SD) | layer) & unlike & (beyond_m < -CELL_M)
+    core = layers.wider_than(core, 3 * CELL_M)
+    skirt = layers.grow(core, SKIRT_M) | (mean_m > np.maximum(doubt_m / 2, THINNEST_M))
+    sunken = cell_m < -3 * doubt_m
+    return layers.reaching(layers.reaching(unlike & skirt & ~sunken, core), beyond_m < -SKIRT_M)
+
+
+def _without_cutlery(surface: Surface, layout: Layout, loose: np.ndarray) -> Layout:
+    """Steel gives little depth, so each piece is judged with the holes of its colour beside it."""
+    tone, food, clutter = tones(surface.colour), layout.food.copy(), layout.clutter.copy()
+    for food_id in range(1, food.max() + 1):
+        for part in layers.islands(food == food_id):
+            own = describe(surface, part)
+            alike = loose & (distance(tone, own) < SAME_FOOD)
+            alike &= layout.inside | (np.hypot(*own[:2]) < GREY)  # brown would run into the table
+            whole = layers.reaching(part | (alike & (layout.food == 0)), part)
+            fills_bowl = layout.floor_sd_m[part].mean() > THINNEST_M
+            if not fills_bowl and not is_food(surface, layout, whole):
+                food[part], clutter[part] = 0, True
+    numbers = np.unique(np.append(food, 0), return_inverse=True)[1][:-1]
+    return replace(layout, food=numbers.reshape(food.shape).astype(np.int32), clutter=clutter)
 
 
 def _has_body(surface: Surface, floor: Floor, part: np.ndarray, glaze_tone: np.ndarray) -> bool:
     """Whether a part has the volume that a print, a highlight or a shadow lacks."""
     thickness_m = surface.height_m[part] - floor.height_m[part]
     thickness_m = thickness_m[np.isfinite(thickness_m)]
-    if thickness_m.size < 0.4 * part.sum() or thickness_m.sum() * CELL_ML_PER_M < SMALLEST_ML:
+    if thickness_m.size < 0.3 * part.sum() or thickness_m.sum() * CELL_ML_PER_M < SMALLEST_ML:
         return False
     sheen = may_be_sheen(describe(surface, part), glaze_tone)
     return not sheen or np.quantile(thickness_m, 0.7) > SHEEN_M

@@ -20,8 +20,8 @@ EDGE_M = 0.003  # depth blurs over the rim's edge, and misplaces a slope by half
 HALO_M = 0.004  # and it smears food this far over the floor beside it
 LEAST_NOISE_M = 0.0003
 LEAST_SD_M = 0.0002  # no dish is truer to its symmetry
+LIP = 0.8  # beyond this reach, a level stretch is the lip and not the well
 WELL_M = 0.007  # a usual well's height above the table
-SCANNED_SD_M = 0.00025  # a floor from a scan of the empty dish has this sd all over
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def refit_floor(surface: Surface, layout: Layout, bare: np.ndarray) -> Layout:
     clear = bare & ~layers.grow(layout.inside & ~bare & (layout.food > 0), HALO_M)
     if clear.sum() * CELL_M**2 < PATCH_M2:
         return layout
-    if np.all(layout.floor_sd_m[layout.inside] == np.float32(SCANNED_SD_M)):
+    if np.ptp(layout.floor_sd_m[layout.inside]) == 0:  # only a scanned floor is evenly sure
         return layout
     around = surface.height_m[~layers.grow(layout.inside, 0.006)]
     around = around[around < layout.floor_m.max() - 0.006]
@@ -184,13 +184,13 @@ def _extend_inwards(fit: _Fit, ground_m: float) -> tuple[np.ndarray, np.ndarray]
     edge_m, edge = fit.profile_m[first], knots[first]
     power = np.clip(2.7 * radius_m / max(fit.profile_m.max() - ground_m, 0.01), 3, 12)
     drop_m = max(edge_m - ground_m - WELL_M, 0)
-    if first + 4 < len(knots):
+    if edge < LIP and first + 3 < len(knots):
         rise = (fit.profile_m[first + 3] - edge_m) / (3 * knots[1])
         drop_m = min(drop_m, 2 * rise * edge / power * (rise > 0.1 * radius_m))
-    on_wall = edge_m > fit.profile_m.min() + 0.002 or drop_m > 0 or edge > 0.75
+    on_wall = edge_m > fit.profile_m.min() + 0.002 or drop_m > 0 or edge >= LIP
     hidden = 1 - np.minimum(knots / edge, 1) ** power
     if not on_wall:
         return fit.profile_m, sd_m
     profile_m = np.where(knots < edge, edge_m - drop_m * hidden, fit.profile_m)
     sd_m[:first] = sd_m[first]
-    return profile_m, np.hypot(sd_m, (0.07 * drop_m + 0.002 * edge**2) * np.sqrt(hidden))
+    return profile_m, np.hypot(sd_m, (0.1 * drop_m * edge + 0.002 * edge**2) * np.sqrt(hidden))

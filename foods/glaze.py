@@ -1,9 +1,11 @@
 """Tell a dish from what is on it by its own colours, learnt from the picture at hand."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from . import layers
-from .colour import SHADE_WEIGHT, distance
+from .colour import GRAIN, SHADE_WEIGHT, distance, grain
 from .surface import CELL_M
 
 RING_M = 0.004
@@ -12,10 +14,18 @@ WELL_M = 0.016  # no dish's well is higher above the table
 HUE_RANGE = (0.018, 0.06)  # how far a glaze's hue may stray, at least and at most
 DARKEST, BRIGHTEST = np.log(0.45), np.log(1.7)  # shade and highlight, against the usual
 PALEST = 0.6  # the share of its hue that a glaze keeps in a sheen
-MILK_RADIUS_M = 0.1  # wider dishes with a level inside are plates on glass or on a stand
+FILLED_M = 0.024  # a higher floor is food, unless the dish is on glass
+BOWL_RADIUS_M = 0.09  # wider dishes with a level inside are plates on glass or on a stand
 
 
-def lowest_by_ring(height_m: np.ndarray, ring: np.ndarray, rings: int) -> np.ndarray:
+@dataclass(frozen=True)
+class Glaze:
+    exact: np.ndarray  # bool: the cells that have one of the dish's colours
+    roughly: np.ndarray  # bool: those too, where gloss or shade may have greyed it
+    tone: np.ndarray  # of the main glaze
+
+
+def _lowest_by_ring(height_m: np.ndarray, ring: np.ndarray, rings: int) -> np.ndarray:
     """For each ring a height near its lowest, made never to rise towards the centre."""
     ordered = np.sort(ring + np.clip(height_m, -0.1, 0.8).astype(float))
     counts = np.bincount(ring, minlength=rings)
@@ -27,14 +37,14 @@ def lowest_by_ring(height_m: np.ndarray, ring: np.ndarray, rings: int) -> np.nda
 
 def find_glaze(
     height_m: np.ndarray, tone: np.ndarray, reach: np.ndarray, radius_m: float, ground_m: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cells of the dish's colours (main glaze, band, well), and the main glaze's tone."""
+) -> Glaze:
+    """The dish's colours: its main glaze, a band, and a well of another tone."""
     seen = (reach < 1 - CELL_M / radius_m) & np.isfinite(height_m) & np.isfinite(tone[..., 0])
     if not seen.any():
-        return seen, np.zeros(3)
+        return Glaze(seen, seen, np.zeros(3))
     rings = int(radius_m / RING_M)
     ring = np.minimum(reach * rings, rings - 1).astype(int)
-    envelope_m = lowest_by_ring(height_m[seen], ring[seen], rings)
+    envelope_m = _lowest_by_ring(height_m[seen], ring[seen], rings)
     low = seen & (height_m < envelope_m[ring] + LOW_M + np.gradient(envelope_m)[ring])
     # Soup is as low as anything in its rings. The wall above it is surely the dish.
     sure = (
@@ -42,8 +52,7 @@ def find_glaze(
     )
     sure = sure if sure.sum() > 30 else seen
     main, tolerance = _commonest(tone[sure], reach[sure] ** 2)
-    # Gloss adds the lamp's white to a glaze, and deep shade greys it too.
-    glaze = _matches(tone, main, tolerance, blend=main * (PALEST, PALEST, 1))
+    glaze = _matches(tone, main, tolerance)
 
     inner_glaze = False
     for index in range(1, rings):
@@ -62,11 +71,30 @@ def find_glaze(
             glaze |= _matches(tone, usual, HUE_RANGE[0]) & low
             inner_glaze = True
 
-    if radius_m < MILK_RADIUS_M and envelope_m[0] > ground_m + 1.5 * WELL_M:
-        level = seen & (reach < 0.7)
-        if level.any() and layers.spread(height_m[level]) < LOW_M / 2:
-            glaze &= (height_m > np.median(height_m[level]) + LOW_M) & (reach > 0.7)
-    return glaze & (reach < 1), main
+    filled = np.zeros_like(seen)
+    if envelope_m[0] > ground_m + FILLED_M:
+        filled = _filling(height_m, tone, glaze & seen, reach, radius_m)
+    return Glaze(glaze & ~filled, (glaze | _washed_out(tone, main)) & ~filled, main)
+
+
+def _filling(
+    height_m: np.ndarray, tone: np.ndarray, glaze: np.ndarray, reach: np.ndarray, radius_m: float
+) -> np.ndarray:
+    """In a bowl, the food that was taken for glaze: heaped to the brim, or milk in white china."""
+    inner = glaze & (reach < 0.75)
+    if inner.sum() < 0.3 * (reach < 0.75).sum():
+        return np.zeros_like(glaze)
+    if grain(tone, inner) > GRAIN:
+        return np.ones_like(glaze)
+    level = layers.spread(layers.blur(height_m, inner, RING_M)[inner]) < LOW_M / 2
+    wall = (height_m > np.median(height_m[inner]) + LOW_M) & (reach > 0.7)
+    return ~wall & (level and radius_m < BOWL_RADIUS_M)
+
+
+def _washed_out(tone: np.ndarray, glaze: np.ndarray) -> np.ndarray:
+    """The tones that are a glaze's, greyed a little by gloss or by deep shade."""
+    tolerance = max(HUE_RANGE[0], 0.15 * float(np.hypot(*glaze[:2])))
+    return _matches(tone, glaze, tolerance, blend=glaze * (PALEST, PALEST, 1))
 
 
 def may_be_sheen(tone: np.ndarray, glaze: np.ndarray) -> bool:

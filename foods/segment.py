@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from . import layers
-from .colour import SAME_FOOD, describe, distance, tones
+from .colour import GRAIN, SAME_FOOD, describe, distance, grain, tones
 from .surface import CELL_M, Layout, Surface
 
 CLUSTERS = 12  # more colours than any plate has foods
@@ -19,23 +19,33 @@ OVER_THE_RIM = 0.25  # no food has more of itself outside its dish
 
 def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
     """Whether a patch that stands on a dish is food, and not cutlery or a napkin."""
-    tone = describe(surface, layers.shrink(patch, CELL_M) if patch.sum() > 100 else patch)
-    if np.isnan(tone[0]):
-        return False
-    bare = layout.inside & ~patch & (layout.food == 0) & ~layout.clutter
-    hue = tone[:2] - _white(describe(surface, bare))
+    coloured = patch & (surface.colour.sum(2) > 0)
     if (patch & ~layers.grow(layout.inside, 0.004)).sum() > OVER_THE_RIM * patch.sum():
         return False
-    # White foods are all a little yellow, and the few blue ones are small and round.
-    if hue[1] > GREY / 2 or hue[0] > GREY:
+    if not coloured.any():
         return True
-    rows, columns = np.nonzero(patch)
-    length_m = max(cv2.minAreaRect(np.column_stack([columns, rows]).astype(np.float32))[1]) * CELL_M
-    width_m = 2 * cv2.distanceTransform(patch.astype(np.uint8), cv2.DIST_L2, 3).max() * CELL_M
-    area_m2 = len(rows) * CELL_M**2
-    if length_m > CUTLERY_LENGTH_M and width_m < CUTLERY_WIDTH_M and area_m2 < length_m**2 / 3.5:
+    bare = layout.inside & ~patch & (layout.food == 0) & ~layout.clutter
+    core = coloured & layers.shrink(patch, CELL_M)
+    core = core if core.sum() > 20 else coloured
+    tone = tones(surface.colour)
+    red, yellow = (tone[core][:, :2] - _white(describe(surface, bare))).T
+    # White foods are all a little yellow, and the few blue ones are small or dark.
+    warm = np.mean((yellow > GREY / 2) | (red > GREY))
+    if warm > 0.5:
+        return True
+    if _is_slender(patch):
         return False
-    return not (area_m2 > NAPKIN_M2 and _is_plain(surface, patch))
+    bluish = np.median(yellow) < -GREY / 3 and np.median(surface.colour[core]) > 100
+    like_cloth = bluish or grain(tone, layers.shrink(core, CELL_M)) < GRAIN
+    return not (like_cloth and warm < 0.1 and patch.sum() * CELL_M**2 > NAPKIN_M2)
+
+
+def _is_slender(patch: np.ndarray) -> bool:
+    points = np.argwhere(patch).astype(np.float32)
+    length_m = max(cv2.minAreaRect(points)[1]) * CELL_M
+    width_m = 2 * cv2.distanceTransform(patch.astype(np.uint8), cv2.DIST_L2, 3).max() * CELL_M
+    long = length_m > CUTLERY_LENGTH_M and len(points) * CELL_M**2 < length_m**2 / 3.5
+    return bool(long and width_m < CUTLERY_WIDTH_M)
 
 
 def split_foods(surface: Surface, patch: np.ndarray) -> np.ndarray:
@@ -57,15 +67,6 @@ def split_foods(surface: Surface, patch: np.ndarray) -> np.ndarray:
 def _white(glaze: np.ndarray) -> np.ndarray:
     """The hue of white under this light: the glaze's, if that is nearly white."""
     return glaze[:2] if np.hypot(*glaze[:2]) < 2 * GREY else np.zeros(2)
-
-
-def _is_plain(surface: Surface, patch: np.ndarray) -> bool:
-    """Whether a patch lacks the grain that food has."""
-    core = layers.shrink(patch, 2 * CELL_M) & np.isfinite(surface.height_m)
-    if not core.any():
-        return False
-    brightness = np.log(surface.colour.sum(2) + 1)
-    return layers.spread((brightness - layers.blur(brightness, core, 2 * CELL_M))[core]) < 0.02
 
 
 def _cluster(tone: np.ndarray) -> np.ndarray:
@@ -127,24 +128,16 @@ def _group(
     parts: np.ndarray, tone: np.ndarray, core: np.ndarray, height_m: np.ndarray
 ) -> np.ndarray:
     """For each part's number, that of a part which stands for its food."""
-    count, seen = parts.max() + 1, np.isfinite(height_m) & (parts > 0)
+    count = parts.max() + 1
     area_m2 = np.bincount(parts.ravel()) * CELL_M**2
-    usual, top_m = np.zeros((count, 3)), np.zeros(count)
-    for part in range(1, count):
-        cells = parts == part
-        usual[part] = np.median(tone[cells & core], axis=0)
-        top_m[part] = np.max(height_m[cells & seen], initial=0)
-    top_m -= np.min(height_m[seen], initial=top_m.max())
-    # An apple and a strawberry share a colour. Pieces of one food also share a size.
-    tall = top_m > WHOLE_M
-    unlike = (top_m[:, None] > 1.3 * top_m) & (area_m2[:, None] > 2 * area_m2) & tall
-    unlike |= unlike.T
+    usual = np.array([np.median(tone[core & (parts == max(p, 1))], axis=0) for p in range(count)])
+    akin = _akin_in_form(parts, height_m, area_m2)
     group = np.arange(count)
     while len(alive := np.unique(group[1:])) > 1:
         pairs = np.ix_(alive, alive)
         # A crumb's colour is partly the dish's, so it is given more room.
         room = 1 + (SMALLEST_M2 / np.minimum(area_m2[:, None], area_m2)[pairs]) ** 2
-        room *= np.where(unlike[pairs], 0.4, 1)
+        room *= akin[pairs]
         gaps = distance(usual[alive, None], usual[alive]) / (SAME_FOOD * room) + np.eye(len(alive))
         if gaps.min() >= 1:
             break
@@ -152,3 +145,26 @@ def _group(
         usual[a] = np.average(usual[[a, b]], axis=0, weights=area_m2[[a, b]])
         area_m2[a], group[group == b] = area_m2[a] + area_m2[b], a
     return group
+
+
+def _akin_in_form(parts: np.ndarray, height_m: np.ndarray, area_m2: np.ndarray) -> np.ndarray:
+    """For each pair of parts 1, or less if their forms speak against their being one food."""
+    seen, food = np.isfinite(height_m), parts > 0
+    skirt = seen & food & ~layers.shrink(food & layers.grow(seen, CELL_M), 2 * CELL_M)
+    around = seen & layers.grow(food, 0.008) & ~food
+    base_m = np.quantile(height_m[around], 0.25) if around.any() else 0.0
+    top_m, edge_m = np.full((2, len(area_m2)), np.nan)
+    for part in np.unique(parts[skirt]):
+        top_m[part] = np.quantile(height_m[seen & (parts == part)], 0.95) - base_m
+        edge_m[part] = np.median(height_m[skirt & (parts == part)]) - base_m
+    # A heap runs down to the floor, and a piece ends in a cliff: beans and a sausage.
+    is_piece = edge_m > 0.55 * top_m
+    is_heap = (edge_m < 0.4 * top_m) & (area_m2 > 8 * SMALLEST_M2)
+    mixed = is_heap[:, None] & is_piece & (area_m2 > 2 * SMALLEST_M2)
+    # Pieces of one food are of one size: an apple and a strawberry are not.
+    dwarfed = (top_m[:, None] > 1.4 * top_m) & (area_m2[:, None] > 2 * area_m2) & (top_m > WHOLE_M)
+    dwarfed &= is_piece & is_piece[:, None]
+    island = np.zeros(len(area_m2), int)
+    island[parts] = cv2.connectedComponents(food.astype(np.uint8))[1]
+    mixed &= island[:, None] != island  # within a pile, a part's edge says little
+    return np.where(dwarfed | dwarfed.T, 0.15, np.where(mixed | mixed.T, 0.45, 1))

@@ -9,6 +9,8 @@ import numpy as np
 from ..stream.frame import Frame, Pose, transform
 from . import layers
 from .contents import read_contents
+from .outline import Outline
+from .profiles import Profile
 from .rims import Circle, Rim, find_rims
 from .surface import CELL_M, Snapshot, Surface, View, cell_centres_m, look, window
 
@@ -16,6 +18,7 @@ MARGIN_M = 0.03
 HIDING_M = 0.05  # this far above the rim and nearer the camera, a thing is not on the dish
 TALLEST_FOOD_M = 0.11  # above the rim
 SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing does not stand
+UNDER_RIM_M = 0.008  # no rim dips further than this below its usual height
 STANDING_M = 0.022  # a well higher than this is in the air, or on glass
 LEVEL_M = 0.001  # a liquid is this flat, but for the noise
 SMALLEST_POOL_M2 = 20e-4
@@ -25,6 +28,7 @@ SMALLEST_POOL_M2 = 20e-4
 class Sighting:
     table_from_dish: Pose
     snapshot: Snapshot
+    outline: Outline  # in the dish's frame
     radius_m: float  # from the centre to the furthest point of the rim
     rim_m: float  # the rim's height
     in_view: float  # the share of the outline that lies in the picture
@@ -34,14 +38,21 @@ class Sighting:
     profile: str = ""  # the scanned dish that this was recognised as
 
 
-def survey(frame: Frame, table_from_camera: Pose, known: Sequence[Circle] = ()) -> list[Sighting]:
+def survey(
+    frame: Frame,
+    table_from_camera: Pose,
+    known: Sequence[Circle] = (),
+    profiles: Sequence[Profile] = (),
+) -> list[Sighting]:
     """The dishes in a frame, largest first, but for those within the `known` circles."""
     rims = find_rims(frame, table_from_camera, known)
-    sightings = (_sight(frame, table_from_camera, rim, rims) for rim in rims)
+    sightings = (_sight(frame, table_from_camera, rim, rims, profiles) for rim in rims)
     return [sighting for sighting in sightings if sighting]
 
 
-def _sight(frame: Frame, table_from_camera: Pose, rim: Rim, rims: list[Rim]) -> Sighting | None:
+def _sight(
+    frame: Frame, table_from_camera: Pose, rim: Rim, rims: list[Rim], profiles: Sequence[Profile]
+) -> Sighting | None:
     table_from_dish = np.eye(4)
     table_from_dish[:2, 3] = rim.outline.x_m, rim.outline.y_m
     dish_from_camera = np.linalg.inv(table_from_dish) @ table_from_camera
@@ -50,8 +61,9 @@ def _sight(frame: Frame, table_from_camera: Pose, rim: Rim, rims: list[Rim]) -> 
     grounded = _without_floaters(frame, dish_from_camera, cells, rim.height_m)
     surface = look(grounded, dish_from_camera, cells)
     painted, blocked = _paint_holes(frame, dish_from_camera, surface, rim.height_m)
+    painted = _inner_side(painted, outline, rim.height_m, dish_from_camera[:3, 3])
     contents = read_contents(
-        painted, outline, rim.height_m, rim.ground_m, _others(rim, rims, cells)
+        painted, outline, rim.height_m, rim.ground_m, _others(rim, rims, cells), profiles
     )
     if contents is None:
         return None
@@ -61,12 +73,14 @@ def _sight(frame: Frame, table_from_camera: Pose, rim: Rim, rims: list[Rim]) -> 
     return Sighting(
         table_from_dish,
         snapshot,
+        outline,
         outline.extent_m,
         rim.height_m,
         rim.in_view,
         hidden=float((blocked | contents.reached_into)[layout.inside].mean()),
         standing=bool(np.quantile(layout.floor_m[layout.inside], 0.05) < rim.ground_m + STANDING_M),
         liquids=_liquids(snapshot, rim.height_m),
+        profile=contents.profile,
     )
 
 
@@ -118,6 +132,15 @@ def _paint_holes(
     )  # outside the colour camera's view
     blocked[~seen] = within & (nearer_m > 2 * HIDING_M)
     return Surface(surface.height_m, colour), blocked
+
+
+def _inner_side(surface: Surface, outline: Outline, rim_m: float, camera_m: np.ndarray) -> Surface:
+    """Without the outer wall and the table under it, which a tilted camera sees below the rim."""
+    x, y = cell_centres_m(len(surface.height_m))
+    way = (rim_m - UNDER_RIM_M - surface.height_m) / (camera_m[2] - surface.height_m)
+    entry = outline.reach(x + way * (camera_m[0] - x), y + way * (camera_m[1] - y))
+    outer = (way > 0) & (entry > 1) & (outline.reach_layer(len(x)) <= 1)
+    return Surface(np.where(outer, np.nan, surface.height_m), surface.colour)
 
 
 def _liquids(snapshot: Snapshot, rim_m: float) -> frozenset[int]:
