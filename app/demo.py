@@ -22,7 +22,7 @@ def run_demo(out: Path, outputs: Outputs) -> None:
     names, figures = zip(*compare(meal, session.ledger), strict=True)
     rows = zip([*names, "in all"], [*figures, np.sum(figures, axis=0)], strict=True)
     terminal = Terminal()
-    terminal.say("\nEach estimate beside the simulator's truth:", "bold")
+    terminal.say("Each estimate beside the simulator's truth:", "bold")
     terminal.tabulate(
         HEADER,
         [

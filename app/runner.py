@@ -224,12 +224,15 @@ class Runner:
 
     def _write_results(self) -> None:
         self.terminal.close()
-        results.write_results(self.out)
+        summary = results.write_results(self.out)
         if self.outputs.ply:
             from ..viz.ply import write_ply
 
             write_ply(self.out / MESHES, self._archive.first_seen, self._archive.dishes.values())
         self.terminal.summarise(self.ledger)
+        for line in summary["review"]:
+            if line not in self._notes:
+                self.terminal.say(line, "yellow")
         self.say(f"Results are in {self.out}. Start with report.html.")
 
 

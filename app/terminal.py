@@ -54,7 +54,6 @@ class Terminal:
 
     def summarise(self, ledger: Ledger) -> None:
         if not ledger.foods:
-            self.say("No food was seen." if ledger.dishes else "No dish was seen.")
             return
         balances = {food_id: ledger.balance(food_id) for food_id in sorted(ledger.foods)}
         accounts = ["served", "added", "eaten", "left", "in_hand", "discarded", "unexplained"]

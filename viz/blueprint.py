@@ -1,7 +1,7 @@
 """How the viewer's window is laid out."""
 
 import rerun.blueprint as rrb
-from rerun.blueprint.encodings import TextLogColumn
+from rerun.blueprint.encodings import TextLogColumn, TimelineColumn
 
 TIMELINE = "meal"
 BACKGROUND = (16, 18, 22)
@@ -10,14 +10,25 @@ BACKGROUND = (16, 18, 22)
 def blueprint(title: str) -> rrb.Blueprint:
     camera = rrb.Spatial2DView(origin="picture", name=title, background=BACKGROUND)
     foods = _scene(
-        "Seen (in colour) and completed (blue)", ["scene/dishes/**"], (0.2, -0.17, 0.17), 0.01
+        "Seen, completed (blue) and, above, each closed shape",
+        ["scene/dishes/**", "scene/lifted/**"],
+        eye_m=(0.04, -0.25, 0.18),
+        look_at_height_m=0.04,
     )
-    path = _scene("Camera path, keyframes and loops", ["scene/**"], (0.85, -0.45, 0.6), 0.2)
+    path = _scene(
+        "Camera path, keyframes and loops",
+        ["scene/**", "- scene/lifted/**"],
+        eye_m=(0.62, -0.38, 0.42),
+        look_at_height_m=0.2,
+    )
     ledger = rrb.TextDocumentView(origin="ledger", name="Ledger, mL")
     events = rrb.TextLogView(
         origin="events",
         name="Events",
-        columns=rrb.TextLogColumns(text_log_columns=[TextLogColumn("Body")], timeline_columns=[]),
+        columns=rrb.TextLogColumns(
+            text_log_columns=[TextLogColumn("Body")],
+            timeline_columns=[TimelineColumn(TIMELINE, visible=False)],
+        ),
     )
     tracking = rrb.StateTimelineView(origin="tracking", name="Tracking")
     upper = rrb.Horizontal(camera, foods, rrb.Vertical(ledger, events), column_shares=[7, 7, 6])
@@ -46,7 +57,7 @@ def _scene(
         name=name,
         contents=contents,
         background=BACKGROUND,
-        line_grid=rrb.LineGrid3D(spacing=0.05, color=(255, 255, 255, 24)),
+        line_grid=False,
         eye_controls=rrb.EyeControls3D(
             position=eye_m, look_target=(0, 0, look_at_height_m), eye_up=(0, 0, 1)
         ),

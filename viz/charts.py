@@ -15,17 +15,13 @@ from ..intake.events import Account, Event, Transfer, Volume, Withdrawn
 from ..intake.ledger import Balance, Ledger, total
 from .blueprint import TIMELINE
 from .palette import food_colour
-from .words import describe, food_name
+from .words import clock, describe, food_name
 
 SAMPLE_PERIOD_S = 1.0  # between events the curves are flat, and only need drawing out
 SPEED_WINDOW_S = 30.0  # several bites, so that one more does not double the speed
-WHITE, GREY, AMBER, GREEN, RED = (
-    (235, 235, 235),
-    (140, 145, 155),
-    (255, 190, 70),
-    (60, 140, 100),
-    (220, 80, 70),
-)
+SHORTEST_WINDOW_S = 10.0  # while the meal is younger than the window
+WHITE, GREY, AMBER = (235, 235, 235), (140, 145, 155), (255, 190, 70)
+GREEN, RED = (60, 140, 100), (220, 80, 70)
 
 
 class Charts:
@@ -39,6 +35,7 @@ class Charts:
         self._sampled_s = -math.inf
         states = rr.StateConfiguration(values=["tracking", "lost"], colors=[GREEN, RED])
         stream.log("tracking", states, static=True)
+        stream.log("bites/zero", rr.SeriesLines(names="", colors=GREY), static=True)
         for entity, name, colour in (
             ("ml", "mL a minute", WHITE),
             ("bites", "bites a minute", AMBER),
@@ -58,7 +55,9 @@ class Charts:
         for event in events:
             if text := describe(event, self.ledger):
                 colour = food_colour(event.food_id) if isinstance(event, Transfer) else GREY
-                self._stream.log("events", rr.TextLog(text, color=colour))
+                self._stream.log(
+                    "events", rr.TextLog(f"{clock(event.time_s)}  {text}", color=colour)
+                )
             self.ledger.enter(event)
         self._balances = {each: self.ledger.balance(each) for each in sorted(self.ledger.foods)}
         self._write_table()
@@ -98,7 +97,9 @@ class Charts:
             self._plot(f"eaten/{food_id}", balance.eaten, name, colour)
         self._plot("eaten/all", self._total("eaten"), "in all", WHITE)
         recent = [each for each in self.ledger.eaten if each.time_s > now_s - SPEED_WINDOW_S]
-        window_min = SPEED_WINDOW_S / 60
+        first_s = min(food.time_s for food in self.ledger.foods.values())
+        window_min = min(max(now_s - first_s, SHORTEST_WINDOW_S), SPEED_WINDOW_S) / 60
+        self._stream.log("bites/zero", rr.Scalars(0))  # makes the plot start at no volume
         self._stream.log("speed/ml", rr.Scalars(sum(e.volume.ml for e in recent) / window_min))
         self._stream.log("speed/bites", rr.Scalars(sum(e.bite for e in recent) / window_min))
 

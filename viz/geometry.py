@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ..foods.surface import Snapshot, cell_centres_m
+from ..completion.mesh import VISIBLE_M
+from ..completion.shape import Shape
+from ..foods.surface import CELL_M, Snapshot, cell_centres_m
 
 
 def seen_points(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
@@ -11,6 +13,17 @@ def seen_points(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     seen = (layout.inside | (layout.food > 0)) & np.isfinite(surface.height_m)
     points_m = np.dstack([*cell_centres_m(len(seen)), surface.height_m])[seen]
     return points_m.astype(np.float32), np.nan_to_num(surface.colour[seen]).astype(np.uint8)
+
+
+def completed_points(shape: Shape, snapshot: Snapshot) -> np.ndarray:
+    """The points of a shape's top and bottom that were not seen."""
+    x, y = cell_centres_m(len(shape.top_m))
+    solid = shape.thickness_m > VISIBLE_M
+    unseen = [
+        np.dstack([x, y, z_m])[solid & ~(np.abs(z_m - snapshot.surface.height_m) < CELL_M)]
+        for z_m in (shape.top_m, shape.bottom_m)
+    ]
+    return np.vstack(unseen).astype(np.float32)
 
 
 def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from .charts import Charts
 from .scene import Scene
 from .window import Window, has_display
 
-PICTURE_PERIOD_S = 0.2  # enough to follow a hand
+PICTURE_PERIOD_S = 0.25  # enough to follow a hand
 WAITING_PICTURES = 8  # beyond these, pictures are dropped
 
 
@@ -70,7 +70,7 @@ class Viewer:
 
     def preview(self, frame: Frame) -> None:
         if self._picture_is_due(frame):
-            self._queue_picture(partial(self._scene.draw_picture, Update(frame, None)))
+            self._queue_picture(partial(self._scene.preview, frame))
 
     def enter(self, events: list[Event]) -> None:
         self._queue(partial(self._charts.enter, list(events), self._time_s))

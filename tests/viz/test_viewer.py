@@ -86,6 +86,7 @@ def test_the_view_follows_the_ledger(tmp_path, update):
     values = saved(tmp_path)
     hidden = {entity for entity, component in values if component == "visible_series"}
     bites = {entity for entity, _ in values if entity.startswith("/bites/")}
+    bites.remove("/bites/zero")
     assert sorted(values[each, "scalars"][0][0] for each in bites - hidden) == [8.0, 12.0]
     assert values["/eaten/all", "values"][-1] == [20.0]
     assert values["/left/1", "values"][-1] == [108.0]
@@ -96,7 +97,9 @@ def test_the_view_follows_the_ledger(tmp_path, update):
     assert len(values["/scene/loops", "strips"][0]) == 1
     assert len(values["/picture/outlines", "strips"][0]) == 1
     assert len(values["/scene/dishes/1/seen", "positions"]) == 1, "an unchanged map is sent once"
-    assert ("/scene/dishes/1/completed/1", "vertex_positions") in values
+    assert ("/scene/lifted/1/1", "vertex_positions") in values
+    completed_m = np.array(values["/scene/dishes/1/1", "positions"][0])
+    assert len(completed_m) > 500 and not completed_m[:, 2].any(), "only the underside was unseen"
 
 
 @pytest.mark.parametrize("full_colour", [False, True])
