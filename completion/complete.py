@@ -1,39 +1,55 @@
 """From what was seen of a dish to the closed shape of each food on it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from ..foods.surface import Layout, Snapshot, Surface, View
 from ..stream.errors import InputError
 from ..stream.frame import Pinhole
-from .evidence import Window, gather, owners, window_around
+from .evidence import Evidence, Window, gather, owners, window_around
+from .network import SHIPPED, by_network, load_weights
 from .shape import Shape
 from .symmetry import by_symmetry
 
 METHODS = ("auto", "network", "symmetry")
+# Beyond these the network has seen nothing like it, and `auto` turns to geometry.
+TALLEST_M, STEEPEST_DEG = 0.11, 68
+DOUBTFUL_SHARE, DOUBTFUL_ML = 0.5, 5.0  # of its own standard deviation
 
 
 class Completer:
-    def __init__(self, method: str = "auto") -> None:
+    def __init__(self, method: str = "auto", weights: Path | str | None = None) -> None:
+        """`weights` is a folder written by `mealscope train`, in place of the shipped network."""
         if method not in METHODS:
             raise InputError(f"There is no completion {method!r}. Choose {', '.join(METHODS)}.")
         self.method = method
+        self._weights = (
+            {}
+            if method == "symmetry" or not (weights or (SHIPPED / "network.npz").exists())
+            else load_weights(Path(weights or SHIPPED))
+        )
 
     def complete(
-        self, snapshot: Snapshot, food_ids: Iterable[int] | None = None
+        self, snapshot: Snapshot, food_ids: Iterable[int] | None = None, heaps: Container[int] = ()
     ) -> dict[int, Shape]:
-        """The shapes of these foods, or of all. One that is not on the dish has an empty shape."""
+        """The shapes of these foods, or of all. One that is not on the dish has an empty shape.
+
+        The foods in `heaps` are known to lie on the floor, however lumpy a spoon has left them.
+        """
         food, floor_m = snapshot.layout.food, snapshot.layout.floor_m
         owner = owners(snapshot)
         shapes = {}
         for food_id in map(int, np.unique(food[food > 0]) if food_ids is None else food_ids):
             if not (food == food_id).any():
-                shapes[food_id] = Shape(floor_m, floor_m, 0.0, "symmetry")
+                shapes[food_id] = Shape(floor_m, floor_m, 0.0, "symmetry", np.zeros_like(floor_m))
                 continue
             window = window_around(food == food_id)
-            shape = by_symmetry(gather(snapshot, window), owner[window] == food_id)
+            shape = self._shape(
+                gather(snapshot, window), owner[window] == food_id, food_id in heaps
+            )
             shapes[food_id] = _on_whole_dish(shape, window, floor_m)
         return shapes
 
@@ -44,8 +60,26 @@ class Completer:
         view = View(flat, Pinhole(8, 8, 8.0, 8.0, 4.0, 4.0), np.eye(4) + np.eye(4, k=3))
         self.complete(Snapshot(Surface(flat, np.dstack([flat] * 3)), layout, (view,), 0.001))
 
+    def _shape(self, evidence: Evidence, own: np.ndarray, is_heap: bool) -> Shape:
+        if self._weights:
+            shape = by_network(evidence, own, self._weights, is_heap)
+            if self.method == "network" or _familiar(evidence, own, shape):
+                return shape
+        return by_symmetry(evidence, own, is_heap)
+
+
+def _familiar(evidence: Evidence, own: np.ndarray, shape: Shape) -> bool:
+    """Whether the network has met the like of this food, and is fairly sure of it."""
+    heights_m = evidence.height_m[own & evidence.seen]
+    return (
+        len(heights_m) > 0
+        and np.quantile(heights_m, 0.98) < TALLEST_M
+        and np.hypot(*evidence.towards_camera[:2]) < np.sin(np.radians(STEEPEST_DEG))
+        and shape.sd_ml < DOUBTFUL_SHARE * abs(shape.volume_ml) + DOUBTFUL_ML
+    )
+
 
 def _on_whole_dish(shape: Shape, window: Window, floor_m: np.ndarray) -> Shape:
-    top_m, bottom_m = floor_m.copy(), floor_m.copy()
-    top_m[window], bottom_m[window] = shape.top_m, shape.bottom_m
-    return replace(shape, top_m=top_m, bottom_m=bottom_m)
+    top_m, bottom_m, sd_m = floor_m.copy(), floor_m.copy(), np.zeros_like(floor_m)
+    top_m[window], bottom_m[window], sd_m[window] = shape.top_m, shape.bottom_m, shape.sd_m
+    return replace(shape, top_m=top_m, bottom_m=bottom_m, sd_m=sd_m)

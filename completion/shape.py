@@ -15,6 +15,8 @@ class Shape:
     bottom_m: np.ndarray
     sd_ml: float  # noise and the unseen side; the floor's share is the layout's to give
     method: str  # "symmetry" or "network"
+    sd_m: np.ndarray | float = 0.0  # of the thickness: sum it over a bite, as its cells err alike
+    solid: bool = False  # whole pieces, rather than a heap that holds air
 
     @property
     def thickness_m(self) -> np.ndarray:
