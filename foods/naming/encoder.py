@@ -22,6 +22,7 @@ CACHE_FILE = "features-1.sqlite"  # the number is the format's version
 SHIPPED = Path(__file__).with_name("phrases.npz")  # the built-in list, by the default encoder
 WEIGHTS = "model.safetensors"
 FILES = ["*.json", "*.model", WEIGHTS]  # data only: never a pickle, never code
+PATIENCE_S = 10
 EXTRA = ("huggingface_hub", "pillow_heif", "platformdirs", "sklearn", "transformers")
 
 
@@ -140,6 +141,7 @@ def _fetch(source: str) -> Path:
         found = [hub.try_to_load_from_cache(source, name) for name in needed]
         if all(isinstance(path, str) for path in found):
             return Path(str(found[0])).parent
+        hub.model_info(source, timeout=PATIENCE_S)  # the download itself would wait and retry
         folder = Path(hub.snapshot_download(source, allow_patterns=FILES))
         (folder / WEIGHTS).stat()
     except Exception as error:  # of the network, the hub, the disk or the name

@@ -130,7 +130,7 @@ def stem(word: str) -> str:
     """The same for an English word in lower case and its plural. It need not be a word."""
     if len(word) <= 3:
         return word
-    return re.sub(r"(ies?|y)$", "i", re.sub(r"(?<=o)es$|(?<=[cs]h)es?$|(?<!s)s$", "", word))
+    return re.sub(r"y$", "ie", re.sub(r"(?<=o)es$|(?<=[cs]h)es?$|(?<!s)s$", "", word))
 
 
 def read_menu(path: Path | str) -> Menu:

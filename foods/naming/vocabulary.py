@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logsumexp
 
-from .encoder import DEFAULT_ENCODER, SHIPPED, Encoder
+from .encoder import DEFAULT_ENCODER, SHIPPED, Encoder, unit
 
-LOGITS_PER_COSINE = 100.0  # the SigLIP models learned 110 to 118; a little less is less cocksure
+LOGITS_PER_COSINE = 100.0  # a little below the 113 to 117 that the SigLIP models learned
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,25 @@ class Vocabulary:
         return cls(list(forms), list(foods), vectors[: len(forms)], vectors[len(forms) :])
 
     def foodness(self, features: np.ndarray) -> np.ndarray:
-        """The chance that each picture shows food of any kind."""
-        logits = LOGITS_PER_COSINE * features @ np.vstack([self.vectors, self.not_food_vectors]).T
-        return softmax(logits, axis=1)[:, : len(self.forms)].sum(1)
+        """The chance that each picture shows food of any kind, from even odds."""
+        food, other = (
+            logsumexp(LOGITS_PER_COSINE * features @ vectors.T, axis=1, b=1 / len(vectors))
+            for vectors in (self.vectors, self.not_food_vectors)
+        )
+        return expit(np.subtract(food, other))
+
+    def likeness(self, features: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+        """How far pictures resemble the same common foods as prototypes do, as a correlation.
+
+        It is blind to light, plate and style, and needs no counter-examples: about 0.85 for the
+        same dish and 0.35 for an unrelated one, whether or not the dish itself is on the list.
+        """
+        centred = self.vectors - self.vectors.mean(0)
+        return unit(features @ centred.T) @ unit(prototypes @ centred.T).T
+
+    def related(self, prototype: np.ndarray, count: int = 3) -> list[int]:
+        """The rows of the common foods that look most like a prototype."""
+        return np.argsort(-self.vectors @ prototype)[:count].tolist()
 
 
 def food_phrase(name: str) -> str:
