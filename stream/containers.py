@@ -74,8 +74,7 @@ def count_messages(path: Path, topic: str) -> int:
         if not summary or not summary.statistics:
             return 0
         counts = summary.statistics.channel_message_counts
-        total = sum(n for key, n in counts.items() if summary.channels[key].topic == topic)
-        return min(total, path.stat().st_size)
+        return sum(n for key, n in counts.items() if summary.channels[key].topic == topic)
     except DAMAGE:
         return 0
 

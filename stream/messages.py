@@ -43,7 +43,7 @@ def typestore(is_ros1: bool) -> Typestore:
 
 def parse(message: Message) -> Any:
     data = memoryview(message.data)
-    if message.is_ros1 and message.type == IMAGE and data[12:17] == b"\1\0\0\01":
+    if message.is_ros1 and message.type == IMAGE and data[12:17] == b"\x01\x00\x00\x001":
         data = data[:-4]  # the SDK's frame_id "1" announces a trailing depth unit
     try:
         with _store_lock:

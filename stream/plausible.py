@@ -19,7 +19,7 @@ def check_depth(depths_m: Iterable[np.ndarray], unit_m: float, note: Callable[[s
     """`depths_m` are samples from the opening. Only the first is read, if that is sound."""
     seen_m = []
     for depth_m in depths_m:
-        known_m = depth_m[depth_m > 0][::16]
+        known_m = depth_m[depth_m > 0][::17]
         levels = np.unique(np.rint(known_m / unit_m).astype(int))
         if len(levels) > 4 and np.gcd.reduce(levels) >= COARSEST_STEP:
             raise InputError(NOT_DEPTH)

@@ -96,13 +96,14 @@ class Recording:
 
     def _check_first_pair(self) -> None:
         """A mistake in the first frame that can be read is a mistake in them all."""
-        trouble = "no depth picture has colour of the same time, so their clocks differ"
+        trouble = "its depth pictures are damaged"
         for depth, colour in islice(pair(self._source.pictures(_ignore)), HOPELESS_FRAMES):
             try:
                 self._registration.depth_m(depth)
                 if colour:
                     self._registration.colour(colour)
                     return
+                trouble = "no depth picture has colour of the same time, so their clocks differ"
             except Damaged as error:
                 trouble = str(error)
         raise InputError(f"No frame can be read: {trouble}. Check the recording, or copy it again.")

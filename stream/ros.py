@@ -15,12 +15,15 @@ from .pictures import Picture, Source
 
 # Calibration comes before the pictures or beside them, and one stream may start seconds late.
 USUAL_OPENING, LONGEST_OPENING = 12, 900  # pictures
+SMALLEST_PICTURE_BYTES = 16
 
 
 def read_ros(paths: list[Path]) -> Source:
     """`paths` are the parts of one recording, in order."""
     layout = _read_layout(paths)
     count = sum(count_messages(path, layout.depth) for path in paths)
+    if count > sum(path.stat().st_size for path in paths) / SMALLEST_PICTURE_BYTES:
+        count = 0  # the index is damaged
     return Source(layout.calibration, count, partial(_read_pictures, paths, layout))
 
 
@@ -66,7 +69,12 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
         if layout.stamped_apart
     }
     unstamped: dict[str, Any] = {}
-    for message in _read_all(paths, note):
+
+    def damaged(text: str) -> None:
+        unstamped.clear()  # the next metadata may be a later picture's
+        note(text)
+
+    for message in _read_all(paths, damaged):
         try:
             if message.topic in (layout.depth, layout.colour):
                 topic, image = message.topic, parse(message)
@@ -82,7 +90,7 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
             if not math.isfinite(when_s) or image.__msgtype__ not in (IMAGE, COMPRESSED):
                 raise ValueError(topic)
         except (*DAMAGE, AttributeError, TypeError):
-            note(BAD_BLOCK)
+            damaged(BAD_BLOCK)
             continue
         is_depth = topic == layout.depth
         yield Picture(is_depth, when_s, partial(pixels, image, is_depth))
