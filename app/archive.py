@@ -45,7 +45,10 @@ class Archive:
         self._events += events
 
     def add_note(self, note: str) -> None:
-        self._info = msgspec.structs.replace(self._info, notes=[*self._info.notes, note])
+        self.revise(notes=[*self._info.notes, note])
+
+    def revise(self, **changes: object) -> None:
+        self._info = msgspec.structs.replace(self._info, **changes)
 
     def add_pictures(self, update: Update) -> None:
         for each in update.evidence:

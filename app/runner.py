@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import numba.core.event
 
-from ..intake.events import Ended, Event, Transfer
+from ..intake.events import Ended, Event, Named, Transfer
 from ..intake.ledger import Ledger
 from ..intake.update import Update
 from ..stream.errors import InputError
@@ -18,7 +18,7 @@ from ..stream.frame import Frame
 from ..viz.words import clock, describe
 from . import results
 from .archive import Archive
-from .session import MENU, MESHES, VIEW, About, Session, load_session
+from .session import MENU, MESHES, VIEW, About, Session, load_session, wall_clock
 from .settings import Settings
 from .terminal import Terminal
 from .tracker import Tracker
@@ -57,14 +57,14 @@ class Runner:
         self.stop = threading.Event()
         self.skipped_frames = 0
         self.ledger = Ledger()
-        self.terminal = Terminal(total_frames, outputs.quiet)
+        self.terminal = Terminal(total_frames or None, outputs.quiet)
         self._frames = self._tracked_frames = 0
         self._time_s = 0.0
         self._viewer: Viewer | None = None
         self._naming: MealNaming | None = None
         self._findings: list[str] = []
         self._notes: set[str] = set()
-        self._disk_failed = False
+        self._disk_failed = self._abandoned = False
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -87,7 +87,8 @@ class Runner:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         with self._cleanup:
-            if error and not self.ledger.foods and self._time_s < FALSE_START_S:
+            false_start = error and not self.ledger.foods and self._time_s < FALSE_START_S
+            if false_start or self._abandoned:
                 self._close_viewer()
                 self._archive.discard()
                 return
@@ -141,10 +142,13 @@ class Runner:
         if self._viewer:
             self._viewer.advise(self._findings)
 
-    def preview(self, frame: Frame) -> None:
-        """Show a frame in the viewer, without measuring or saving it."""
-        if self._viewer:
-            self._viewer.preview(frame)
+    def start_clock(self) -> None:
+        """Make this moment the session's wall-clock start."""
+        self._archive.revise(started=wall_clock())
+
+    def abandon(self) -> None:
+        """Keep nothing of this session."""
+        self._abandoned = True
 
     def note(self, text: str) -> None:
         """Say something once, and keep it with the session."""
@@ -188,9 +192,14 @@ class Runner:
         self._archive.add_pictures(update)
         self.enter(update.events)
         if self._naming:
-            self.enter([*self._naming.step(update)])
+            self._name(self._naming.step(update), self._naming.notes)
         if self._viewer:
             self._viewer.show(update, self.tracker.slam)
+
+    def _name(self, names: list[Named], notes: list[str]) -> None:
+        self.enter([*names])
+        for note in notes:
+            self.note(note)
 
     def _save(self) -> None:
         try:
@@ -209,9 +218,7 @@ class Runner:
         if (error is None or isinstance(error, InputError)) and (update := self.tracker.finish()):
             self._take(update)
         if self._naming:
-            self.enter([*self._naming.finish()])
-            for note in self._naming.notes:
-                self.note(note)
+            self._name(self._naming.finish(), self._naming.notes)
         if error:
             self._archive.add_note(f"Ended early, at {clock(self._time_s)}: {error!s:.500}")
         else:

@@ -61,12 +61,16 @@ class Session:
         return self.folder / PICTURES / f"dish-{dish_id}-{moment}.jpg"
 
 
+def wall_clock() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+
+
 def start_session(folder: Path, about: About, settings: object = None) -> Session:
     """Record the start of a session in an existing folder."""
     info = Info(
         format_version=VERSION,
         mealscope_version=importlib.metadata.version("mealscope"),
-        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        started=wall_clock(),
         about=about,
         settings=msgspec.to_builtins(settings or {}, enc_hook=str),
     )

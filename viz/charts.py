@@ -113,6 +113,7 @@ class Charts:
             colors=colour,
             widths=2,
             interpolation_mode="StepAfter",
+            aggregation_policy="Off",  # averaging would draw each step as two
         )
         self._stream.log(entity, series)
 

@@ -59,9 +59,6 @@ class Scene:
         if update.fix and update.fix.keyframe_id in keyframes:
             self._draw_camera(update.frame, colour, update.fix, moved)
 
-    def preview(self, frame: Frame) -> None:
-        draw_picture(self._stream, Update(frame, None), self._full_colour)
-
     def _set_stage(self, update: Update) -> None:
         """Turn the world upright, round the first dishes, so that one viewpoint suits any meal."""
         table, fix = update.world_from_table, update.fix

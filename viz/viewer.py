@@ -1,6 +1,5 @@
 """The live view. The analysis only queues things; a thread of its own draws them."""
 
-import math
 import queue
 import threading
 from collections.abc import Callable
@@ -13,7 +12,6 @@ from ..foods.naming.menu import Menu
 from ..intake.events import Event
 from ..intake.update import Update
 from ..slam.system import Slam
-from ..stream.frame import Frame
 from .blueprint import TIMELINE, blueprint
 from .charts import Charts
 from .scene import Scene
@@ -49,9 +47,9 @@ class Viewer:
 
         self._jobs: queue.SimpleQueue[tuple[float, Callable[[], None]] | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(WAITING_PICTURES)
-        self._time_s, self._picture_s = 0.0, -math.inf
+        self._time_s = self._picture_due_s = 0.0
         self._state = ""
-        self._undrawn: Callable[[], None] | None = None
+        self._undrawn: tuple[Update, Slam] | None = None
         self._painter = threading.Thread(target=self._paint, name="viewer", daemon=True)
         self._painter.start()
 
@@ -61,16 +59,11 @@ class Viewer:
         if state != self._state:
             self._state = state
             self._queue(partial(self._charts.track, state))
-        self._undrawn = lambda: self._queue_picture(
-            partial(self._draw, update, dict(slam.keyframes), list(slam.loops))
-        )
-        if self._picture_is_due(update.frame):
-            self._undrawn()
-            self._undrawn = None
-
-    def preview(self, frame: Frame) -> None:
-        if self._picture_is_due(frame):
-            self._queue_picture(partial(self._scene.preview, frame))
+        self._undrawn = update, slam
+        if self._time_s >= self._picture_due_s and self._room.acquire(blocking=False):
+            self._picture_due_s = self._time_s + PICTURE_PERIOD_S
+            self._queue_picture()
+            self._queue(self._room.release)
 
     def enter(self, events: list[Event]) -> None:
         self._queue(partial(self._charts.enter, list(events), self._time_s))
@@ -79,8 +72,7 @@ class Viewer:
         self._queue(partial(self._charts.advise, findings))
 
     def close(self) -> None:
-        if self._undrawn:  # the view ends on the last frame, due or not
-            self._undrawn()
+        self._queue_picture()  # the view ends on the last frame, due or not
         self._queue(self._stream.flush)
         self._jobs.put(None)
         self._painter.join()
@@ -88,25 +80,14 @@ class Viewer:
         if self._window:
             self._window.close()
 
-    def _picture_is_due(self, frame: Frame) -> bool:
-        # Either way, since the meal's clock starts again after a preview.
-        if abs(frame.time_s - self._picture_s) < PICTURE_PERIOD_S * 0.99:
-            return False
-        if not self._room.acquire(blocking=False):
-            return False
-        self._picture_s = frame.time_s
-        return True
-
     def _queue(self, job: Callable[[], None]) -> None:
         self._jobs.put((self._time_s, job))
 
-    def _queue_picture(self, job: Callable[[], None]) -> None:
-        self._queue(job)
-        self._queue(self._room.release)
-
-    def _draw(self, update: Update, keyframes: dict, loops: list) -> None:
-        self._scene.draw(update, keyframes, loops)
-        self._charts.advance(update.frame.time_s)
+    def _queue_picture(self) -> None:
+        if self._undrawn:
+            (update, slam), self._undrawn = self._undrawn, None
+            self._queue(partial(self._scene.draw, update, dict(slam.keyframes), list(slam.loops)))
+            self._queue(partial(self._charts.advance, self._time_s))
 
     def _paint(self) -> None:
         failed = False

@@ -13,6 +13,8 @@ from pathlib import Path
 
 POLL_S = 0.05  # well under the time between two pictures
 PATIENCE_S = 10.0  # at the end, for a viewer that is still starting or catching up
+THREADS = 3  # reading the pipe occupies one, and on two cores Rerun would start only that one
+NICENESS = 10  # the analysis has first call on the processor
 # Rerun has no flag for this, only a saved setting.
 NO_UPDATE_CHECK = '{"app": "(app_options:(check_for_updates_on_startup:false))"}'
 
@@ -33,14 +35,19 @@ def launch(arguments: Sequence[str], port: int | str = "auto") -> subprocess.Pop
     environment = os.environ | private | {"CI": "true"}  # Rerun sends no analytics from CI
     environment.pop("FORCE_RERUN_ANALYTICS", None)
     options = ["--bind", "127.0.0.1", "--port", str(port), "--hide-welcome-screen"]
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "rerun_cli", *options, "--memory-limit", "25%", *arguments],
+    options += ["--memory-limit", "25%", "--threads", str(THREADS)]
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "rerun_cli", *options, *arguments],
         env=environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        process_group=0,
     )
+    if sys.platform != "win32":
+        with contextlib.suppress(PermissionError):  # we are nicer than that already
+            os.setpriority(os.PRIO_PROCESS, process.pid, NICENESS)
+    return process
 
 
 class Window:

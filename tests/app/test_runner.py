@@ -113,6 +113,14 @@ def test_a_false_start_spares_files_that_are_not_the_runners(out):
     assert [path.name for path in out.iterdir()] == ["recording.mcap"]
 
 
+def test_an_abandoned_session_leaves_nothing(out):
+    with Runner(out, Settings(), About(), Outputs()) as meal:
+        for frame in FRAMES:
+            meal.step(frame)
+        meal.abandon()
+    assert not out.exists()
+
+
 def test_a_bad_menu_is_refused_before_the_first_frame(out, tmp_path):
     with pytest.raises(InputError, match="absent"):
         run(failing(0, AssertionError()), out, Settings(menu=str(tmp_path / "absent.csv")))

@@ -7,6 +7,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -172,8 +173,11 @@ def test_the_file_is_whole_whatever_becomes_of_the_window(tmp_path, update, monk
 def test_the_window_is_started_private(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("FORCE_RERUN_ANALYTICS", "1")
-    monkeypatch.setattr(subprocess, "Popen", lambda command, env, **_: (command, env))
-    command, environment = window.launch(["-"])
+    monkeypatch.setattr(subprocess, "Popen", popen := Mock())
+    monkeypatch.setattr("os.setpriority", Mock())
+    window.launch(["-"])
+    command, environment = popen.call_args.args[0], popen.call_args.kwargs["env"]
+    assert int(command[command.index("--threads") + 1]) > 1, "with one, the window never opens"
     assert command[command.index("--bind") + 1] == "127.0.0.1"
     assert environment["CI"] and "FORCE_RERUN_ANALYTICS" not in environment
     settings = json.loads(Path(environment["XDG_DATA_HOME"], "rerun", "app.ron").read_text())
