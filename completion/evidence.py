@@ -14,6 +14,7 @@ SHADOW_CELLS = 14  # how far a food can go on behind its seen part, at a tilt of
 FRINGE_CELLS = 2.5  # how far an outline can fall short of the food on cells that were seen
 ALIGN_CELLS = 8  # windows start on the network's coarsest grid, so a bite does not shift it
 HEADROOM_M = 0.012  # whatever a view shows further above the map's highest cell is an occluder
+BALL_REACH, LOW_GROUND = 0.7, 0.15  # as shares of a summit's height; food is seldom quite round
 FILL_ROUNDS = 8  # of smoothing: enough to bridge the hidden wall of a spoon's pit
 
 
@@ -22,6 +23,7 @@ class Evidence:
     """A window of a dish. Heights are above the dish's floor."""
 
     height_m: np.ndarray  # signed where seen; elsewhere bridged, and kept under the ceiling
+    summit_m: np.ndarray  # the height of the piece that each cell would belong to
     seen: np.ndarray
     food: np.ndarray  # the layout's ids
     foreign: np.ndarray  # off the dish, or clutter
@@ -75,11 +77,13 @@ def gather(snapshot: Snapshot, window: Window) -> Evidence:
     ceiling_m, gap_m = _hidden_span(clearance_m)
 
     height_m = surface_m - floor_m
+    height_m = np.where(seen, height_m, np.fmin(height_m.clip(0), ceiling_m)).astype(np.float32)
     lowest_m = clearance_m[..., 1]  # 3 mm up, clear of the floor's noise
     rays = [v.dish_from_camera[:3, 3] - (x.mean(), y.mean(), 0) for v in snapshot.views]
     pixels_m = [np.linalg.norm(r) / v.pinhole.fx for r, v in zip(rays, snapshot.views, strict=True)]
     return Evidence(
-        height_m=np.where(seen, height_m, np.fmin(height_m.clip(0), ceiling_m)),
+        height_m=height_m,
+        summit_m=_summits(height_m),
         seen=seen,
         food=layout.food[window],
         foreign=(~layout.inside | layout.clutter)[window],
@@ -98,6 +102,17 @@ def _nearest(layer: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarr
         (~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     return layer[known][index - 1], cells
+
+
+def _summits(height_m: np.ndarray) -> np.ndarray:
+    """Spread each height as far as a ball that tall would reach, but not across low ground."""
+    smooth_m = summit_m = cv2.GaussianBlur(cv2.medianBlur(height_m, 3), (0, 0), 0.8)
+    for step in range(int(smooth_m.max() * BALL_REACH / CELL_M)):
+        shape = cv2.MORPH_RECT if step % 2 else cv2.MORPH_CROSS  # by turns, nearly a disc
+        beside_m = cv2.dilate(summit_m, cv2.getStructuringElement(shape, (3, 3)))
+        reached = (beside_m * BALL_REACH > step * CELL_M) & (smooth_m > LOW_GROUND * beside_m)
+        summit_m = np.where(reached, beside_m, summit_m)
+    return summit_m
 
 
 def _bridge(surface_m: np.ndarray, seen: np.ndarray) -> np.ndarray:

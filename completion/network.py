@@ -83,7 +83,7 @@ def quarter_turns(evidence: Evidence) -> int:
 
 def features(evidence: Evidence) -> np.ndarray:
     """The network's input, as (features, rows, columns), before its quarter turns."""
-    height_m, outlined = evidence.height_m.astype(np.float32), evidence.food > 0
+    height_m, outlined = evidence.height_m, evidence.food > 0
     nine = np.ones((3, 3), np.uint8)
     step_m = cv2.morphologyEx(height_m, cv2.MORPH_GRADIENT, nine)
     interior = cv2.erode((evidence.seen & outlined).astype(np.uint8), nine)
@@ -100,14 +100,14 @@ def features(evidence: Evidence) -> np.ndarray:
         2 * towards.imag,
         2 * towards.real,
         np.sqrt(max(1 - np.sum(evidence.towards_camera**2), 0)),  # how far the views differ
-        np.clip(evidence.pixel_m, FINEST_PIXEL_M, CELL_M) * 2 / CELL_M - 1,
+        np.clip(evidence.pixel_m, FINEST_PIXEL_M, 1.5 * CELL_M) * 2 / CELL_M - 1,
         outlined,
         border,
         evidence.foreign,
         2 * evidence.gap_m / UNIT_M,
         evidence.floor_hidden,
         np.tanh((height_m - cv2.blur(height_m, (3, 3))) / CELL_M),
-        np.tanh(cv2.morphologyEx(evidence.floor_m, cv2.MORPH_GRADIENT, nine) / (2 * CELL_M)),
+        2 * (evidence.summit_m - height_m) / UNIT_M,
     ]
     return np.array(np.broadcast_arrays(*layers), np.float32)
 

@@ -9,7 +9,7 @@ from .shape import Shape
 
 # A piece meets the dish in a cliff, and a heap in a slope. This is the share of the nearby summit
 # that a piece reaches within `EDGE_CELLS` of bare dish.
-CLIFF, EDGE_CELLS = 0.55, 2
+CLIFF, EDGE_CELLS = 0.5, 2
 THINNEST_PIECE_M = 0.008  # below this an overhang is lost in the camera's smoothing
 SHADOW_SAG = 0.12  # the share of its height by which a back curves away, for each cell into shadow
 # Standard deviations, as shares of: a piece, a heap, and whatever stands on unseen cells.
@@ -30,13 +30,12 @@ def by_symmetry(evidence: Evidence, own: np.ndarray, is_heap: bool = False) -> S
 
     count, parts = cv2.connectedComponents(body.astype(np.uint8))
     for part in (parts == label for label in range(1, count)):
-        summit_m = None if is_heap else _summit_if_piece(top_m * part, part & outlined, edge)
-        if summit_m is None:
+        if is_heap or not _ends_in_a_cliff(evidence, part & outlined & edge):
             top_m[part] *= (1 - SHADOW_SAG / 2 * into_shadow[part]).clip(0)
             sd_m[part] = HEAP_SD * np.abs(top_m[part])
         else:
             top_m[part] *= (1 - SHADOW_SAG * into_shadow[part]).clip(0)
-            underside_m = np.maximum(summit_m - top_m, evidence.gap_m)
+            underside_m = np.maximum(evidence.summit_m - top_m, evidence.gap_m)
             bottom_m[part] = np.minimum(underside_m, top_m)[part]
             sd_m[part] = PIECE_SD * (top_m - bottom_m)[part]
             mirrored |= part
@@ -52,19 +51,7 @@ def by_symmetry(evidence: Evidence, own: np.ndarray, is_heap: bool = False) -> S
     )
 
 
-def _summit_if_piece(
-    top_m: np.ndarray, outlined: np.ndarray, edge: np.ndarray
-) -> np.ndarray | None:
-    """The height of the nearby summit, at half of which a piece is mirrored; None for a heap."""
-    if not (outlined & edge).any():
-        return None
-    smooth_m = cv2.GaussianBlur(cv2.medianBlur(top_m, 3), (0, 0), 1.0)
-    tallest_m = float(smooth_m.max())
-    if tallest_m < THINNEST_PIECE_M:
-        return None
-    solid = outlined | (top_m > tallest_m / 2)
-    radius = float(cv2.distanceTransform(solid.astype(np.uint8), cv2.DIST_L2, 5).max())
-    across = 2 * int(min(radius, tallest_m / CELL_M)) + 1
-    summit_m = cv2.dilate(smooth_m, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across, across)))
-    cliff = np.median((top_m / summit_m.clip(CELL_M))[outlined & edge])
-    return summit_m if cliff > CLIFF else None
+def _ends_in_a_cliff(evidence: Evidence, edge: np.ndarray) -> bool:
+    if not edge.any() or evidence.summit_m[edge].max() < THINNEST_PIECE_M:
+        return False
+    return bool(np.median(evidence.height_m[edge] / evidence.summit_m[edge].clip(CELL_M)) > CLIFF)

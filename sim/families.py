@@ -212,6 +212,7 @@ Family = Callable[[Generator], Mesh]
 TRAINED: tuple[Family, ...] = (
     *(round_fruit, oval, tapered, bent, slab),
     *(block, wedge, lobed, sliced, bitten),
+    *(round_fruit, oval, oval, bent),  # again, as the commonest on a plate
 )
 HELD_OUT: tuple[Family, ...] = (drumstick, floret, croissant, doughnut)  # for benchmarks only
 

@@ -12,7 +12,8 @@ from .examples import BOTTOM, HEAP, OWNER, THICKNESS
 
 FOOD_IDS = 4  # the most that an example holds
 BITE_CELLS = 16  # the side of the square that a bite changes
-CRUMB = 3 / (UNIT_M * CELL_ML_PER_M)  # 3 mL: errors are shares of a food's volume plus this
+CRUMB = 3 / (UNIT_M * CELL_ML_PER_M)  # 3 mL
+MOUTHFUL = 4 * CRUMB  # errors count as shares of a food's volume plus this
 
 
 class Model(nn.Module):
@@ -63,23 +64,22 @@ def by_bite(layer: Tensor, batch: Tensor) -> Tensor:
 
 def loss(predicted: Prediction, batch: Tensor) -> Tensor:
     """Cells give the shape, squares the bites and whole foods the served volume."""
-    truth, owned = batch[:, THICKNESS], batch[:, OWNER] > 0
-    error, filled = predicted.thickness - truth, owned & (truth > 0.1)
-    cells = filled.sum().clip(min=1)
-
-    def over(where: Tensor, difference: Tensor) -> Tensor:
-        return (torch.sqrt(difference**2 + 0.05**2) * where).sum() / cells
-
-    heap = functional.binary_cross_entropy(predicted.heap, batch[:, HEAP], filled.float())
-    total = over(owned, error) + 0.3 * over(filled, predicted.bottom - batch[:, BOTTOM])
-    total = total + 0.05 * heap * filled.numel() / cells
-    for weight, sums, sd in (
-        (1.0, by_food, predicted.sd_whole),
-        (0.5, by_bite, predicted.sd_local),
-    ):
-        true, missed = sums(truth, batch), sums(error, batch).abs()
+    truth = batch[:, THICKNESS]
+    error, filled = predicted.thickness - truth, truth > 0.1
+    heap = functional.binary_cross_entropy(predicted.heap, batch[:, HEAP], reduction="none")
+    underside = _gentle(predicted.bottom - batch[:, BOTTOM])
+    cells = _gentle(error) + (0.3 * underside + 0.05 * heap) * filled
+    true = by_food(truth, batch)
+    total = (by_food(cells, batch) / (true + MOUTHFUL)).sum() / (true > 0).sum().clip(min=1)
+    for sums, sd in ((by_food, predicted.sd_whole), (by_bite, predicted.sd_local)):
+        true, missed = sums(truth, batch), sums(error, batch)
         scale, counts = sums(sd, batch) + 0.01 * CRUMB, true > 0.2 * CRUMB
-        surprise = missed.detach() / scale + scale.log()  # under a Laplace distribution
-        each = missed / (true + CRUMB) + 0.03 * surprise
-        total = total + weight * (each * counts).sum() / counts.sum().clip(min=1)
+        surprise = missed.detach().abs() / scale + scale.log()  # under a Laplace distribution
+        each = 0.4 * _gentle(missed / (true + MOUTHFUL)) + 0.01 * surprise
+        total = total + (each * counts).sum() / counts.sum().clip(min=1)
     return total
+
+
+def _gentle(error: Tensor) -> Tensor:
+    """The absolute error, rounded near zero so that it does not jitter there."""
+    return torch.sqrt(error**2 + 0.04**2)

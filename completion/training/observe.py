@@ -28,6 +28,7 @@ class Rig:
     distance_m: float
     frames: int  # averaged into the map from each viewpoint
     smoothing_px: float  # of an edge-preserving filter, such as the camera's software applies
+    swollen: bool  # near edges spread by a further pixel, as when depth is aligned to colour
     holes: float  # the share of pixels lost in patches, as on wet or dark food
 
 
@@ -40,24 +41,24 @@ class Glance:
 
 
 def random_rig(rng: Generator) -> Rig:
-    focal_px, distance_m = rng.uniform(380, 760), rng.triangular(0.24, 0.5, 0.85)
+    focal_px, distance_m = rng.triangular(260, 620, 800), rng.triangular(0.24, 0.5, 0.85)
     focal_px = min(focal_px, distance_m / FINEST_PIXEL_M)
+    swollen = focal_px > 450 and rng.random() < 0.3
     sensor = Sensor(
         seed=int(rng.integers(2**31)),
         noise_m=log_uniform(rng, 0.0006, 0.003) * min(0.55 / distance_m, 1),
         fixed_share=rng.uniform(0.15, 0.75),
         grain_mrad=rng.choice([1.5, 4]) * 1000 / focal_px,
         window_mrad=rng.uniform(0.5, 4),
-        fattening_mrad=rng.uniform(0, 2),
+        fattening_mrad=rng.uniform(0, 1.2) if swollen else rng.uniform(0.3, 2.2),
         baseline_m=rng.uniform(0.015, 0.06),
         dropout=rng.uniform(0.08, 0.35),
         drift_m=0,
     )
     smoothing_px = rng.uniform(1, 2.5) * (rng.random() < 0.5)
     holes = rng.uniform(0, 0.6) * (rng.random() < 0.2)
-    return Rig(
-        sensor, focal_px, distance_m, int(rng.choice([1, 1, 3, 3, 3, 4, 8])), smoothing_px, holes
-    )
+    frames = int(rng.choice([1, 1, 3, 3, 3, 4, 8]))
+    return Rig(sensor, focal_px, distance_m, frames, smoothing_px, swollen, holes)
 
 
 def glance(rng: Generator, scene: Scene, rig: Rig, tilt_deg: float, heading: float) -> Glance:
@@ -86,10 +87,14 @@ def glance(rng: Generator, scene: Scene, rig: Rig, tilt_deg: float, heading: flo
 
 
 def _filtered(depth_m: np.ndarray, rig: Rig) -> np.ndarray:
-    if not rig.smoothing_px:
-        return depth_m
-    step_m = 0.04 * rig.distance_m**2  # steps smaller than this are smoothed away
-    return cv2.bilateralFilter(depth_m, 7, step_m, rig.smoothing_px) * (depth_m > 0)
+    step_m = 0.04 * rig.distance_m**2  # a larger step counts as an edge
+    if rig.swollen:
+        far_m = np.where(depth_m > 0, depth_m, np.float32(9))
+        nearest_m = cv2.erode(far_m, np.ones((3, 3), np.uint8))
+        depth_m = np.where(far_m - nearest_m > step_m, nearest_m, depth_m)
+    if rig.smoothing_px:
+        depth_m = cv2.bilateralFilter(depth_m, 7, step_m, rig.smoothing_px) * (depth_m > 0)
+    return depth_m
 
 
 def snapshot_of(
@@ -140,4 +145,9 @@ def _outline(rng: Generator, scene: Scene, height_m: np.ndarray, rough: bool) ->
             near = np.where(near == 2, 1, near)
         elif rng.random() < 0.1:  # one taken for two
             near = np.where((near == 1) & (ripples(rng, mask.shape, 25) > 0), 4, near)
-    return (near * mask).astype(np.int32)
+    food = (near * mask).astype(np.uint8)
+    if rough and rng.random() < 0.2:  # the outline takes in some of the shadow
+        food = np.where(
+            seen | (food > 0), food, cv2.dilate(food, np.ones([rng.integers(3, 12)] * 2))
+        )
+    return food.astype(np.int32)

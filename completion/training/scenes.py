@@ -13,6 +13,8 @@ from ...sim.families import Family, mound, spoon_out
 from ...sim.shapes import Dish, Mesh, heap, place
 
 SPARE_CELLS = 16  # food may run this far out of the patch on each side
+TILTS = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+TILT_COST_M = 0.008  # friction and roundness: a piece does not tip to gain a hair's breadth
 FINE = 2  # the truth is sampled this many times along a cell's side
 
 
@@ -56,11 +58,18 @@ class Scene:
         under = thickness_m > 0
         if not under.any() or self.reach[under].max() > 1:
             return False
-        lift_m = (self.top_m - bottom_m)[under].max()
-        if lift_m - (self.floor_m - bottom_m)[under].max() > may_climb_m:
+        x_m, y_m, weights = self.x_m[under], self.y_m[under], thickness_m[under]
+        centre_m = np.array([np.average(each, weights=weights) for each in (x_m, y_m)])
+        spots_m = np.column_stack([x_m, y_m]) - centre_m
+        lift_m, slope = _rest(spots_m, (self.top_m - bottom_m)[under])
+        if lift_m - _rest(spots_m, (self.floor_m - bottom_m)[under])[0] > may_climb_m:
             return False
-        portion = Portion(mesh.moved(place(z=lift_m)), food_id, False)
-        self._add(portion, top_m + lift_m, bottom_m + lift_m, thickness_m)
+        # A shear stands in for the tilt: it keeps every column's thickness.
+        shear = place(z=lift_m - centre_m @ slope)
+        shear[2, :2] = slope
+        raised_m = shear[2, 3] + slope[0] * self.x_m + slope[1] * self.y_m
+        portion = Portion(mesh.moved(shear), food_id, False)
+        self._add(portion, top_m + raised_m, bottom_m + raised_m, thickness_m)
         return True
 
     def _add(
@@ -72,6 +81,17 @@ class Scene:
         self.top_m[under] = top_m[under]
         self.bottom_m[under] = np.minimum(self.bottom_m, bottom_m)[under]
         self.food[under], self.is_heap[under] = portion.food_id, portion.is_heap
+
+
+def _rest(spots_m: np.ndarray, needed_m: np.ndarray) -> tuple[float, np.ndarray]:
+    """The lift and slope that clear every spot and leave the centre of mass lowest."""
+    lift_m, slope = 0.0, np.zeros(2)
+    for stride in (0.4, 0.15, 0.05, 0.02):
+        slopes = slope + stride * TILTS
+        lifts_m = (needed_m - slopes @ spots_m.T).max(axis=1)
+        best = (lifts_m + TILT_COST_M * (slopes**2).sum(axis=1)).argmin()
+        lift_m, slope = float(lifts_m[best]), slopes[best]
+    return lift_m, slope
 
 
 def random_scene(rng: Generator, cells: int, families: Sequence[Family]) -> Scene:
@@ -123,9 +143,8 @@ def _serve_pieces(
         for attempt in range(5):
             x, y = spot_m + rng.normal(0, 0.004 + 0.005 * attempt + 0.002 * count, 2)
             x, y = np.clip((x, y), -0.4 * scene.cells * CELL_M, 0.4 * scene.cells * CELL_M)
-            lean = rng.normal(0, 0.25 if piled and scene.portions else 0.03)
-            pose = place(x, y, 0, rng.uniform(0, 2 * np.pi), lean)
-            if scene.drop(piece.moved(pose), food_id, 0.025 if piled else 0.002):
+            pose = place(x, y, 0, rng.uniform(0, 2 * np.pi), rng.normal(0, 0.05))
+            if scene.drop(piece.moved(pose), food_id, 0.02 if piled else 0.002):
                 break
 
 

@@ -17,7 +17,7 @@ Progress = Callable[[range, str], Iterable[int]]
 
 BATCH_CELLS = 12 * 64 * 64
 CALIBRATION_SHARE = 0.04  # of the scenes, kept from training to scale the uncertainty on
-MATRIX_RATE, OTHER_RATE = 0.004, 0.003
+MATRIX_RATE, OTHER_RATE = 0.005, 0.003
 
 
 def train(
