@@ -28,7 +28,7 @@ LEAST_VISUALNESS = 0.57  # chance is 0.5; three foods, each half mixed with the 
 CLEAR_SHARE = 0.42  # one dish in this share of its photos, claimed by no other tag, is enough
 TWIN_DISTANCE = 0.15  # squared, between two tags' prototypes, over the variance of their photos
 SOURCE_GAIN = 3.0  # an adapted SVM pays a ninth as much for weight along its known foods
-FOLDS, ROUNDS = 4, 2
+FOLDS = 4
 
 
 @dataclass
@@ -54,7 +54,11 @@ class Tag:
 
 
 def learn(
-    features: np.ndarray, tags: list[Tag], vocabulary: Vocabulary, adapt: bool = True
+    features: np.ndarray,
+    tags: list[Tag],
+    vocabulary: Vocabulary,
+    adapt: bool = True,
+    rounds: int = 2,
 ) -> list[LearnedFood]:
     """Fill in each tag's findings, and give a classifier for each that can be learned."""
     foodness = vocabulary.foodness(features)
@@ -73,7 +77,7 @@ def learn(
         tag.visualness = visualness(features[tag.food], features[_sample(others)])
     if not (learnable := _choose([tag for tag in tags if not tag.problem], features, vocabulary)):
         return []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         _sift(learnable, tags, features, is_food, vocabulary, adapt)
     return [_train(tag, learnable, features, is_food, vocabulary, adapt)[0] for tag in learnable]
 
@@ -119,7 +123,7 @@ def _top_photos(
     neighbours: np.ndarray,
     vocabulary: Vocabulary,
 ) -> np.ndarray:
-    """Rank restarts at photos of food, among others with this tag, that fit its name if it has one."""
+    """Rank restarts at photos of food, among others with this tag, that fit what it means."""
     photos = np.union1d(_sample(tag.food), _sample(tag.confirmed))
     own = features[photos]
     bias = (foodness[photos] + 0.01) * np.isin(neighbours[photos], tag.food).mean(1) ** 2 + 1e-6

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from ...stream.errors import InputError
@@ -151,6 +151,16 @@ def read_menu(path: Path | str) -> Menu:
 
 def write_menu(menu: Menu, path: Path) -> None:
     write_table(path, [field.name for field in fields(MenuFood)], map(asdict, menu.foods))
+
+
+def filled(food: MenuFood, draft: MenuFood) -> MenuFood:
+    """With its empty figures taken from a draft. A density brings its own meaning along."""
+    names = [field.name for field in fields(MenuFood) if field.name.endswith("_per_100g")]
+    taken = [n for n in names if getattr(food, n) is None and getattr(draft, n) is not None]
+    if food.density_g_per_ml is None and draft.density_g_per_ml is not None:
+        taken += ["density_g_per_ml", "density_sd_g_per_ml", "density_of"]
+    source = "; ".join(filter(None, [food.source, draft.source if taken else ""]))
+    return replace(food, source=source, **{name: getattr(draft, name) for name in taken})
 
 
 def _check_headings(row: Row) -> None:

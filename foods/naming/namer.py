@@ -15,7 +15,8 @@ from .vocabulary import LOGITS_PER_COSINE, Vocabulary, food_phrase
 
 SURE = 0.6  # a wrong name costs more than none, so a name read from text needs better than evens
 SHARPNESS = 1.5  # SigLIP scores each phrase by itself, so a softmax over a few is too timid
-MENU_LEAD = 3.5  # logits by which a menu's food may trail others: odds of 30 that it is on the menu
+MENU_LEAD = 4.5  # logits that a menu's food may trail by; an unrelated food trails by 5 to 12
+DISSENT = 3.0  # logits by which one picture must prefer another food to veto the name
 KIN_COSINE = 0.94  # two names this alike are forms of one food
 
 
@@ -64,9 +65,7 @@ class Namer:
         features = np.array([self.encoder.picture(each) for each in pictures])
         feature = unit(np.average(features, axis=0, weights=weights))
         verdicts = [self._learned(feature, self.model)] if self.model else []
-        if self.menu:
-            votes = [softmax(SHARPNESS * self._menu_logits(each)) for each in features]
-            verdicts.append(self._on_menu(feature, np.average(votes, 0, weights), self.menu))
+        verdicts += [self._on_menu(feature, features, self.menu)] if self.menu else []
         verdicts = verdicts or [self._built_in(feature)]
         return max(verdicts, key=lambda verdict: (bool(verdict.name), verdict.score))
 
@@ -79,17 +78,18 @@ class Namer:
     def _built_in(self, feature: np.ndarray) -> Verdict:
         return _verdict(self._foods, softmax(self._logits(feature))[:-1], SURE)
 
-    def _on_menu(self, feature: np.ndarray, votes: np.ndarray, menu: Menu) -> Verdict:
-        """The pictures' votes among the menu, times the chance that the food is on it at all.
-
-        The menu's lead shrinks as a common food off the menu is recognised more clearly.
-        """
-        best, common = int(votes.argmax()), self._logits(feature)
-        lead = MENU_LEAD * (1 - softmax(common))
+    def _on_menu(self, feature: np.ndarray, features: np.ndarray, menu: Menu) -> Verdict:
+        """The menu's likeliest food, unless it is probably off the menu or a picture objects."""
+        logits, common = self._menu_logits(feature), self._logits(feature)
+        best = int(logits.argmax())
+        # The menu's lead melts away as a common food that is not on it is recognised more clearly.
+        lead = MENU_LEAD * (1 - softmax(common)) ** 2
         if (kin := self._kin[best]) is not None:
             lead[kin] = MENU_LEAD
-        on_menu = expit(SHARPNESS * np.min(self._menu_logits(feature)[best] + lead - common))
-        return _verdict([food.name for food in menu.foods], votes * on_menu, SURE)
+        on_menu = expit(SHARPNESS * np.min(logits[best] + lead - common))
+        trail = max(each.max() - each[best] for each in map(self._menu_logits, features))
+        scores = softmax(SHARPNESS * logits) * on_menu * expit(SHARPNESS * (DISSENT - trail))
+        return _verdict([food.name for food in menu.foods], scores, SURE)
 
     def _menu_logits(self, feature: np.ndarray) -> np.ndarray:
         logits, common = LOGITS_PER_COSINE * self._menu_vectors @ feature, self._logits(feature)

@@ -39,8 +39,7 @@ NOT_AS_SERVED = _stems(
     "flour babyfood imitation meatless substitute leave sprouted juice oil native"
 )
 KINDS = _stems(
-    "beef pork lamb veal fish crustaceans mollusks nuts seeds cereals squash melons cheese "
-    "fast foods restaurant"
+    "beef pork lamb veal fish crustaceans mollusks nuts seeds cereals squash melons cheese"
 )
 KEPT = _stems("frozen canned")
 EATEN_RAW = _stems("tomato cucumber lettuce celery radish pepper watercress arugula endive")
@@ -113,7 +112,7 @@ def read_usda(path: Path) -> list[Entry]:
 def matches(name: str, entries: list[Entry]) -> list[Entry]:
     """The entries that hold every word of `name`, with the plainest as it is served first."""
     wanted = _words(name)
-    usual = _usual().get(wanted)
+    usual = _usual_id(name)
     found = [e for e in entries if e.id == usual or (wanted and wanted <= _words(e.description))]
     return sorted(found, key=lambda each: (_oddness(each, name), each.id))
 
@@ -126,7 +125,7 @@ def is_close(entry: Entry, name: str) -> bool:
 def _oddness(entry: Entry, name: str) -> float:
     """About the number of words by which an entry is something else than was asked for."""
     wanted, words = _words(name), _words(entry.description)
-    if entry.id == _usual().get(wanted):
+    if entry.id == _usual_id(name):
         return -1
     extra = words - wanted
     food = re.sub(r"\b(W|WO)/.*", "", entry.description)  # without what comes with it
@@ -144,6 +143,11 @@ def _oddness(entry: Entry, name: str) -> float:
     oddness = ANOTHER_FOOD * sum(faults) + 0.7 * len(said - PLAIN) + 0.1 * len(extra)
     oddness += 0.5 * len(said & KEPT) + 2 * bool(eaten_raw and extra & COOKED)
     return oddness + (entry.as_food(name).density_g_per_ml is None)
+
+
+def _usual_id(name: str) -> str | None:
+    """A name may also be the id itself."""
+    return name.zfill(5) if name.isdecimal() else _usual().get(_words(name))
 
 
 @cache
