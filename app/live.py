@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 
 from ..intake.events import Event, Gap, Marker
 from ..intake.gaps import SHORTEST_GAP_S
@@ -137,21 +138,23 @@ def check_setup(camera: Camera, runner: Runner, duration_s: float = math.inf) ->
 
 def replay_realtime(recording: Recording, runner: Runner) -> None:
     """Play a recording at its own pace, skipping frames as a live meal would."""
-
-    def paced(stop: threading.Event) -> Iterator[Frame]:
-        started_s = None
-        with closing(iter(recording)) as frames:
-            for frame in frames:
-                started_s = started_s or time.monotonic() - frame.time_s
-                if stop.wait(max(started_s + frame.time_s - time.monotonic(), 0)):
-                    return
-                yield frame
-
     try:
-        _watch(paced, runner, SetupCheck(), None, math.inf, lambda: None)
+        _watch(partial(paced, recording), runner, SetupCheck(), None, math.inf, lambda: None)
     finally:
         for note in recording.notes:
             runner.note(note)
+
+
+def paced(
+    recording: Recording, stop: threading.Event, now_s: Callable[[], float] = time.monotonic
+) -> Iterator[Frame]:
+    started_s = None
+    with closing(iter(recording)) as frames:
+        for frame in frames:
+            started_s = started_s or now_s() - frame.time_s
+            if stop.wait(max(started_s + frame.time_s - now_s(), 0)):
+                return
+            yield frame
 
 
 def _watch(

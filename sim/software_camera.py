@@ -55,6 +55,10 @@ class SoftwareCamera:
     def streaming(self) -> bool:
         return all(sensor.get_active_streams() for sensor in self.sensors)
 
+    @property
+    def plugged_in(self) -> bool:
+        return len(self.context.query_devices()) > 0
+
     def plug_in(self) -> None:
         # A context holds a device only while the list that announced it is alive.
         self._announced = announced = []

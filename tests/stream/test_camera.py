@@ -126,7 +126,7 @@ def test_an_unplugged_camera_resumes_with_the_time_that_passed(rig, monkeypatch)
     listener = Listener(device)
     listener.send(3, 100)
     device.unplug()
-    while device.streaming:
+    while device.plugged_in:
         time.sleep(0.05)
     time.sleep(0.7)  # it finds no camera at least once
     device.plug_in()
