@@ -32,6 +32,7 @@ def cli() -> None:
 def main() -> None:
     # Our matrices are small, and the second core is the decoder's: spinning BLAS threads take it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("RUST_LOG", "off")  # Rerun's; we say what matters in our own words
     try:
         cli()
     except Exception as error:

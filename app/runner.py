@@ -94,6 +94,8 @@ class Runner:
                 return
             try:
                 self._end(error)
+                self.terminal.close()
+                self.terminal.summarise(self.ledger)  # first, as the disk may still be full
             finally:
                 self._close_viewer()
                 self.tracker.slam.close()  # the loops in hand still move the path
@@ -230,13 +232,11 @@ class Runner:
             self._viewer.close()
 
     def _write_results(self) -> None:
-        self.terminal.close()
         summary = results.write_results(self.out)
         if self.outputs.ply:
             from ..viz.ply import write_ply
 
             write_ply(self.out / MESHES, self._archive.first_seen, self._archive.dishes.values())
-        self.terminal.summarise(self.ledger)
         for line in summary["review"]:
             if line not in self._notes:
                 self.terminal.say(line, "yellow")

@@ -73,7 +73,7 @@ class Charts:
     def _place_bite(self, event: Transfer | Withdrawn) -> None:
         """Nothing logged can be taken back, so each version of a bite is an entity to hide."""
         if outdated := self._bite_entities.pop(event.id, None):
-            hidden = rr.SeriesPoints.from_fields(visible_series=False)
+            hidden = rr.SeriesPoints.from_fields(visible_series=[False])
             self._stream.log(outdated, hidden, static=True)
         if isinstance(event, Transfer) and event.target is Account.EATEN:
             entity = self._bite_entities[event.id] = f"bites/{event.id}/{next(self._serial)}"

@@ -109,7 +109,7 @@ class Scene:
         self._stream.log(points, rr.Points3D(unseen_m, colors=COMPLETED, radii=POINT_M))
         vertices_m, faces = closed_mesh(shape)
         mesh = rr.Mesh3D(
-            vertex_positions=vertices_m + np.float32([0, 0, LIFT_M]),
+            vertex_positions=vertices_m + np.array([0, 0, LIFT_M]),
             triangle_indices=faces,
             vertex_normals=vertex_normals(vertices_m, faces),
             albedo_factor=food_colour(food_id),

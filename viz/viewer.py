@@ -97,5 +97,5 @@ class Viewer:
                 job()
             except Exception as error:  # no fault in a picture may cost the meal
                 if not failed:
-                    self._say(f"The view is incomplete ({error!r}). The results are not affected.")
+                    self._say(f"The view is incomplete ({error}). The results are not affected.")
                 failed = True

@@ -10,7 +10,7 @@ from ..options import PATH
 @click.command()
 @click.argument("session", type=PATH)
 def view(session: Path) -> None:
-    """Open a session's saved view, with Rerun's analytics and update check off."""
+    """Open a session's saved view."""
     from ...stream.errors import InputError
     from ...viz.window import has_display, launch
     from ..session import VIEW
