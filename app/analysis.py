@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 
-from ..foods.naming.menu import Menu, read_menu
+from ..foods.naming.menu import Menu, read_menu, write_menu
 from ..intake.corrections import Corrections, correct
 from ..intake.grams import Weight, with_grams
 from ..intake.ledger import Ledger
@@ -15,6 +16,7 @@ from ..intake.meal import Meal
 from ..intake.measures import Timing
 from ..intake.quality import assess
 from ..intake.summary import Summary, summarise
+from ..intake.tables import Record
 from ..stream.errors import InputError
 from .output import replace_file
 from .session import EVENTS, MENU, Session
@@ -50,13 +52,28 @@ class Additions:
             read_menu(menu) if menu.exists() else None,
         )
 
+    def save(self, folder: Path, old: "Additions") -> None:
+        """Write those that differ from what the folder holds."""
+        if self.choices != old.choices:
+            write_json(folder / CHOICES, self.choices)
+        if self.corrections != old.corrections:
+            write_json(folder / CORRECTIONS, self.corrections)
+        if self.menu and self.menu != old.menu:
+            write_menu(self.menu, folder / MENU)
+
 
 @dataclass(frozen=True)
 class Analysis:
     session: Session
     additions: Additions
     ledger: Ledger  # as corrected
-    summary: Summary
+    meal: Meal
+    facts: Record
+
+    @cached_property
+    def summary(self) -> Summary:
+        choices = self.additions.choices
+        return summarise(self.meal, self.facts, choices.timing, choices.diners)
 
 
 def analyse(session: Session, additions: Additions | None = None) -> Analysis:
@@ -94,13 +111,12 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         "markers": [{"time_s": each.time_s, "text": each.text} for each in ledger.markers],
         "mixtures": [{"time_s": m.time_s, "food_ids": list(m.food_ids)} for m in ledger.mixtures],
     }
-    summary = summarise(meal, facts, choices.timing, choices.diners)
-    return Analysis(session, additions, ledger, summary)
+    return Analysis(session, additions, ledger, meal, facts)
 
 
 def corrected_names(session: Session) -> dict[int, str]:
     """The names that a person gave, by food id."""
-    foods = analyse(session).summary.meal.foods.values()
+    foods = analyse(session).meal.foods.values()
     return {food.id: food.name for food in foods if food.name and "renamed" in food.corrected}
 
 

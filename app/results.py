@@ -49,8 +49,11 @@ def summarise_table(
     meal = with_grams(
         meal, read_weights(weights, meal) if weights else [], menu and read_menu(menu)
     )
-    facts = {"source": table.name, "time_means": "as in the table", "corrected": False}
-    return summarise(meal, facts, timing, {})
+    return summarise(meal, table_facts(table), timing, {})
+
+
+def table_facts(table: Path) -> Record:
+    return {"source": table.name, "time_means": "as in the table", "corrected": False}
 
 
 def write_table_results(folder: Path, summary: Summary) -> Record:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from msgspec.structs import replace as revise
 
-from ..foods.naming.menu import read_menu, write_menu
+from ..foods.naming.menu import read_menu
 from ..intake.corrections import Corrections
 from ..intake.grams import read_weights
 from ..intake.tables import Record
 from ..stream.errors import InputError
-from .analysis import CHOICES, CORRECTIONS, Additions, analyse, log_digest, read_json, write_json
+from .analysis import Additions, analyse, log_digest, read_json
 from .results import write_analysis
-from .session import MENU, load_session
+from .session import load_session
 
 
 def revise_session(
@@ -24,7 +24,7 @@ def revise_session(
 ) -> Record:
     """Keep these choices with the session, over its earlier ones, and write its results again."""
     session, old = load_session(folder), Additions.read(folder)
-    meal = analyse(session, old).summary.meal
+    meal = analyse(session, old).meal
     if unknown := diners.keys() - set(meal.dish_ids):
         raise InputError(
             f"There is no dish {min(unknown)} in {folder}. Use one of {meal.dish_ids}."
@@ -37,10 +37,7 @@ def revise_session(
     )
     new = replace(old, choices=choices, menu=read_menu(menu) if menu else old.menu)
     analysis = analyse(session, new)
-    if new.choices != old.choices:
-        write_json(folder / CHOICES, choices)
-    if new.menu and new.menu != old.menu:
-        write_menu(new.menu, folder / MENU)
+    new.save(folder, old)
     return write_analysis(analysis)
 
 
@@ -53,5 +50,6 @@ def correct_session(folder: Path, file: Path, replacing: bool = False) -> Record
             f"{file} was saved from an older report, and would undo corrections made since. "
             "Reload report.html and correct there, or give --replace."
         )
-    write_json(folder / CORRECTIONS, Corrections(1, corrections.edits, log_digest(folder)))
+    kept = Corrections(1, corrections.edits, log_digest(folder))
+    replace(old, corrections=kept).save(folder, old)
     return write_analysis(analysis)

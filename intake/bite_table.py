@@ -10,6 +10,7 @@ from .meal import Amount, Food, Meal, Portion
 
 MOST_BITES, MOST_FOODS = 5000, 100  # a long meal has 300 bites of 10 foods
 LONGEST_S = 24 * 3600
+LARGEST_USUAL_G = 100  # a mouthful is 5 to 30 g
 SHORTEST_INTERVAL_S = 0.5  # nobody keeps this up, so such times are in minutes
 COLUMNS = {
     "start_s": ["start", "onset", "onset_s", "start time", "start time s", "start sec"],
@@ -56,6 +57,7 @@ def read_bite_table(path: Path) -> Meal:
     ids = {folded: number for number, folded in enumerate(names, 1)}
     bites = [_bite(row, n, ids[_food(row).casefold()]) for n, row in enumerate(rows, 1)]
     bites.sort(key=lambda bite: bite.time_s)
+    _check_sizes(rows[0], [bite.amounts["g"].value for bite in bites if "g" in bite.amounts])
     _check_times(rows[0], [bite.time_s for bite in bites])
 
     units = frozenset(unit for bite in bites for unit in bite.amounts)
@@ -109,6 +111,12 @@ def _check_one_meal(rows: list[Row]) -> None:
             continue  # each bite has its own
         if other := next((r for r in named if r.text(column) != named[0].text(column)), None):
             raise other.error(column, "another meal starts here. Give each a table of its own.")
+
+
+def _check_sizes(row: Row, grams: list[float]) -> None:
+    if grams and statistics.median(grams) > LARGEST_USUAL_G:
+        problem = "these look like a scale's readings or a running total. Give each bite's weight."
+        raise row.error("grams", problem)
 
 
 def _check_times(row: Row, times_s: list[float]) -> None:

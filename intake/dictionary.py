@@ -174,3 +174,25 @@ DISHES: Columns = {"dish_id": ("", "The dish"), "diner": _FOOD["diner"]} | MEASU
 DISHES |= CORRECTED | WHY_EMPTY
 DINERS: Columns = {"diner": ("", "The diner"), "dish_ids": ("", "The diner's dishes")} | MEASURES
 DINERS |= CORRECTED | WHY_EMPTY
+
+KEYS: Columns = {
+    "meal_id": ("", "The meal, which joins a study's tables"),
+    "participant": ("", "From the manifest"),
+    "condition": ("", "From the manifest"),
+    "meal": ("", "From the manifest"),
+}
+MEALS: Columns = {
+    **KEYS,
+    "status": ("", "ok, review or failed"),
+    **MEASURES,
+    **QUALITY,
+    **CORRECTED,
+    "review": ("", "What a person should look into, or why the meal failed"),
+    **WHY_EMPTY,
+    "recording": ("", "From the manifest"),
+    "session": ("", "The session's folder, from the study's"),
+    "dish_ids": ("", "The participant's dishes, if not all"),
+    "scale_g": ("g", "Eaten, by the weights in the manifest"),
+    "weights": ("", "The file of weights, from the study's folder"),
+}
+STUDY = {"meals": MEALS, "foods": KEYS | FOODS, "bites": KEYS | BITES}

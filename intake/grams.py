@@ -33,6 +33,7 @@ class Weight(Struct, frozen=True, omit_defaults=True):
     eaten_g: float | None = None
     added_g: float | None = None
     density_g_per_ml: float | None = None
+    from_manifest: bool = False  # a study put it there, and may take it away
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
         review.append(f"{unobserved_ml:.0f} mL went unseen, so its time and bites are not known.")
     if unexplained_ml > max(MAX_UNEXPLAINED_SHARE * served_ml, MIN_UNEXPLAINED_ML):
         review.append(f"{unexplained_ml:.0f} mL is unexplained.")
+    for food in meal.foods.values():
+        if food.balance and food.balance.left.high_ml < -MIN_UNEXPLAINED_ML:
+            review.append(f"More of {food.label} went than was served.")
     if flagged:
         review.append(f"{flagged} of {len(meal.bites)} bites flagged.")
     if mixed := [food.label for food in meal.foods.values() if food.mixed_with]:

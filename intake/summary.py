@@ -32,7 +32,7 @@ def summarise(meal: Meal, facts: Record, timing: Timing, diners: dict[int, str])
         same = part.foods == meal.foods and len(part.portions) == len(meal.portions)
         return whole if same else measure(part, timing)
 
-    def row(dish_ids: list[int], **labels: object) -> Record:
+    def row(dish_ids: list[int], /, **labels: object) -> Record:
         found = measures(meal.of_dishes(dish_ids))
         return {**labels, **values(found), "why_empty": why_empty(reasons(found))}
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .dictionary import SWITCHES
 from .meal import NUTRIENTS, UNITS, Amount, Meal, Portion
 from .measures import Empty, Measures
 
@@ -42,6 +43,7 @@ def food_rows(meal: Meal, measures: dict[int, Measures], diners: dict[int, str])
     order = list(dict.fromkeys(bite.food_id for bite in meal.bites))
     rows = []
     for food in meal.foods.values():
+        own = {name: value for name, value in measures[food.id].items() if name not in SWITCHES}
         row = {
             "food_id": food.id,
             "dish_id": food.dish_id,
@@ -57,13 +59,13 @@ def food_rows(meal: Meal, measures: dict[int, Measures], diners: dict[int, str])
             "mixed_with": " ".join(map(str, food.mixed_with)),
             "doubt": food.doubt,
             "correction": food.corrected,
-            "why_empty": why_empty(reasons(measures[food.id])),
+            "why_empty": why_empty(reasons(own)),
         }
         for account in ACCOUNTS if food.balance else ():
             volume = getattr(food.balance, account)
             names = _interval(account, "ml", None)
             row |= dict(zip(names, (volume.ml, volume.low_ml, volume.high_ml), strict=True))
-        rows.append(values(measures[food.id] | row))
+        rows.append(values(own | row))
     return rows
 
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import json
 import math
 import re
 import unicodedata
@@ -44,6 +45,13 @@ class Row:
         if not isinstance(cell, str):
             return f"{cell:.15g}"
         return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA) else cell
+
+    def plain(self, column: str) -> str | float:
+        """A cell to pass on: as typed, unless a decimal comma or a minus would make it text."""
+        text = self.text(column)
+        if DECIMAL.fullmatch(text) and (text[0] == "-" or ("," in text and self.marks == {","})):
+            return float(text.replace(",", "."))
+        return text
 
     def number(self, column: str, unit: str = "", minimum: float = -math.inf) -> float | None:
         """The cell's number, which may be followed by `unit`, or None if it is empty."""
@@ -184,7 +192,8 @@ def _grids(path: Path) -> list[tuple[str, Grid]]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if data.startswith(b"PK\x03\x04"):
         return [("", grid) for grid in _sheets(path, data)]
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not a table that can be read. Save it as CSV UTF-8 or xlsx.")
     grids = []

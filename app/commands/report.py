@@ -9,6 +9,10 @@ from ...stream.errors import InputError
 from ..options import PATH
 
 SECONDS = click.FloatRange(0, 3600, min_open=True)
+bout_option = click.option(
+    "--bout-gap", type=SECONDS, metavar="S", help="Closer bites are one bout. [5]"
+)
+pause_option = click.option("--pause", type=SECONDS, metavar="S", help="The shortest pause. [30]")
 
 
 @click.command()
@@ -17,16 +21,15 @@ SECONDS = click.FloatRange(0, 3600, min_open=True)
 @click.option("--weights", type=PATH, metavar="CSV", help="Weights before and after, or densities.")
 @click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal.")
 @click.option("--diner", multiple=True, metavar="DISH=NAME", help="Whose a dish is. Repeat it.")
-@click.option("--bout-gap", type=SECONDS, metavar="S", help="Closer bites are one bout. [5]")
-@click.option("--pause", type=SECONDS, metavar="S", help="The shortest pause. [30]")
+@bout_option
+@pause_option
 def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: Any) -> None:
     """Write the tables and report of a session or a bite table.
 
     A session's are written again from its event log, and it remembers these options. TABLE is CSV
     or xlsx with a row for each bite, such as start_s,end_s,grams.
     """
-    given = {"bout_gap_s": options["bout_gap"], "pause_s": options["pause"]}
-    timing = {name: value for name, value in given.items() if value is not None}
+    timing = read_timing(options)
     if not source.exists():
         raise InputError(f"There is no {source}. Give a session's folder or a table of bites.")
     if source.is_dir():
@@ -46,6 +49,11 @@ def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: An
         found = summarise_table(source, Timing(**timing), options["weights"], options["menu"])
         summary = write_table_results(claim_folder(out), found)
     announce(summary, out or source)
+
+
+def read_timing(options: dict[str, Any]) -> dict[str, float]:
+    given = {"bout_gap_s": options["bout_gap"], "pause_s": options["pause"]}
+    return {name: value for name, value in given.items() if value is not None and value > 0}
 
 
 def announce(summary: dict[str, Any], folder: Path) -> None:

@@ -19,7 +19,11 @@ async function drawForPrint(figure) {
 
 (async () => {
   const figures = [...document.querySelectorAll("[data-plot]")];
-  await Promise.all(figures.map(draw));
-  await Promise.all(figures.map(drawForPrint));
+  for (const step of [draw, drawForPrint]) {
+    for (const figure of figures) {
+      await new Promise(resume => setTimeout(resume));  // the page answers between figures
+      await step(figure);
+    }
+  }
   document.body.dataset.drawn = figures.length;
 })();
