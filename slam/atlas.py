@@ -14,7 +14,7 @@ NOVEL_SHIFT = 0.3  # share of the picture's width or height by which the scene h
 NOVEL_BASELINE = 0.3  # as a share of the range: 17 degrees round a plate
 NOVEL_ROLL_RAD = 0.7
 MAX_VIEWS = 64  # 1.5 MB each; past it the least useful keyframes keep only their pose
-LOYALTY = 60.0  # a second in use keeps a view for this many seconds of disuse
+LOYALTY_S = 3.0  # each frame tracked against a view keeps it through this much disuse
 
 
 @dataclass
@@ -22,9 +22,8 @@ class Keyframe:
     id: int
     view: View
     keyframe_from_view: Pose  # the identity, until a changed scene is photographed again
-    taken_s: float
     last_used_s: float
-    used_s: float = 0.0
+    uses: int = 0  # frames tracked against it
     avoid_until_s: float = 0.0  # after it failed to match
 
 
@@ -36,11 +35,11 @@ class Atlas:
         self.active: dict[int, Keyframe] = {}  # those that still have a view, oldest first
 
     def add(self, view: View, step: Edge | None, time_s: float) -> Keyframe:
-        keyframe = Keyframe(len(self.poses), view, np.eye(4), time_s, time_s)
+        keyframe = Keyframe(len(self.poses), view, np.eye(4), time_s)
         self.poses.append(self.poses[step.a] @ step.a_from_b if step else np.eye(4))
         self.steps += [step] if step else []
         if len(self.active) == MAX_VIEWS:
-            spare = min(self.active.values(), key=lambda k: k.last_used_s + LOYALTY * k.used_s)
+            spare = min(self.active.values(), key=lambda k: k.last_used_s + LOYALTY_S * k.uses)
             del self.active[spare.id]
         self.active[keyframe.id] = keyframe
         return keyframe

@@ -18,6 +18,15 @@ class Edge:
     a_from_b: Pose
     information: np.ndarray  # 6x6, of a twist in b's frame
 
+    @staticmethod
+    def through(
+        a: int, a_from_camera: Pose, b: int, b_from_camera: Pose, covariance: np.ndarray
+    ) -> "Edge":
+        """From one camera's pose in both keyframes, and the covariance of its twist."""
+        carry = lie.adjoint(b_from_camera)
+        information = np.linalg.inv(carry @ covariance @ carry.T)
+        return Edge(a, b, a_from_camera @ lie.inverse(b_from_camera), information)
+
     def error(self, poses: list[Pose]) -> np.ndarray:
         return lie.log(lie.inverse(poses[self.a] @ self.a_from_b) @ poses[self.b])
 

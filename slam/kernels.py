@@ -3,23 +3,38 @@
 import numpy as np
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Not all of fastmath: a NaN must still fail the test that keeps a look-up inside the picture.
+kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+NEAREST_M = np.float32(1e-6)  # keeps a point behind the camera from dividing by zero
+
+
+@kernel
+def _apply(matrix: np.ndarray, row: int, point: tuple[float, float, float]) -> float:
+    x, y, z = point
+    return matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z + matrix[row, 3]
 
 
 @kernel
 def look_up(
-    points_m: np.ndarray, projection: np.ndarray, picture: np.ndarray, out: np.ndarray
+    points_m: np.ndarray, projections: np.ndarray, picture: np.ndarray, out: np.ndarray
 ) -> None:
-    """Each point's bilinear sample (row 0; zero if unseen or unknown) and its depth (row 1)."""
+    """Each point's bilinear sample (row 0; zero if unseen or unknown) and its depth (row 1).
+
+    A rolling shutter has a 3x4 projection for each row. The first of the two given is the middle
+    row's, and the second is the change from the top row to the bottom.
+    """
     height, width = picture.shape
-    p, count = projection, points_m.shape[1]
+    count, half = points_m.shape[1], np.float32(0.5)
     columns, rows = np.empty(count, np.float32), np.empty(count, np.float32)
+    middle, change = projections[0], projections[1]
     for i in range(count):
-        x, y, z = points_m[0, i], points_m[1, i], points_m[2, i]
-        out[1, i] = p[2, 0] * x + p[2, 1] * y + p[2, 2] * z + p[2, 3]
-        nearness = np.float32(1) / max(out[1, i], np.float32(1e-6))
-        columns[i] = (p[0, 0] * x + p[0, 1] * y + p[0, 2] * z + p[0, 3]) * nearness
-        rows[i] = (p[1, 0] * x + p[1, 1] * y + p[1, 2] * z + p[1, 3]) * nearness
+        point = points_m[0, i], points_m[1, i], points_m[2, i]
+        u, v, z = _apply(middle, 0, point), _apply(middle, 1, point), _apply(middle, 2, point)
+        late = min(max(v / (max(z, NEAREST_M) * np.float32(height)) - half, -half), half)
+        z += late * _apply(change, 2, point)
+        columns[i] = (u + late * _apply(change, 0, point)) / max(z, NEAREST_M)
+        rows[i] = (v + late * _apply(change, 1, point)) / max(z, NEAREST_M)
+        out[1, i] = z
     for i in range(count):
         u, v = columns[i], rows[i]
         out[0, i] = 0

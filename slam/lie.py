@@ -55,12 +55,6 @@ def adjoint(a_from_b: Pose) -> np.ndarray:
     return matrix
 
 
-def carry(a_from_b: Pose, covariance_in_b: np.ndarray) -> np.ndarray:
-    """The covariance of the same twist in frame a."""
-    matrix = adjoint(a_from_b)
-    return matrix @ covariance_in_b @ matrix.T
-
-
 def _coefficients(angle: float) -> tuple[float, float, float]:
     if angle < SMALL_ANGLE_RAD:
         return 1 - angle**2 / 6, 1 / 2, 1 / 6

@@ -3,10 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..stream.frame import Pose
-from . import lie
 from .align import Guess, align
 from .atlas import Atlas, Keyframe
 from .graph import Edge, optimise, strain
@@ -16,16 +13,7 @@ from .view import View
 
 LATENCY_FRAMES = 10  # a result is taken exactly this long after it was asked for
 CANDIDATES = 2  # of the places that look most alike, how many are put to the test
-MAX_STRAIN = 60.0  # chi-square, 6 degrees of freedom: a loop that adds more is a look-alike
-BIAS = (
-    0.005  # radians, and share of the range: the lens and sensor errors that no averaging removes
-)
-
-
-def link(a: int, b: int, a_from_b: Pose, covariance: np.ndarray, range_m: float) -> Edge:
-    """An edge from a measured pose, whose covariance is that of a twist in b's frame."""
-    bias = np.diag(np.repeat([BIAS * range_m, BIAS], 3) ** 2)
-    return Edge(a, b, a_from_b, np.linalg.inv(covariance + bias))
+MAX_STRAIN = 100.0  # chi-square, 6 degrees of freedom: a loop that adds more is a look-alike
 
 
 @dataclass(frozen=True)
@@ -125,13 +113,12 @@ def recognise(new: Place, older: list[Place]) -> Edge | None:
     matches.sort(key=lambda found: -len(found[0]))
     for pairs, old in matches[:CANDIDATES]:
         for pose in propose_poses(new.view.features, old.view.features, pairs):
-            found = align(new.view.templates, pyramid_from(old.view.finest), Guess(pose))
+            guess = Guess(pose)
+            found = align(new.view.templates, pyramid_from(old.view.finest), guess)
             if found.is_convincing():
-                new_from_old = (
-                    new.keyframe_from_view
-                    @ found.view_from_camera
-                    @ lie.inverse(old.keyframe_from_view)
+                new_from_camera = new.keyframe_from_view @ found.view_from_camera
+                covariance = found.covariance(guess.sd, new.view.range_m)
+                return Edge.through(
+                    new.id, new_from_camera, old.id, old.keyframe_from_view, covariance
                 )
-                covariance = lie.carry(old.keyframe_from_view, found.covariance)
-                return link(new.id, old.id, new_from_old, covariance, new.view.range_m)
     return None

@@ -21,7 +21,7 @@ class Level:
 
 
 def build_pyramid(frame: Frame) -> list[Level]:
-    """Finest first; at least two levels."""
+    """Finest first; two to four levels."""
     grey = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY)
     cv2.threshold(grey, BLACK, 0, cv2.THRESH_TOZERO, grey)
     level = Level(np.ascontiguousarray(frame.depth_m, np.float32), grey, frame.pinhole)

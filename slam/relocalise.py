@@ -1,15 +1,17 @@
 """Finding the camera again after it was lost."""
 
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
 
-from ..stream.frame import Pose
-from .align import Alignment, Guess, align
+from ..stream.frame import Frame, Pose
+from .align import Alignment, align
 from .atlas import Atlas, Keyframe
-from .motion import DRIFT_PER_ROOT_S, Motion
+from .odometry import Odometry
 from .places import detect_features, match, propose_poses
 from .pyramid import Level
+from .shutter import Sweep
 
 MIN_DEPTH_SHARE = 0.05  # of the picture; with less the lens is covered
 EAGER_S, PAUSE_S = 2.0, 0.15  # every frame is tried at first, then one in a while: a try is slow
@@ -19,27 +21,25 @@ BATCH = 4  # keyframes tried in turn at each go, beside the last and the most us
 class Search:
     """One spell of being lost."""
 
-    def __init__(self, atlas: Atlas, last: Keyframe, view_from_last: Pose, motion: Motion) -> None:
-        self._last, self._view_from_last, self._motion = last, view_from_last, motion
-        by_use = sorted(atlas.active.values(), key=lambda keyframe: -keyframe.used_s)
+    def __init__(self, atlas: Atlas, last: Keyframe, odometry: Odometry) -> None:
+        self._last, self._odometry = last, odometry
+        by_use = sorted(atlas.active.values(), key=lambda keyframe: -keyframe.uses)
         self._home, self._turns = by_use[0], cycle(by_use)
         self._next_s = 0.0
 
-    def look(self, time_s: float, pyramid: list[Level]) -> tuple[Keyframe, Alignment] | None:
-        if time_s < self._next_s or np.mean(pyramid[-1].depth_m > 0) < MIN_DEPTH_SHARE:
+    def look(self, frame: Frame, pyramid: list[Level]) -> tuple[Keyframe, Alignment] | None:
+        if frame.time_s < self._next_s or np.mean(pyramid[-1].depth_m > 0) < MIN_DEPTH_SHARE:
             return None
-        lost_s = time_s - self._motion.time_s
-        self._next_s = time_s + PAUSE_S * (lost_s > EAGER_S)
+        odometry = self._odometry
+        self._next_s = frame.time_s + PAUSE_S * (frame.time_s > odometry.time_s + EAGER_S)
 
         def attempt(keyframe: Keyframe, pose: Pose) -> Alignment:
-            gain, gain_sd = self._motion.depth_gain, DRIFT_PER_ROOT_S * np.sqrt(lost_s)
-            guess = Guess(pose, depth_gain=gain, depth_gain_sd=gain_sd)
+            guess = replace(odometry.guess_at(pose, frame), sweep=Sweep())
             return align(keyframe.view.templates, pyramid, guess)
 
         # Most often something was in the way, and the camera has not moved.
-        found = attempt(self._last, self._view_from_last)
-        unmoved = found.stayed_near(Guess(self._view_from_last))
-        if found.is_convincing() or (unmoved and found.is_plausible()):
+        found = attempt(self._last, odometry.view_from_camera)
+        if found.confirms(odometry.view_from_camera):
             return self._last, found
         # A wearer looks back at what they mostly look at, which may have no corners at all.
         if (found := attempt(self._home, np.eye(4))).is_convincing():
