@@ -1,9 +1,14 @@
 """The `mealscope` command."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -33,9 +38,25 @@ def main() -> None:
     # Our matrices are small, and the second core is the decoder's: spinning BLAS threads take it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("RUST_LOG", "off")  # Rerun's; we say what matters in our own words
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # no name may stop a meal
     try:
-        cli()
+        with _somewhere_for_kernels():
+            cli()
     except Exception as error:
         if (line := explain(error)) is None:
             raise
         sys.exit(f"mealscope: {' '.join(line.splitlines())}")
+
+
+@contextmanager
+def _somewhere_for_kernels() -> Iterator[None]:
+    """numba caches beside the source, or else under the home. It fails if both are read-only."""
+    places = (Path(__file__).parent, Path.home())
+    if "NUMBA_CACHE_DIR" in os.environ or any(os.access(each, os.W_OK) for each in places):
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="mealscope-") as folder:
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        click.echo("Your home is read-only: set NUMBA_CACHE_DIR to keep compiled code.", err=True)
+        yield

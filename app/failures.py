@@ -42,10 +42,4 @@ def explain(error: Exception) -> str | None:
         case OSError() if error.strerror:
             place = f"{error.filename}: " if error.filename else ""
             return f"{place}{error.strerror}. {REMEDIES.get(error.errno or 0, '')}".strip()
-        case RuntimeError() if "no locator available" in str(error):
-            # numba tries the package's own folder, then the user's cache folder.
-            return (
-                "There is nowhere to keep compiled code: the installation and your home are both "
-                "read-only. Set NUMBA_CACHE_DIR to a folder that you can write to."
-            )
     return None

@@ -24,7 +24,7 @@ def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
 
     from ..runner import Runner, run
 
-    settings, about, outputs = read_options(str(recording.resolve()), options)
+    settings, about, outputs = read_options(click.format_filename(recording.resolve()), options)
     if not realtime:
         run(frames, out, settings, about, outputs)
         return

@@ -1,6 +1,8 @@
 import errno
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import mealscope
 import pytest
@@ -92,7 +94,6 @@ def test_a_result_is_never_overwritten(command, recording, tmp_path):
             "out: Permission denied. Check",
         ),
         (ImportError("libGL.so.1: cannot open shared object file: No such file"), "install libgl1"),
-        (RuntimeError("cannot cache function 'f': no locator available"), "NUMBA_CACHE_DIR"),
     ],
 )
 def test_a_fault_of_the_machine_is_one_line(
@@ -105,6 +106,15 @@ def test_a_fault_of_the_machine_is_one_line(
     line = command("replay", recording[0], "--out", tmp_path / "out", "--no-view")
     assert remedy in line and "\n" not in line
     assert not (tmp_path / "out").exists()
+
+
+def test_kernels_have_somewhere_to_go_when_nothing_is_writable(monkeypatch):
+    seen = []
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    monkeypatch.setattr(cli, "cli", lambda: seen.append(Path(os.environ["NUMBA_CACHE_DIR"]).stat()))
+    cli.main()
+    assert seen[0].st_mode & 0o777 == 0o700
 
 
 def test_every_name_of_the_api_is_there():
