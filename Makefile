@@ -3,16 +3,15 @@ BIN := .venv/bin
 
 # What OpenCV, Open3D and the RealSense SDK load, by their Debian names.
 LIBRARIES := libegl1 libgl1 libglib2.0-0 libidn2-0 libsm6 libudev1 libusb-1.0-0 libx11-6 libxext6
-# What the viewer's window needs, where there is a display.
-ifneq ($(DISPLAY)$(WAYLAND_DISPLAY),)
-LIBRARIES += libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers
-endif
+# What the viewer's window needs. The demo goes on without it.
+WINDOW := libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers
 # A processor is all that we use. Where pip finds this version's CPU build, it saves several GB.
 TORCH ?= torch==2.13.0
 
 .PHONY: demo install test lint libraries
 
 demo: install
+	@[ -z "$$DISPLAY$$WAYLAND_DISPLAY" ] || .ci/system-packages $(WINDOW) || true
 	$(BIN)/mealscope demo
 
 install: .venv/installed
