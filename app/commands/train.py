@@ -20,11 +20,11 @@ UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 @click.option(
     "--scenes",
     type=click.IntRange(10, 40_000),
-    default=7000,
+    default=5500,
     show_default=True,
     help="How many to render. Each thousand takes 0.5 GB of memory.",
 )
-@click.option("--steps", type=click.IntRange(1), default=12_000, show_default=True)
+@click.option("--steps", type=click.IntRange(1), default=9000, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 def train(
     out: Path, meshes: Path | None, mesh_unit: str, scenes: int, steps: int, seed: int

@@ -86,7 +86,7 @@ class Scene:
 def _rest(spots_m: np.ndarray, needed_m: np.ndarray) -> tuple[float, np.ndarray]:
     """The lift and slope that clear every spot and leave the centre of mass lowest."""
     lift_m, slope = 0.0, np.zeros(2)
-    for stride in (0.4, 0.15, 0.05, 0.02):
+    for stride in (0.25, 0.25, 0.12, 0.06, 0.02):
         slopes = slope + stride * TILTS
         lifts_m = (needed_m - slopes @ spots_m.T).max(axis=1)
         best = (lifts_m + TILT_COST_M * (slopes**2).sum(axis=1)).argmin()
