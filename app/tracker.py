@@ -1,12 +1,11 @@
 """The whole method. It does no I/O and reads no clock, so live and replay are the same code."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 from ..completion.complete import Completer
-from ..completion.movement import Measurement, measure
+from ..completion.movement import Measurement, Measurer
 from ..completion.shape import Shape
 from ..foods.findings import Change, Finding, Whereabouts
 from ..foods.surface import Snapshot
@@ -30,6 +29,7 @@ class Tracker:
         self.slam = Slam()
         self.table = Tabletop(self.slam)
         self._completer = Completer(settings.completion)
+        self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
         self._books, self._gaps = Bookkeeper(), Gaps()
         self.ledger = self._books.ledger
@@ -70,7 +70,7 @@ class Tracker:
                     DishChanged(round(found.time_s, 3), found.dish_id, found.change, (x, y, z))
                 )
             else:
-                self._measurements.start(time_s, measure, found, self._completer)
+                self._measurements.start(time_s, self._measurer.measure, found)
         return self._books.enter(events)
 
     def _book(self, measurement: Measurement, time_s: float) -> list[Event]:

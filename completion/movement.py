@@ -1,10 +1,12 @@
 """Turns what was found on a dish into volumes."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..foods.findings import Cause, Change, Serving
+from ..foods.layers import nearest
 from ..foods.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from ..stream.frame import Pose, transform
 from .complete import Completer
@@ -12,9 +14,10 @@ from .interval import served_volume
 from .shape import Shape
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
-# Standard deviations, as shares of: the net change, what stands on unseen cells, a piece's
-# underside, and what only changed its place.
-NET_SD, UNSEEN_SD, UNDERSIDE_SD, TURNOVER_SD = 0.03, 0.2, 0.2, 0.04
+# Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
+# under a piece.
+NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.03, 0.15, 0.15
+EDGE_ML = 0.6  # what a camera's smoothing does to the edges of any change
 REMAINS_FILL, REMAINS_SD = 0.8, 0.25  # a bone or peel fills about this much of what is under it
 
 
@@ -38,7 +41,8 @@ class Movement:
     dish_id: int
     cause: Cause
     ml: float
-    sd_ml: float
+    noise_ml: float  # the standard deviation of errors that are this movement's own
+    shape_sd: float  # that of the completion's, as a share: it is the same when the food comes back
     turnover_ml: float = 0.0  # what only changed its place
     gradual: bool = False  # the sum of losses that were each too small to see
     remains: bool = False  # a bone or peel
@@ -52,43 +56,58 @@ class Measurement:
     shapes: dict[int, Shape] = field(default_factory=dict)  # of the foods as they are now
 
 
-def measure(finding: Serving | Change, completer: Completer) -> Measurement:
-    if isinstance(finding, Serving):
-        return _serving(finding, completer)
-    return _change(finding, completer)
+class Measurer:
+    def __init__(self, completer: Completer) -> None:
+        self._completer = completer
+        self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
 
+    def measure(self, finding: Serving | Change) -> Measurement:
+        return self._serving(finding) if isinstance(finding, Serving) else self._change(finding)
 
-def _serving(serving: Serving, completer: Completer) -> Measurement:
-    shapes = completer.complete(serving.snapshot, [serving.food_id])
-    shape = shapes[serving.food_id]
-    seen = serving.food_id, serving.dish_id, serving.first_seen_s
-    centre_m = _centre_m(shape, serving.world_from_dish)
-    portion = Portion(*seen, centre_m, *served_volume(shape, serving.snapshot))
-    return Measurement(serving, [portion], shapes=shapes if serving.untouched else {})
+    def _serving(self, serving: Serving) -> Measurement:
+        food_id = serving.food_id
+        shapes = self._completer.complete(serving.snapshot, [food_id])
+        shape = shapes[food_id]
+        self._heaps = self._heaps - {food_id} if shape.solid else self._heaps | {food_id}
+        seen = food_id, serving.dish_id, serving.first_seen_s
+        centre_m = _centre_m(shape, serving.world_from_dish)
+        portion = Portion(*seen, centre_m, *served_volume(shape, serving.snapshot))
+        return Measurement(serving, [portion], shapes=shapes if serving.untouched else {})
 
+    def _change(self, change: Change) -> Measurement:
+        labels = [each.layout.food[change.region] for each in (change.before, change.after)]
+        food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
+        after = self._complete(change.after, food_ids)
+        if change.even:
+            food_id, ml = change.even
+            whose = food_id, change.dish_id, change.cause
+            movement = Movement(*whose, ml, change.noise_ml, NET_SD, gradual=not change.liquid)
+            return Measurement(change, movements=[movement], shapes=after)
 
-def _change(change: Change, completer: Completer) -> Measurement:
-    labels = [each.layout.food[change.region] for each in (change.before, change.after)]
-    food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
-    after = completer.complete(change.after, food_ids)
-    if change.even:
-        food_id, ml = change.even
-        sd_ml, gradual = float(np.hypot(change.noise_ml, NET_SD * ml)), not change.liquid
-        movement = Movement(food_id, change.dish_id, change.cause, ml, sd_ml, gradual=gradual)
-        return Measurement(change, movements=[movement], shapes=after)
+        before = self._complete(change.before, food_ids)
+        portions, movements = [], [_remains(change)] if change.remains_of else []
+        for food_id, rise_m in _rises(change, before, after).items():
+            shape = after[food_id]
+            movement = _movement(change, food_id, rise_m, before[food_id], shape)
+            if food_id in change.newcomers:
+                self._heaps |= set() if shape.solid else {food_id}
+                sd_ml = served_volume(shape, change.after)[1]
+                seen = food_id, change.dish_id, change.cause.time_s
+                centre_m = _centre_m(shape, change.world_from_dish)
+                portions.append(Portion(*seen, centre_m, max(movement.ml, 0.0), sd_ml))
+            elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML:
+                movements.append(movement)
+        return Measurement(change, portions, movements, after)
 
-    before = completer.complete(change.before, food_ids)
-    portions, movements = [], [_remains(change)] if change.remains_of else []
-    for food_id, rise_m in _rises(change, before, after).items():
-        movement = _movement(change, food_id, rise_m, before[food_id], after[food_id])
-        if food_id in change.newcomers:
-            sd_ml = max(movement.sd_ml, served_volume(after[food_id], change.after)[1])
-            centre_m = _centre_m(after[food_id], change.world_from_dish)
-            seen = food_id, change.dish_id, change.cause.time_s
-            portions.append(Portion(*seen, centre_m, movement.ml, sd_ml))
-        else:
-            movements.append(movement)
-    return Measurement(change, portions, movements, after)
+    def _complete(self, snapshot: Snapshot, food_ids: list[int]) -> dict[int, Shape]:
+        shapes = self._completer.complete(snapshot, food_ids)
+        for food_id in self._heaps & shapes.keys():
+            shape, floor_m = shapes[food_id], snapshot.layout.floor_m
+            top_m = np.where(shape.thickness_m == 0, floor_m, shape.top_m)
+            shapes[food_id] = replace(shape, top_m=top_m, bottom_m=floor_m, solid=False)
+        for food_id in shapes.keys() - self._heaps:
+            shapes[food_id] = replace(shapes[food_id], solid=True)
+        return shapes
 
 
 def _rises(
@@ -97,7 +116,10 @@ def _rises(
     """How much thicker each food is in each cell of the region."""
     if not before:
         return {}
-    was, now = _thicknesses(change.before, before), _thicknesses(change.after, after)
+    was, now = (
+        _thicknesses(change.before, before, change.after),
+        _thicknesses(change.after, after, change.before),
+    )
     compared = change.region & ~change.before.layout.clutter & ~change.after.layout.clutter
     rises = {food_id: (now[food_id] - was[food_id]) * compared for food_id in before}
     net_m = np.sum(list(rises.values()), axis=0)
@@ -107,8 +129,19 @@ def _rises(
     return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
 
 
-def _thicknesses(snapshot: Snapshot, shapes: dict[int, Shape]) -> dict[int, np.ndarray]:
-    return {food_id: shape.thickness_m for food_id, shape in shapes.items()}
+def _thicknesses(
+    snapshot: Snapshot, shapes: dict[int, Shape], other: Snapshot
+) -> dict[int, np.ndarray]:
+    """Beside a heap, bare cells count as they were seen: the error of the floor then cancels."""
+    food = np.where(snapshot.layout.food > 0, snapshot.layout.food, other.layout.food)
+    above_m = np.nan_to_num(snapshot.surface.height_m - snapshot.layout.floor_m)
+    claimed = np.any([shape.thickness_m != 0 for shape in shapes.values()], axis=0)
+    beside = np.where(claimed | (snapshot.layout.food > 0), 0, nearest(food, food > 0))
+    beside[np.isnan(other.surface.height_m) & (other.layout.food == 0)] = 0
+    return {
+        food_id: shape.thickness_m + (0 if shape.solid else above_m * (beside == food_id))
+        for food_id, shape in shapes.items()
+    }
 
 
 def _movement(
@@ -122,9 +155,10 @@ def _movement(
     unseen = np.isnan(change.before.surface.height_m) | np.isnan(change.after.surface.height_m)
     unseen_ml = float(rise_m[unseen].sum()) * CELL_ML_PER_M
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
-    shares_ml = NET_SD * ml, UNSEEN_SD * unseen_ml, UNDERSIDE_SD * underside_ml
-    sd_ml = float(np.linalg.norm([change.noise_ml, TURNOVER_SD * turnover_ml, *shares_ml]))
-    return Movement(food_id, change.dish_id, change.cause, ml, sd_ml, turnover_ml)
+    shape_ml = math.hypot(NET_SD * ml, UNSEEN_SD * unseen_ml, UNDERSIDE_SD * underside_ml)
+    shape_sd = shape_ml / max(abs(ml), turnover_ml, 1.0)
+    whose = food_id, change.dish_id, change.cause
+    return Movement(*whose, ml, math.hypot(change.noise_ml, EDGE_ML), shape_sd, turnover_ml)
 
 
 def _remains(change: Change) -> Movement:
@@ -133,7 +167,7 @@ def _remains(change: Change) -> Movement:
     ml = float(np.nansum((change.after.surface.height_m - under_m)[cells])) * CELL_ML_PER_M
     ml *= REMAINS_FILL
     return Movement(
-        change.remains_of, change.dish_id, change.cause, ml, REMAINS_SD * ml, remains=True
+        change.remains_of, change.dish_id, change.cause, ml, EDGE_ML, REMAINS_SD, remains=True
     )
 
 

@@ -8,21 +8,22 @@ import numpy as np
 from numba import njit
 
 from ..stream.frame import Frame, Pose
+from .dishmap import DishMap
 from .layers import grow
-from .surface import CELL_M
+from .sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
 
 LINK_M = 0.006  # twice this bridges the holes in a steel utensil
 HALO_M = 0.006  # depth is smeared this far around an edge
 BEYOND_RIM_M = 0.012  # food may hang over the rim by this much; an arm goes further
 TALLEST_FOOD_M = 0.14
 FLOATING_SHARE = 0.7  # a thing with this much of the dish in sight under it does not rest there
+ALOFT_M = 0.02
 SMALLEST_ARM_CELLS = 12
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
 TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
 REMEMBERED_S = 60.0
-IN_SIGHT, UNKNOWN, HIDDEN_FROM_AFAR = -1, -2, -3
 
 
 @dataclass(frozen=True)
@@ -44,23 +45,26 @@ class Arms:
         self.watched_since_s = 0.0  # the dish has been in the picture ever since
 
     def observe(
-        self,
-        frame: Frame,
-        dish_from_depth: Pose,
-        height_m: np.ndarray,
-        expected_m: np.ndarray,
-        highest_m: np.ndarray,
+        self, frame: Frame, dish_from_depth: Pose, height_m: np.ndarray, dish: DishMap
     ) -> None:
         """Find the arms among the heights that are above the highest that the map allows."""
-        lens, camera_from_dish = frame.pinhole.parameters, np.linalg.inv(dish_from_depth)
-        blocker = _blockers(expected_m, frame.depth_m, lens, camera_from_dish, dish_from_depth)
-        raised = height_m > highest_m
+        blocker = trace(frame, dish_from_depth, dish.expected_m)
+        rise_m = height_m - dish.highest_m
+        raised = rise_m > dish.jump_m
         count, parts = cv2.connectedComponents(grow(raised, LINK_M).view(np.uint8))
-        arm, hiding = _arms(parts, count, raised, height_m, self._beyond, blocker)
+        sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
+        beyond = self._beyond | (sight == AT_BORDER) | (height_m > TALLEST_FOOD_M)
+        aloft = (blocker == IN_SIGHT) & (rise_m > ALOFT_M)
+        arm, hiding = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(hiding, HALO_M)
         if frame.time_s - self._time_s > TRIP_GAP_S:
             self.watched_since_s = frame.time_s
-        self._note_touch(frame.time_s, arm, height_m - expected_m)
+        self._note_touch(frame.time_s, arm, height_m - dish.expected_m)
+
+    def forget_touches(self) -> None:
+        """What seemed to touch a dish while it moved was its own food."""
+        while self._touches and self._touches[-1][0] > self._time_s - RESTING_S:
+            self._touches.pop()
 
     def visits(self, cells: np.ndarray, since_s: float) -> list[Visit]:
         """The visits to these cells that were not over by then."""
@@ -87,45 +91,12 @@ class Arms:
 
 
 @njit(cache=True, nogil=True)
-def _blockers(
-    height_m: np.ndarray,
-    depth_m: np.ndarray,
-    lens: tuple[float, float, float, float],
-    view: np.ndarray,
-    pose: np.ndarray,
-) -> np.ndarray:
-    """For each cell, the cell that holds whatever stands between it and the camera."""
-    fx, fy, cx, cy = lens
-    cells = len(height_m)
-    blocker = np.full((cells, cells), UNKNOWN, np.int32)
-    for i in range(cells):
-        for j in range(cells):
-            x, y = (j - (cells - 1) / 2) * CELL_M, (i - (cells - 1) / 2) * CELL_M
-            z = height_m[i, j]
-            range_m = view[2, 0] * x + view[2, 1] * y + view[2, 2] * z + view[2, 3]
-            inverse = 1 / max(range_m, 1e-6)
-            u = (view[0, 0] * x + view[0, 1] * y + view[0, 2] * z + view[0, 3]) * inverse * fx + cx
-            v = (view[1, 0] * x + view[1, 1] * y + view[1, 2] * z + view[1, 3]) * inverse * fy + cy
-            if not (0 <= u <= depth_m.shape[1] - 1 and 0 <= v <= depth_m.shape[0] - 1):
-                continue
-            d = depth_m[int(v + 0.5), int(u + 0.5)]
-            if d <= 0 or d > range_m - HALO_M:
-                blocker[i, j] = IN_SIGHT if d > 0 else UNKNOWN
-                continue
-            column = (pose[0, 3] + (x - pose[0, 3]) * d * inverse) / CELL_M + cells / 2
-            row = (pose[1, 3] + (y - pose[1, 3]) * d * inverse) / CELL_M + cells / 2
-            on_map = min(row, column) >= 0 and max(row, column) < cells
-            blocker[i, j] = int(row) * cells + int(column) if on_map else HIDDEN_FROM_AFAR
-    return blocker
-
-
-@njit(cache=True, nogil=True)
 def _arms(
     parts: np.ndarray,
     count: int,
     raised: np.ndarray,
-    height_m: np.ndarray,
     beyond: np.ndarray,
+    aloft: np.ndarray,
     blocker: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The raised parts that come from outside or do not rest on the dish, and all they hide."""
@@ -135,8 +106,8 @@ def _arms(
         for j in range(cells):
             if raised[i, j]:
                 size[parts[i, j]] += 1
-                floating[parts[i, j]] += blocker[i, j] == IN_SIGHT
-                outside[parts[i, j]] += beyond[i, j] or height_m[i, j] > TALLEST_FOOD_M
+                floating[parts[i, j]] += aloft[i, j]
+                outside[parts[i, j]] += beyond[i, j]
     arm, hiding = np.zeros_like(raised), np.zeros_like(raised)
     is_arm = np.zeros(count, np.bool_)
     for part in range(1, count):

@@ -1,5 +1,6 @@
 """Which parts of a dish differ from its map, whether they have settled, and what caused it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
 SKIRT_M = 0.02  # and a shallow skirt may run on this far
 RESTING_SHARE = 0.8
 PATIENCE_S = 2.5  # a hand that has lain beside a change for this long is not about to move
+STIRRING_S = 2.0  # a longer visit may have smeared food about too thinly to show
 ON_THE_SPOT_M, NEARBY_M = 0.008, 0.035
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
 REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
@@ -39,10 +41,8 @@ class Difference:
 
 
 def difference(dish: DishMap) -> Difference:
-    known = dish.current & dish.layout.inside
-
     def cores(excess_m: np.ndarray) -> np.ndarray:
-        cells = known & (excess_m > dish.change_m)
+        cells = dish.layout.inside & (excess_m > dish.change_m)
         kept = np.zeros_like(cells)
         if excess_m[cells].sum() * CELL_ML_PER_M > SMALLEST_CORE_ML:
             for core in islands(reaching(cells, wider_than(cells, 3 * CELL_M))):
@@ -50,22 +50,41 @@ def difference(dish: DishMap) -> Difference:
                     kept |= core
         return kept
 
-    height_m = dish.recent.height_m
-    return Difference(cores(dish.lowest_m - height_m), cores(height_m - dish.highest_m))
+    height_m = np.where(dish.current, dish.recent.height_m, np.nan)
+    fall_m = np.where(dish.vanished, 2 * dish.jump_m, dish.lowest_m - height_m)
+    return Difference(cores(fall_m), cores(height_m - dish.highest_m))
 
 
-def settled_parts(dish: DishMap, changed: Difference) -> list[Difference]:
+@dataclass(frozen=True)
+class Settled:
+    difference: Difference
+    cause: Cause
+    disturbed: np.ndarray  # the whole of any food that was stirred, pushed or added to
+
+
+def settled_changes(dish: DishMap, arms: Arms, changed: Difference) -> Iterator[Settled]:
     """The separate changes that are at rest, with no arm at work beside them."""
-    parts = []
-    busy = dish.time_s - dish.arm_s < SETTLE_S
+    if not changed.cells.any():
+        return
+    resting = dish.at_rest | dish.vanished & dish.unmoved
+    busy, food = dish.time_s - dish.arm_s < SETTLE_S, dish.layout.food
     for area in islands(grow(changed.cells, MARGIN_M)):
-        part = changed.within(area)
-        if dish.at_rest[part.cells].mean() < RESTING_SHARE:
+        part, disturbed = changed.within(area), np.zeros_like(area)
+        if resting[part.cells].mean() < RESTING_SHARE:
             continue
-        waited_s = dish.time_s - np.median(dish.jumped_s[part.cells])
-        if waited_s > PATIENCE_S or not (busy & area).any():
-            parts.append(part)
-    return parts
+        cause = cause_of(dish, arms, part.cells)
+        if part.gained.any() or any(
+            each.end_s - each.start_s > STIRRING_S for each in cause.visits
+        ):
+            touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
+            disturbed = reaching(grow(touched, 2 * CELL_M), area) & dish.layout.inside
+            area = reaching(grow(changed.cells, MARGIN_M) | disturbed, area)
+            part = changed.within(area)
+            cause = cause_of(dish, arms, part.cells)
+        waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], RESTING_SHARE)
+        at_work = area.ravel()[arms.tip].any() or resting[part.cells].mean() < RESTING_SHARE
+        if not at_work and (waited_s > PATIENCE_S or not (busy & area).any()):
+            yield Settled(part, cause, disturbed)
 
 
 def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:

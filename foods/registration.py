@@ -10,9 +10,11 @@ from ..stream.frame import Frame, Pose
 from .layers import blur
 from .surface import CELL_M, Layout, Surface, cell_centres_m, window
 
-POINTS = 6_000  # of a frame: they place a dish within 0.05 mm
+POINTS = 5_000  # of a frame: they place a dish within 0.05 mm
 FEWEST_POINTS = 400  # with fewer, the pose from SLAM is the better guess
 STEEPEST = 1.2  # on a steeper slope a cell's height depends on the direction it is seen from
+FLATTEST = 0.2  # a gentler slope may be the camera's own pattern, which moves with the camera
+SLIDING_M = 0.0004  # in one frame: the dish is being moved, so fit as for a moving camera
 COARSE_M = 0.012  # how far off a pose from SLAM or from a search may be
 DAMPING = np.array([8.0, 8.0, 0.02, 1.0, 0.02, 0.02])  # holds what the shape leaves free
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
@@ -33,20 +35,19 @@ class Placement:
         return self.dish_from_camera * (*[self.depth_scale] * 3, 1)
 
 
-@dataclass(frozen=True)
-class Match:
-    seen_from_dish: Pose
-    agreement: float  # from -1 to 1
-    is_same_dish: bool
-
-
 def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     """What `refine` fits to: each cell's height, two slopes, and whether it is bare."""
     smooth_m = blur(height_m, np.isfinite(height_m), 1.5 * CELL_M)
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
     usable = np.hypot(slope_x, slope_y) < STEEPEST
     usable &= layout.inside | (height_m < MATCH_M)  # whatever stands beside the dish may move
-    layers = np.where(usable, height_m, np.nan), slope_x, slope_y, layout.food == 0
+    sloping = np.hypot(slope_x, slope_y) > FLATTEST
+    layers = (
+        np.where(usable, height_m, np.nan),
+        slope_x * sloping,
+        slope_y * sloping,
+        layout.food == 0,
+    )
     return np.dstack(layers).astype(np.float32)
 
 
@@ -58,7 +59,7 @@ def refine(
     A still camera cannot have come nearer, so there the offset is put down to its depth scale.
     """
     box = window(frame.pinhole, guess.dish_from_camera, len(target))
-    stride = max(int(np.sqrt((box[2] - box[0]) * (box[3] - box[1]) / (2 * POINTS))), 1)
+    stride = max(round(np.sqrt((box[2] - box[0]) * (box[3] - box[1]) / (2 * POINTS))), 1)
     for reach_m in (width_m,) if still else (max(COARSE_M, width_m), width_m, width_m):
         lens, pose = frame.pinhole.parameters, guess.dish_from_depth
         hessian, gradient, points = _normal_equations(
@@ -66,17 +67,24 @@ def refine(
         )
         if points < FEWEST_POINTS:
             break
-        x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian + np.diag(DAMPING), -gradient)
+        x, y, yaw, rise, roll, pitch = np.linalg.solve(
+            hessian + np.tril(hessian, -1).T + np.diag(DAMPING), -gradient
+        )
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
         step[:3, 3] = x, y, 0 if still else rise
         drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still else 0
         guess = Placement(step @ guess.dish_from_camera, guess.depth_scale * (1 + drift))
+        if still and np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M:
+            return refine(target, frame, guess, False, width_m)
     return guess
 
 
-def search(known: Surface, layout: Layout, seen: Surface, reach_m: float) -> Match:
-    """Try the dish at every turn, and every shift within reach of the centre of `seen`."""
+def search(known: Surface, layout: Layout, seen: Surface, reach_m: float) -> Pose | None:
+    """Try the dish at every turn, and every shift within reach of the centre of `seen`.
+
+    The answer is `seen_from_dish`, or None if this dish, with this food on it, is not there.
+    """
     samples, is_food = _samples(known, layout)
     scene = np.dstack([seen.height_m, seen.colour])
     best = np.zeros(3)
@@ -85,11 +93,15 @@ def search(known: Surface, layout: Layout, seen: Surface, reach_m: float) -> Mat
     for _ in range(3):
         best = _best_pose(samples, scene, best, step_m, shifts, turn, turns)
         step_m, turn, shifts, turns = step_m / 3, turn / 3, 3, 3
-    return _match(samples, is_food, scene, best)
-
-
-def match_in_place(known: Surface, layout: Layout, seen: Surface) -> Match:
-    return _match(*_samples(known, layout), np.dstack([seen.height_m, seen.colour]), np.zeros(3))
+    x, y, cos, sin = best[0], best[1], np.cos(best[2]), np.sin(best[2])
+    votes = np.array([_vote(sample, scene, x, y, cos, sin) for sample in samples])
+    in_sight = votes != 0
+    for part, share in (~is_food, RIM_SHARE), (is_food, FOOD_SHARE):
+        if (votes[part] > 0).sum() < share * (part & in_sight).sum():
+            return None
+    if in_sight.sum() <= SEEN_SHARE * len(votes):
+        return None
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
 def _samples(known: Surface, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
@@ -105,22 +117,7 @@ def _samples(known: Surface, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     return layers.reshape(-1, 6)[cells], layout.food.ravel()[cells] > 0
 
 
-def _match(samples: np.ndarray, is_food: np.ndarray, scene: np.ndarray, pose: np.ndarray) -> Match:
-    x, y, cos, sin = pose[0], pose[1], np.cos(pose[2]), np.sin(pose[2])
-    votes = np.array([_vote(sample, scene, x, y, cos, sin) for sample in samples])
-    seen = votes != 0
-
-    def agrees(part: np.ndarray, share: float) -> bool:
-        return (votes[part] > 0).sum() >= share * (part & seen).sum()
-
-    same = seen.sum() > SEEN_SHARE * len(seen) and agrees(~is_food, RIM_SHARE)
-    seen_from_dish = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
-    return Match(
-        seen_from_dish, votes.sum() / max(len(votes), 1), same and agrees(is_food, FOOD_SHARE)
-    )
-
-
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, error_model="numpy", inline="always")
 def _vote(
     sample: np.ndarray, scene: np.ndarray, x: float, y: float, cos: float, sin: float
 ) -> float:
@@ -142,7 +139,7 @@ def _vote(
     return 1 - off * off / 2 if apart < MATCH_COLOUR * brightness else -0.3
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _best_pose(
     samples: np.ndarray,
     scene: np.ndarray,
@@ -168,7 +165,7 @@ def _best_pose(
     return best
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _normal_equations(
     target: np.ndarray,
     depth_m: np.ndarray,
@@ -179,7 +176,10 @@ def _normal_equations(
     width_m: float,
     still: bool,
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Point to surface, for x, y, yaw, rise (or depth scale), roll and pitch."""
+    """Point to surface, for x, y, yaw, rise (or depth scale), roll and pitch.
+
+    Only the Hessian's lower triangle is filled.
+    """
     fx, fy, cx, cy = lens
     hessian, gradient, row, points = np.zeros((6, 6)), np.zeros(6), np.zeros(6), 0
     for v in range(box[1], box[3], stride):
@@ -199,13 +199,13 @@ def _normal_equations(
                 continue
             gx, gy, bare = target[i, j, 1], target[i, j, 2], target[i, j, 3]
             rise = z - pose[2, 3] - gx * (x - pose[0, 3]) - gy * (y - pose[1, 3]) if still else 1.0
-            row[0], row[1], row[2] = -gx, -gy, gx * y - gy * x
-            # Food sinks as it is eaten, so only bare cells say how high the dish is.
+            # Only food says how a round dish is turned, and only bare cells how high it is.
+            row[0], row[1], row[2] = -gx, -gy, (1 - bare) * (gx * y - gy * x)
             row[3], row[4], row[5] = bare * rise, bare * (y + gy * z), bare * (-x - gx * z)
             weight = (1 - (off / width_m) ** 2) ** 2 / (1 + gx * gx + gy * gy)
             points += 1
             for m in range(6):
                 gradient[m] += weight * row[m] * off
-                for n in range(6):
+                for n in range(m + 1):
                     hessian[m, n] += weight * row[m] * row[n]
     return hessian, gradient, points

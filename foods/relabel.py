@@ -14,7 +14,8 @@ from .segment import is_food
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 
 THINNEST_M = 0.0025  # food must stand this high, unless its colour gives it away
-SMALLEST_NEW_FOOD_ML = 2.0
+SMALLEST_NEW_FOOD_ML = 3.0
+PROBATION_S = 1.0
 PUSHED_SHARE = 0.5  # a gain that a loss beside it covers this far is the same food, moved
 MIXED_SHARE = 0.15  # of the stirred cells, for a food to be part of a mixture
 UNMIXED_SHARE = 0.6  # of the stirred cells that still look like one of the foods
@@ -33,7 +34,7 @@ class Arrival:
 def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> list[Arrival]:
     """What each risen patch of a change is."""
     now, layout = dish.with_recent(dish.current), dish.layout
-    rise_m = np.nan_to_num(now.height_m - dish.expected_m)
+    rise_m = dish.rise_m
     losers = {int(food_id) for food_id in np.unique(layout.food[part.lost]) if food_id}
     lost_ml = -float(rise_m[part.lost].sum()) * CELL_ML_PER_M
     risen = dish.current & (rise_m > dish.change_m) & grow(part.gained, 3 * CELL_M)
@@ -42,16 +43,19 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
         patch = area & risen | area & part.gained
         tone, ml = describe(now, patch), float(rise_m[patch].sum()) * CELL_ML_PER_M
         known = pantry.recognise(tone, ml, dish.time_s, own)
-        if losers and lost_ml > PUSHED_SHARE * ml:
+        edible, last = is_food(now, layout, patch), pantry.last_taken
+        # What is neither known nor pushed there must lie a while, or it may be a pausing hand.
+        stayed = dish.time_s - np.median(dish.jumped_s[patch & part.gained]) > PROBATION_S
+        if losers and lost_ml > PUSHED_SHARE * ml and (edible or known):
             arrivals.append(
                 Arrival(patch, pantry.closest(tone, own) or _likest(pantry, tone, losers))
             )
-        elif known and is_food(now, layout, patch):
+        elif known and edible:
             arrivals.append(Arrival(patch, known))
-        elif _is_remains(pantry.last_taken, patch, ml, dish.time_s) and pantry.last_taken:
-            arrivals.append(Arrival(patch, remains_of=pantry.last_taken.food_id))
+        elif stayed and last and _is_remains(last, patch, ml, dish.time_s):
+            arrivals.append(Arrival(patch, remains_of=last.food_id))
             pantry.last_taken = None
-        elif ml > SMALLEST_NEW_FOOD_ML and is_food(now, layout, patch):
+        elif stayed and edible and ml > SMALLEST_NEW_FOOD_ML:
             arrivals.append(Arrival(patch, pantry.add(tone), is_new=True))
         else:
             arrivals.append(Arrival(patch))
@@ -101,7 +105,7 @@ def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:
     if not counts.any():
         return None
     food_id = int(counts.argmax()) + 1
-    ml = float(np.nansum((dish.expected_m - dish.recent.height_m)[lost])) * CELL_ML_PER_M
+    ml = -float(dish.rise_m[lost].sum()) * CELL_ML_PER_M
     whole = (after.food[lost] == food_id).mean() < 0.2
     return Taken(food_id, dish.time_s, ml, _length_m(lost), bool(whole))
 
@@ -110,9 +114,9 @@ def _likest(pantry: Pantry, tone: np.ndarray, food_ids: set[int]) -> int:
     return pantry.closest(tone, food_ids, np.inf) or min(food_ids)
 
 
-def _is_remains(last: Taken | None, patch: np.ndarray, ml: float, time_s: float) -> bool:
+def _is_remains(last: Taken, patch: np.ndarray, ml: float, time_s: float) -> bool:
     """Whether a patch could be what is left of the piece that was just picked up."""
-    if not last or not last.whole or time_s - last.time_s > CARRIED_S:
+    if not last.whole or time_s - last.time_s > CARRIED_S:
         return False
     return SMALLEST_NEW_FOOD_ML / 2 < ml < last.ml and _length_m(patch) < 1.5 * last.length_m
 

@@ -79,53 +79,68 @@ def window(pinhole: Pinhole, dish_from_camera: Pose, cells: int) -> tuple[int, i
 def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
     """The top surface that one frame shows."""
     box = window(frame.pinhole, dish_from_camera, cells)
-    layers = _rasterise(
-        frame.depth_m, frame.colour, frame.pinhole.parameters, dish_from_camera, box, cells
-    )
-    return Surface(*layers)
+    pose = dish_from_camera.astype(np.float32)
+    cell_at, z_at = _locate(frame.depth_m, frame.pinhole.parameters, pose, box, cells)
+    return Surface(*_average(cell_at, z_at, frame.colour, box[0], box[1], cells))
 
 
-@njit(cache=True, nogil=True)
-def _rasterise(
+@njit(cache=True, nogil=True, fastmath=True)
+def _locate(
     depth_m: np.ndarray,
-    colour: np.ndarray,
     lens: tuple[float, float, float, float],
     pose: np.ndarray,
     box: tuple[int, int, int, int],
     cells: int,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's cell, as a flat index or -1, and its height. No branches: it is vectorised."""
     fx, fy, cx, cy = lens
     left, top, right, bottom = box
-    cell_at = np.full((bottom - top, right - left), -1, np.int32)
+    cell_at = np.empty((bottom - top, right - left), np.int32)
     z_at = np.empty((bottom - top, right - left), np.float32)
+    across = ((np.arange(left, right) - cx) / fx).astype(np.float32)
+    scale, size = np.float32(1 / CELL_M), np.float32(cells)
+    xa, ya, za = pose[0, 0] * scale, pose[1, 0] * scale, pose[2, 0]
+    x0, y0, z0 = pose[0, 3] * scale + size / 2, pose[1, 3] * scale + size / 2, pose[2, 3]
+    for v in range(top, bottom):
+        down = np.float32((v - cy) / fy)
+        xb, yb = (pose[0, 1] * down + pose[0, 2]) * scale, (pose[1, 1] * down + pose[1, 2]) * scale
+        zb = pose[2, 1] * down + pose[2, 2]
+        depths, row_cells, row_z = depth_m[v, left:right], cell_at[v - top], z_at[v - top]
+        for u in range(right - left):
+            d, a = depths[u], across[u]
+            x, y = d * (xa * a + xb) + np.float32(x0), d * (ya * a + yb) + np.float32(y0)
+            z = d * (za * a + zb) + z0
+            on_dish = (d > 0) & (x >= 0) & (y >= 0) & (x < size) & (y < size)
+            on_dish &= (z > np.float32(LOWEST_M)) & (z < np.float32(HIGHEST_M))
+            row_cells[u], row_z[u] = np.int32(y) * cells + np.int32(x) if on_dish else -1, z
+    return cell_at, z_at
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _average(
+    cell_at: np.ndarray, z_at: np.ndarray, colour: np.ndarray, left: int, top: int, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean height and colour of each cell's highest points."""
     highest = np.full(cells * cells, LOWEST_M, np.float32)
-    for v in range(top, bottom):
-        for u in range(left, right):
-            d = depth_m[v, u]
-            a, b = (u - cx) * (1 / fx), (v - cy) * (1 / fy)
-            x = (d * (pose[0, 0] * a + pose[0, 1] * b + pose[0, 2]) + pose[0, 3]) * (1 / CELL_M)
-            y = (d * (pose[1, 0] * a + pose[1, 1] * b + pose[1, 2]) + pose[1, 3]) * (1 / CELL_M)
-            z = d * (pose[2, 0] * a + pose[2, 1] * b + pose[2, 2]) + pose[2, 3]
-            if d > 0 and max(abs(x), abs(y)) < cells / 2 and LOWEST_M < z < HIGHEST_M:
-                cell = int(y + cells / 2) * cells + int(x + cells / 2)
-                cell_at[v - top, u - left], z_at[v - top, u - left] = cell, z
-                highest[cell] = max(highest[cell], z)
-    sums = np.zeros((cells * cells, 5), np.float32)
-    for v in range(top, bottom):
-        for u in range(left, right):
-            cell, z = cell_at[v - top, u - left], z_at[v - top, u - left]
-            if cell >= 0 and z > highest[cell] - SKIN_M:
+    for v in range(cell_at.shape[0]):
+        for u in range(cell_at.shape[1]):
+            if cell_at[v, u] >= 0:
+                cell = np.uint32(cell_at[v, u])
+                highest[cell] = max(highest[cell], z_at[v, u])
+    height, count = np.zeros(cells * cells, np.float32), np.zeros(cells * cells, np.float32)
+    mean_colour = np.zeros((cells * cells, 3), np.float32)
+    for v in range(cell_at.shape[0]):
+        row = colour[top + v, left:]
+        for u in range(cell_at.shape[1]):
+            cell = np.uint32(cell_at[v, u])
+            if cell_at[v, u] >= 0 and z_at[v, u] > highest[cell] - np.float32(SKIN_M):
+                height[cell] += z_at[v, u]
+                count[cell] += np.float32(1)
                 for channel in range(3):
-                    sums[cell, channel] += colour[v, u, channel]
-                sums[cell, 3] += z
-                sums[cell, 4] += 1
-    height, mean_colour = (
-        np.empty(cells * cells, np.float32),
-        np.empty((cells * cells, 3), np.float32),
-    )
+                    mean_colour[cell, channel] += np.float32(row[u, channel])
     for cell in range(cells * cells):
-        share = 1 / sums[cell, 4] if sums[cell, 4] else np.nan
-        height[cell] = sums[cell, 3] * share
+        share = np.float32(1) / count[cell]  # infinite where empty, which makes the means NaN
+        height[cell] *= share
         for channel in range(3):
-            mean_colour[cell, channel] = sums[cell, channel] * share
+            mean_colour[cell, channel] *= share
     return height.reshape(cells, cells), mean_colour.reshape(cells, cells, 3)

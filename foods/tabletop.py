@@ -7,19 +7,17 @@ import numpy as np
 from ..slam.fix import Fix
 from ..slam.system import Slam
 from ..stream.frame import Frame, Pose
-from .changes import Difference, difference
+from .changes import difference
+from .colour import describe
 from .dish import Dish
 from .findings import Finding, Whereabouts
+from .judge import Judge
 from .lookout import Lookout, Survey
 from .pantry import Pantry
-from .registration import match_in_place, search
-from .surface import CELL_M, look
 from .survey import Sighting
 
 SEARCH_EVERY_S, CLEARED_S = 0.3, 4.0  # a dish that is not found again in this time was cleared
-PUSHED_M, NUDGED_M = 0.12, 0.02  # how far to search for a dish that has gone, and one that turned
-TURNED_SHARE = 0.15  # of the food's cells: if this many are lost and gained, try turning the dish
-TURNED_GAIN = 0.15  # in agreement, for a turn to explain a change
+PUSHED_M = 0.12  # how far around to search for a dish that has gone
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
 
@@ -44,6 +42,7 @@ class Anchor:
 @dataclass(eq=False)
 class _Place:
     dish: Dish
+    judge: Judge
     anchor: Anchor
     left_s: float | None = None  # when the dish was last here, if it has gone
     searched_s: float = -np.inf
@@ -88,92 +87,68 @@ class Tabletop:
     def close(self) -> list[Finding]:
         findings: list[Finding] = []
         for place in self._places:
-            if not place.cleared:
-                findings += place.dish.close() if place.left_s is None else self._clear(place)
+            if place.left_s is None:
+                findings += place.judge.servings.revisions(closing=True)
+            elif not place.cleared:
+                findings += self._clear(place)
         return findings
 
     def _follow(self, place: _Place, frame: Frame, fix: Fix) -> list[Finding]:
         dish, findings = place.dish, []
         guess = np.linalg.inv(place.anchor.in_world(self._slam)) @ fix.world_from_camera
         if place.left_s is None:
-            if dish.observe(frame, guess, fix.still):
-                changed = difference(dish.map)
-                if self._has_turned(place, frame, changed):
-                    findings = [self._moved(place, frame, fix, "moved")]
-                else:
-                    findings = dish.judge(frame, changed)
+            time_to_judge = dish.observe(frame, guess, fix.still)
             self._hang(place, fix)
             place.left_s = None if dish.seated else frame.time_s
+            if time_to_judge:
+                changed = difference(dish.map)
+                if dish.has_turned(frame, changed):
+                    return self._found(place, frame, fix, "moved")
+                findings = place.judge.judge(frame, changed)
         elif frame.time_s - place.searched_s >= SEARCH_EVERY_S and dish.in_picture(frame, guess):
             place.searched_s = frame.time_s
-            if self._find(dish, frame, guess, PUSHED_M):
-                findings = [self._moved(place, frame, fix, "moved")]
+            if dish.find(frame, guess, PUSHED_M):
+                findings = self._found(place, frame, fix, "moved")
             elif frame.time_s - place.left_s > CLEARED_S:
                 findings = self._clear(place)
         return findings
-
-    def _has_turned(self, place: _Place, frame: Frame, changed: Difference) -> bool:
-        """A round dish that is turned keeps its outline, and seems to have all its food moved."""
-        dish = place.dish
-        least = TURNED_SHARE * np.count_nonzero(dish.map.layout.food)
-        resting = changed.within(dish.map.at_rest)
-        if min(resting.lost.sum(), resting.gained.sum()) <= least:
-            return False
-        known, layout = dish.map.settled, dish.map.layout
-        seen = look(frame, dish.placement.dish_from_depth, len(layout.food))
-        match = search(known, layout, seen, NUDGED_M)
-        better = match.agreement > match_in_place(known, layout, seen).agreement + TURNED_GAIN
-        if turned := match.is_same_dish and better:
-            dish.reseat(
-                np.linalg.inv(match.seen_from_dish) @ dish.placement.dish_from_camera, frame
-            )
-        return turned
-
-    def _find(self, dish: Dish, frame: Frame, near_from_camera: Pose, reach_m: float) -> bool:
-        cells = len(dish.map.layout.food) + 2 * round(reach_m / CELL_M)
-        near = replace(dish.placement, dish_from_camera=near_from_camera)
-        match = search(
-            dish.map.settled, dish.map.layout, look(frame, near.dish_from_depth, cells), reach_m
-        )
-        if match.is_same_dish:
-            dish.reseat(np.linalg.inv(match.seen_from_dish) @ near_from_camera, frame)
-        return match.is_same_dish
 
     def _welcome(self, sighting: Sighting, found: Survey) -> list[Finding]:
         frame, world_from_dish = found.frame, found.world_from(sighting)
         for dish in self.dishes:  # it may have been found again while the survey ran
             if np.linalg.norm((dish.world_from_dish - world_from_dish)[:3, 3]) < dish.radius_m / 2:
                 return []
-        seen_from_camera = sighting.snapshot.views[0].dish_from_camera
+        first = sighting.snapshot
         for place in reversed(self._places):
             alike = abs(sighting.radius_m / place.dish.radius_m - 1) < SAME_SIZE
-            if (
-                place.left_s is not None
-                and alike
-                and self._find(place.dish, frame, seen_from_camera, NUDGED_M)
-            ):
-                return [
-                    self._moved(place, frame, found.fix, "returned" if place.cleared else "moved")
-                ]
+            if place.left_s is not None and alike:
+                change = "returned" if place.cleared else "moved"
+                if place.dish.find(frame, first.views[0].dish_from_camera):
+                    return self._found(place, frame, found.fix, change)
         if len(self.dishes) >= MOST_DISHES:
             return []
-        dish = Dish(len(self._places) + 1, sighting, frame.time_s, self._pantry)
-        self._places.append(
-            _Place(dish, Anchor.at(world_from_dish, found.fix.keyframe_id, self._slam))
-        )
-        return [self._moved(self._places[-1], frame, found.fix, "arrived")]
+        numbers = range(1, int(first.layout.food.max()) + 1)
+        ids = [
+            0,
+            *(self._pantry.add(describe(first.surface, first.layout.food == n)) for n in numbers),
+        ]
+        layout = replace(first.layout, food=np.array(ids, np.int32)[first.layout.food])
+        liquids = {ids[number] for number in sighting.liquids}
+        dish_id, first = len(self._places) + 1, replace(first, layout=layout)
+        dish = Dish(dish_id, first, sighting.radius_m, liquids, frame.time_s)
+        anchor = Anchor.at(world_from_dish, found.fix.keyframe_id, self._slam)
+        self._places.append(_Place(dish, Judge(dish, set(ids[1:]), self._pantry), anchor))
+        return self._found(self._places[-1], frame, found.fix, "arrived")
 
-    def _moved(self, place: _Place, frame: Frame, fix: Fix, change: str) -> Whereabouts:
+    def _found(self, place: _Place, frame: Frame, fix: Fix, change: str) -> list[Finding]:
         place.left_s, place.cleared = None, False
         self._hang(place, fix)
-        return Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)
+        return [Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)]
 
     def _clear(self, place: _Place) -> list[Finding]:
         dish, place.cleared = place.dish, True
-        return [
-            *dish.close(),
-            Whereabouts(dish.id, dish.world_from_dish, place.left_s or 0, "cleared"),
-        ]
+        cleared = Whereabouts(dish.id, dish.world_from_dish, place.left_s or 0.0, "cleared")
+        return [*place.judge.servings.revisions(closing=True), cleared]
 
     def _hang(self, place: _Place, fix: Fix) -> None:
         dish = place.dish

@@ -21,6 +21,8 @@ PUT_BACK_S = 180.0
 ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
 FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
 NEGLIGIBLE_ML = 0.3
+# Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
+RESHAPED_SD, RETURNED_SD = 0.08, 0.015
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Handling:
             transfers += [replace(each, bite=False) if one_mouthful else each for each in beside]
         for each in movements:
             if each.remains:
-                volume = Volume.around(each.ml, each.sd_ml)
+                volume = Volume.around(*_net([each]))
                 moved = self._moved(each.food_id, Account.DISH, Account.DISCARDED, volume)
                 transfers.append(replace(moved, doubt="taken to be a bone or peel, put back"))
         return transfers
@@ -147,7 +149,13 @@ class Handling:
 
 
 def _net(movements: list[Movement]) -> tuple[float, float]:
-    return sum(each.ml for each in movements), math.hypot(*(each.sd_ml for each in movements))
+    """The sum and its standard deviation."""
+    ml, gross_ml = sum(each.ml for each in movements), sum(abs(each.ml) for each in movements)
+    shape_sd = sum(each.shape_sd * abs(each.ml) for each in movements) / max(gross_ml, 1e-9)
+    reshaped_ml = RESHAPED_SD * sum(each.turnover_ml for each in movements)
+    returned_ml = RETURNED_SD * (gross_ml - abs(ml)) / 2
+    noise_ml = (each.noise_ml for each in movements)
+    return ml, math.hypot(shape_sd * ml, reshaped_ml, returned_ml, *noise_ml)
 
 
 def _is_real(ml: float, sd_ml: float) -> bool:
