@@ -9,6 +9,7 @@ import numpy as np
 
 from ..completion.complete import Completer
 from ..completion.interval import served_volume
+from ..completion.shape import Shape
 from ..foods.pixels import food_at_pixels
 from ..foods.profiles import load_profiles
 from ..foods.surface import cell_centres_m
@@ -25,7 +26,8 @@ from .settings import Settings
 
 COLUMNS = (
     *("food_id", "dish_id", "name", "x_m", "y_m", "z_m"),
-    *("served_ml", "served_low_ml", "served_high_ml", "served_g", "served_kcal", "dish", "note"),
+    *("served_ml", "served_low_ml", "served_high_ml"),
+    *("served_g", "served_low_g", "served_high_g", "served_kcal", "dish", "note"),
 )
 VIEW_DEGREES = (20, 130)  # no depth camera's picture is narrower or wider
 CUT_OFF, HIDDEN = 0.95, 0.05  # shares of a dish's outline in view, and of the dish under an arm
@@ -45,6 +47,7 @@ class Food:
 class Still:
     frame: Frame
     dishes: list[Sighting]
+    shapes: list[dict[int, Shape]]  # for each dish
     foods: list[Food]
     labels: np.ndarray  # each pixel's food id, or 0
 
@@ -92,19 +95,20 @@ def measure_still(frame: Frame, settings: Settings) -> Still:
     profiles, table = load_profiles(settings.profiles), find_table(frame)
     completer = Completer(settings.completion, settings.weights)
     dishes = [] if table is None else survey(frame, table, profiles=profiles)
+    shapes = [completer.complete(dish.snapshot) for dish in dishes]
     foods, labels = [], np.zeros(frame.depth_m.shape, np.uint16)
     for dish_id, dish in enumerate(dishes, 1):
         snapshot, pixels = dish.snapshot, food_at_pixels(dish.snapshot)
         x, y = cell_centres_m(len(snapshot.layout.food))
         camera_from_dish = np.linalg.inv(snapshot.views[0].dish_from_camera)
-        for own_id, shape in completer.complete(snapshot).items():
+        for own_id, shape in shapes[dish_id - 1].items():
             cells = snapshot.layout.food == own_id
             middle_m = np.dstack([x, y, (shape.top_m + shape.bottom_m) / 2])[cells].mean(0)
             volume = Volume.around(*served_volume(shape, snapshot))
             centre_m, food_id = transform(camera_from_dish, middle_m), len(foods) + 1
             foods.append(Food(food_id, dish_id, own_id, centre_m, volume, _note(dish, own_id)))
             labels[pixels == own_id] = food_id
-    return Still(frame, dishes, foods, labels)
+    return Still(frame, dishes, shapes, foods, labels)
 
 
 def _note(dish: Sighting, own_id: int) -> str:
@@ -124,8 +128,15 @@ def name_foods(still: Still, settings: Settings) -> dict[int, dict[str, object]]
     menu_path, model = (Path(path) if path else None for path in (settings.menu, settings.model))
     menu = read_menu(menu_path) if menu_path else None
     names = [
-        name_still(still.frame, each.views[0].dish_from_camera, each, menu=menu_path, model=model)
-        for each in (dish.snapshot for dish in still.dishes)
+        name_still(
+            still.frame,
+            each.views[0].dish_from_camera,
+            each,
+            menu=menu_path,
+            model=model,
+            shapes=shapes,
+        )
+        for each, shapes in zip((dish.snapshot for dish in still.dishes), still.shapes, strict=True)
     ]
     columns: dict[int, dict[str, object]] = {}
     for food in still.foods:
@@ -133,8 +144,14 @@ def name_foods(still: Still, settings: Settings) -> dict[int, dict[str, object]]
             columns[food.food_id] = {"name": named.name}
             if menu and (listed := menu.find(named.name)):
                 portion = listed.portion(food.volume.ml, food.volume.sd_ml, named.solid)
-                for column, value in (("served_g", portion.grams), ("served_kcal", portion.kcal)):
-                    columns[food.food_id][column] = value and round(value, 1)
+                if portion.grams is not None:
+                    weight = Volume.around(portion.grams, portion.grams_sd or 0.0)
+                    columns[food.food_id] |= {
+                        "served_g": round(weight.ml, 1),
+                        "served_low_g": round(weight.low_ml, 1),
+                        "served_high_g": round(weight.high_ml, 1),
+                        "served_kcal": portion.kcal and round(portion.kcal),
+                    }
     return columns
 
 

@@ -12,7 +12,7 @@ from .floor import EDGE_M, HALO_M, Floor, add_relief, fit_floor, tolerance_m
 from .glaze import WELL_M, find_glaze, may_be_sheen
 from .outline import Outline
 from .profiles import Profile, recognise
-from .segment import GREY, is_food, split_foods
+from .segment import GREY, find_cups, is_food, split_foods
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 
 RAISED_SD = 2.5  # for a cell whose colour is not the dish's
@@ -20,8 +20,11 @@ PALE_SD = 3.5  # for one that has only its height to show
 THINNEST_M = 0.002
 SKIRT_M = 0.008  # how far a food's thin edge may run on from where it is clearly raised
 PALE_WIDTH_M = 0.018  # narrower things of the dish's colour are dividers, halos or cutlery
+LIP_M = 0.035  # a scoop or a hinge reaches no further in from the rim
 SMALLEST_ML = 0.25
 SHEEN_M = 0.005  # a highlight bends stereo depth by less than this
+TINT = 0.4  # the share of a food's hue that it casts on the dish, at most
+MOST_MISFIT = 0.35  # a thing with more of it neither floor nor food is a book or a box lid
 LEAST_BARE = 30  # cells
 OVERHANG_M = 0.022  # food may stick out this far over a rim; arms and cutlery go further
 STEP_M, HUE_STEP = 0.012, 0.05  # between neighbouring cells of one object
@@ -31,7 +34,7 @@ STEP_M, HUE_STEP = 0.012, 0.05  # between neighbouring cells of one object
 class Contents:
     layout: Layout
     noise_m: float
-    reached_into: np.ndarray  # bool: what comes in over the rim, such as an arm
+    reached_into: np.ndarray  # bool: what comes in over the rim, such as an arm, and cups
     profile: str
 
 
@@ -41,18 +44,23 @@ def read_contents(
     rim_m: float,
     ground_m: float,
     others: np.ndarray,
+    wrist: np.ndarray,
     profiles: Sequence[Profile],
 ) -> Contents | None:
-    """The layout of a dish, or None if too little of it is bare. `others` are other dishes' cells.
+    """The layout of a dish, or None if it proves not to be one.
 
-    The surface may have colour where it has no height.
+    The surface may have colour where it has no height. `others` are the cells of other dishes, and
+    `wrist` some that are known to be an arm's.
     """
     height_m, reach = surface.height_m, outline.reach_layer(len(surface.height_m))
     seen, coloured = np.isfinite(height_m), np.isfinite(surface.colour[..., 0])
-    inside, tone = (reach <= 1) & ~others, tones(surface.colour)
-    beyond_m = (reach - 1) * outline.radius_m
-    own_m = np.where(others, np.nan, height_m)
-    colours = find_glaze(own_m, tone, reach, outline.radius_m, ground_m)
+    inside, beyond_m = (reach <= 1) & ~others, (reach - 1) * outline.radius_m
+    tone = tones(surface.colour)
+
+    # A first floor, through all that has the dish's colour.
+    colours = find_glaze(
+        np.where(others, np.nan, height_m), tone, reach, outline.radius_m, ground_m
+    )
     glaze = inside & colours.roughly
     bare = _clear_of(glaze & seen, inside & coloured & ~glaze, height_m < ground_m + WELL_M)
     if (bare & (beyond_m < -EDGE_M)).sum() < LEAST_BARE:  # full to the brim: only the rim is known
@@ -61,9 +69,12 @@ def read_contents(
         return None
     floor = fit_floor(height_m, bare, outline, ground_m)
 
+    # A better one, without the arms, cutlery and pale food that stand out from the first.
     raised = _raised(height_m, floor, PALE_SD) & ~others
     glaze &= colours.exact | ~raised | (beyond_m > -3 * CELL_M)  # a sheen has no height
-    intruder = _intruders(height_m, tone, raised, beyond_m, rim_m)
+    outside = wrist | ((beyond_m > OVERHANG_M) & (height_m > rim_m))
+    intruder = _intruders(height_m, tone, raised, outside)
+    intruder |= find_cups((height_m - floor.height_m) * inside)
     pale, loose = _pale_things(surface, raised & inside & ~intruder, glaze, beyond_m, floor)
     clear = bare & glaze & ~layers.grow(pale | intruder, HALO_M) & ~loose
     if clear.sum() >= LEAST_BARE:
@@ -73,19 +84,22 @@ def read_contents(
     scanned = recognise(profiles, outline, colours.tone, height_m, clear, floor.noise_m)
     profile, floor = scanned or ("", floor)
 
-    unlike = inside & coloured & ~glaze & ~intruder
-    food = _coloured_food(height_m, floor, unlike, beyond_m) | pale
-    food = _whole(food, raised | ~seen, seen | coloured) & inside
+    # What stands on it.
+    food = _coloured_food(height_m, floor, inside & coloured & ~glaze & ~intruder, beyond_m) | pale
+    food = _whole(food & ~_halo(tone, food, colours.tone), raised | ~seen, seen | coloured) & inside
     for part in layers.islands(food):
-        if not _has_body(surface, floor, part, colours.tone):
+        on_edge = np.median(beyond_m[part]) > -SKIRT_M
+        if on_edge or not _has_body(surface, floor, part, colours.tone):
             food &= ~part
+    misfit = _raised(height_m, floor, PALE_SD) & inside & ~food & ~intruder
+    if misfit.sum() > MOST_MISFIT * (seen & inside).sum():
+        return None
     loose &= ~layers.grow(food, 2 * HALO_M)
-    clutter = (intruder & inside) | layers.reaching(loose, loose, cells=40)
-    floors = floor.height_m * inside, floor.sd_m * inside
-    layout = Layout(inside, *floors, split_foods(surface, food), clutter & ~food)
-    return Contents(
-        _without_cutlery(surface, layout, raised | ~seen), floor.noise_m, intruder, profile
-    )
+    clutter = ((intruder & inside) | layers.reaching(loose, loose, cells=LEAST_BARE)) & ~food
+    foods = split_foods(surface, food)
+    layout = Layout(inside, floor.height_m * inside, floor.sd_m * inside, foods, clutter)
+    layout = _without_cutlery(surface, layout, raised | ~seen)
+    return Contents(layout, floor.noise_m, intruder, profile)
 
 
 def _coloured_food(
@@ -101,7 +115,17 @@ def _coloured_food(
     core = layers.wider_than(core, 3 * CELL_M)
     skirt = layers.grow(core, SKIRT_M) | (mean_m > np.maximum(doubt_m / 2, THINNEST_M))
     sunken = cell_m < -3 * doubt_m
-    return layers.reaching(layers.reaching(unlike & skirt & ~sunken, core), beyond_m < -SKIRT_M)
+    return layers.reaching(unlike & skirt & ~sunken, core)
+
+
+def _halo(tone: np.ndarray, food: np.ndarray, glaze_tone: np.ndarray) -> np.ndarray:
+    """The dish beside a food, which takes a tint from it and, in stereo depth, some height."""
+    core = layers.shrink(food, SKIRT_M) & np.isfinite(tone[..., 0])
+    hue = tone[..., :2] - glaze_tone[:2]
+    own = layers.nearest(layers.blur(hue, core, 2 * CELL_M), core)
+    contrast2 = (own**2).sum(2)
+    faint = ((hue**2).sum(2) < TINT**2 * contrast2) & (contrast2 > (2 * SAME_FOOD) ** 2)
+    return food & ~layers.grow(core | (food & ~faint), CELL_M) & layers.grow(core, SKIRT_M + CELL_M)
 
 
 def _without_cutlery(surface: Surface, layout: Layout, loose: np.ndarray) -> Layout:
@@ -145,10 +169,10 @@ def _raised(height_m: np.ndarray, floor: Floor, deviations: float) -> np.ndarray
 
 
 def _intruders(
-    height_m: np.ndarray, tone: np.ndarray, raised: np.ndarray, beyond_m: np.ndarray, rim_m: float
+    height_m: np.ndarray, tone: np.ndarray, raised: np.ndarray, outside: np.ndarray
 ) -> np.ndarray:
-    """What is raised and runs on, unbroken in height and hue, to well outside the rim."""
-    outside = raised & (beyond_m > OVERHANG_M) & (height_m > rim_m)
+    """What is raised and runs on, unbroken in height and hue, to the cells `outside`."""
+    outside = outside & raised
     if not outside.any():
         return outside
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -173,8 +197,11 @@ def _pale_things(
     climbs = _climb_m(surface.height_m, beyond_m) > PALE_SD * floor.noise_m
     # Beside other food, half the width will do: it is a pale part of that.
     wide = layers.wider_than(pale & layers.wider_than(raised, PALE_WIDTH_M), PALE_WIDTH_M / 2)
-    lip = layers.reaching(wide, beyond_m > -3 * CELL_M, cells=30)  # a scoop or a hinge
+    lip = layers.reaching(wide & (beyond_m > -LIP_M), beyond_m > -3 * CELL_M, cells=30)
     mounds = layers.reaching(wide & ~lip, climbs & layers.shrink(wide, 2 * CELL_M), cells=10)
+    mounds |= (
+        pale & climbs & layers.shrink(raised, SKIRT_M) & (beyond_m < -LIP_M)
+    )  # too deep for a halo
     return layers.grow(mounds, 2 * CELL_M) & pale, pale & climbs & ~lip & (beyond_m < -3 * CELL_M)
 
 

@@ -41,7 +41,7 @@ def refit_floor(surface: Surface, layout: Layout, bare: np.ndarray) -> Layout:
         return layout
     around = surface.height_m[~layers.grow(layout.inside, 0.006)]
     around = around[around < layout.floor_m.max() - 0.006]
-    ground_m = max(float(np.median(around)), 0.0) if around.size else 0.0
+    ground_m = max(float(np.quantile(around, 0.3)), 0.0) if around.size else 0.0
     floor = fit_floor(surface.height_m, clear, outline_of(layout.inside), ground_m)
     floor = add_relief(floor, surface.height_m, clear)
     return replace(

@@ -1,11 +1,14 @@
 """Filters for layers of cells, in metres, that respect cells with no value."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from .surface import CELL_M
 
 
+@cache
 def _disc(radius_m: float) -> np.ndarray:
     cells = round(radius_m / CELL_M)
     y, x = np.ogrid[-cells : cells + 1, -cells : cells + 1]
@@ -13,7 +16,7 @@ def _disc(radius_m: float) -> np.ndarray:
 
 
 def grow(mask: np.ndarray, radius_m: float) -> np.ndarray:
-    return cv2.dilate(mask.astype(np.uint8), _disc(radius_m)) > 0
+    return cv2.dilate(np.ascontiguousarray(mask, bool).view(np.uint8), _disc(radius_m)).view(bool)
 
 
 def shrink(mask: np.ndarray, radius_m: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..stream.frame import Frame, Pose, transform
+from .layers import spread
 from .outline import Outline, fit_outline, guess_oblong
 from .table import REACH_M
 
@@ -14,15 +15,17 @@ PLAN_CELL_M = 0.004
 PLAN_CELLS = 400  # 1.6 m of table
 TALLEST_M = 0.13  # anything higher is an arm or a bottle, and would hide rims in the plan
 DROP_M = 0.006  # the least step at a rim: four times a stereo camera's noise
-SMALLEST_M, LARGEST_M = 0.048, 0.22  # half widths; mugs and glasses are smaller, trays larger
+SMALLEST_M, LARGEST_M = 0.044, 0.22  # half widths; mugs and glasses are smaller, trays larger
 STEEPEST = 1.25  # rim height over half width; more is a cup or a jug
 HOLLOW_M = 0.003  # inside its rim a dish falls at least this far...
 HOLLOW_SHARE = 0.3  # ...in this share of directions; food may hide the others
 LEVEL_M = 0.012  # how far a rim's edge may stray from level
 BROKEN_SHARE = 0.15  # a rim may be hidden, but is not seen to be missing for more than this
+STACKED_M = 0.018  # a bowl on a plate rises further above its rim than this
 SECTORS = 48
-LEAST_TRACED = 0.4  # of the whole outline
+LEAST_TRACED = 1 / 3  # of the whole outline
 LEAST_TRACED_IN_VIEW = 0.55
+CONVINCING = 1.2  # the traced and hollow shares together: one may be weak, but not both
 PAIRS, VOTERS, MISSES = 1500, 400, 3
 TOLERANCES_M = [0.03, 0.025, 0.02, 0.015, 0.01, 0.008, 0.006, 0.006]
 
@@ -45,6 +48,7 @@ class _Plan:
 
     height_m: np.ndarray  # NaN where unseen
     corner_m: np.ndarray
+    noise_m: float
 
     def at(self, points_m: np.ndarray) -> np.ndarray:
         cell = ((points_m - self.corner_m) / PLAN_CELL_M).astype(int)
@@ -67,14 +71,18 @@ def find_rims(frame: Frame, table_from_camera: Pose, known: Sequence[Circle] = (
         circle, height_m = guess
         offset = edges[:, :2] - (circle.x_m, circle.y_m)
         distance = np.hypot(*offset.T) / circle.radius_m
-        near = (distance < 2) & (np.abs(edges[:, 2] - height_m) < LEVEL_M)
-        near &= (offset * edges[:, 3:]).sum(1) > 0.5 * distance * circle.radius_m
-        outline, on_it = _trace(circle, edges[near])
-        rim = _judge(outline, edges[near][on_it], plan, frame, table_from_camera)
+        facing = (offset * edges[:, 3:]).sum(1) > 0.5 * distance * circle.radius_m
+        near = facing & (distance < 2) & (np.abs(edges[:, 2] - height_m) < LEVEL_M)
+        outline = _trace(circle, edges[near])
+        # A scoop, or food on the rim, is higher than the rest and traces the outline as well.
+        weight = fit_outline(outline, edges[:, :2], edges[:, 3:], TOLERANCES_M[-1:])[1]
+        rim = _judge(outline, edges[weight > 0.1], plan, frame, table_from_camera)
         if rim and not any(_clash(rim, other) for other in rims):
             rims.append(rim)
-            keep = np.abs(outline.reach(*edges[:, :2].T) - 1) * outline.radius_m > 0.012
-            keep |= (offset * edges[:, 3:]).sum(1) < 0
+            # Only a neighbour's edges are still of use, and those of a dish that stands in this.
+            beyond_m = (outline.reach(*edges[:, :2].T) - 1) * outline.radius_m
+            keep = (beyond_m > 0.012) | ((beyond_m > -0.004) & ~facing)
+            keep |= (edges[:, 2] > rim.height_m + STACKED_M) & (weight < 0.1)
             edges, untried = edges[keep], untried[keep]
         else:
             misses += 1
@@ -103,7 +111,9 @@ def _draw_plan(frame: Frame, table_from_camera: Pose) -> _Plan | None:
     np.maximum.at(height.ravel(), row * height.shape[1] + column, z)
     closed = cv2.morphologyEx(height, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     height = np.where(height > -1, height, closed)
-    return _Plan(np.where(height > -1, height, np.nan), corner)
+    height = np.where(height > -1, height, np.nan)
+    steps = np.diff(height[::4, ::4])
+    return _Plan(height, corner, spread(steps[np.isfinite(steps)]) / 2**0.5)
 
 
 def _edges(plan: _Plan) -> np.ndarray:
@@ -156,14 +166,14 @@ def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] 
     votes *= np.abs(voters[:, 2] - middle[:, 2:3]) < LEVEL_M
     covered = votes.sum(1) * len(edges) / len(voters) * PLAN_CELL_M / (2 * np.pi * radius[:, 0])
     best = np.argmax(covered * np.sqrt(radius[:, 0]))
-    if covered[best] < LEAST_TRACED / 3:  # a circle covers a third of a box
+    if covered[best] < 0.13:  # a circle covers a third of a box
         return None
     size = float(radius[best, 0])
     return Outline(*centre[best].tolist(), size, size), float(middle[best, 2])
 
 
-def _trace(circle: Outline, edges: np.ndarray) -> tuple[Outline, np.ndarray]:
-    """The outline near a circle, and the edges on it. It is round unless that fits far worse."""
+def _trace(circle: Outline, edges: np.ndarray) -> Outline:
+    """The outline near a circle. It is round unless that fits far worse."""
     points, outward = edges[:, :2], edges[:, 3:]
     tolerances_m = [min(t, 0.15 * circle.radius_m) for t in TOLERANCES_M[2:]]
     outline, weight = fit_outline(circle, points, outward, tolerances_m)
@@ -177,8 +187,8 @@ def _trace(circle: Outline, edges: np.ndarray) -> tuple[Outline, np.ndarray]:
         for start in starts:
             other, other_weight = fit_outline(start, points, outward, TOLERANCES_M)
             if other_weight.sum() > best:
-                outline, weight, best = other, other_weight, other_weight.sum()
-    return outline, weight > 0.1
+                outline, best = other, other_weight.sum()
+    return outline
 
 
 def _judge(
@@ -188,33 +198,36 @@ def _judge(
     if not len(edges) or narrow < SMALLEST_M or wide > LARGEST_M or wide > 2.2 * narrow:
         return None
     centre, around = np.array([outline.x_m, outline.y_m]), outline.points(SECTORS)
-    height_m = float(np.median(edges[:, 2]))
     gaps = np.linalg.norm(around[:, None] - edges[:, :2], axis=2).min(1)
     traced = gaps < PLAN_CELL_M + np.pi * outline.radius_m / SECTORS / 2
-    lifted = np.column_stack([around, np.full(SECTORS, height_m)])
-    in_view = _in_view(frame, table_from_camera, lifted, margin=0).mean()
-    if traced.mean() < max(LEAST_TRACED, LEAST_TRACED_IN_VIEW * in_view):
+    if traced.mean() < LEAST_TRACED:
         return None
+    tops_m = edges[:, 2]
+    height_m = float(np.median(tops_m[tops_m < np.quantile(tops_m, 0.25) + LEVEL_M]))
+    lifted = np.column_stack([around, np.full(SECTORS, height_m)])
+    in_view = _in_view(frame, table_from_camera, lifted, margin=0)
 
     def rings(low: float, high: float) -> np.ndarray:
         return plan.at(centre + np.linspace(low, high, 10)[:, None, None] * (around - centre))
 
     inner = np.sort(rings(0.35, 0.88), axis=0)[1]  # the second lowest: one may be noise
-    lip = np.fmin(np.fmax.reduce(rings(0.88, 1)), height_m + HOLLOW_M)
-    hollow = (lip - inner > HOLLOW_M)[traced].mean()
-    if (lip < height_m - LEVEL_M).mean() > BROKEN_SHARE:
+    lip = np.minimum(np.fmax.reduce(rings(0.88, 1)), height_m + HOLLOW_M)
+    least_m = max(HOLLOW_M, 2.5 * plan.noise_m)  # noise alone makes a book look hollow
+    found = traced.sum() / (traced | (in_view & np.isfinite(lip))).sum()
+    hollow = (lip - inner > least_m)[traced].mean()
+    if found < LEAST_TRACED_IN_VIEW or hollow < HOLLOW_SHARE or found + hollow < CONVINCING:
         return None
     outside = rings(1.1, 1.1 + 0.04 / outline.radius_m)
     outside = outside[outside < height_m - DROP_M]
-    ground_m = max(float(np.median(outside)), 0.0) if outside.size else 0.0
-    if hollow < HOLLOW_SHARE or height_m - ground_m > STEEPEST * narrow:
+    ground_m = max(float(np.quantile(outside, 0.2)), 0.0) if outside.size else 0.0
+    if (lip < height_m - LEVEL_M).mean() > BROKEN_SHARE or height_m - ground_m > STEEPEST * narrow:
         return None
-    return Rim(outline, height_m, ground_m, float(in_view), float(traced.mean()))
+    return Rim(outline, height_m, ground_m, float(in_view.mean()), float(traced.mean()))
 
 
 def _clash(a: Rim, b: Rim) -> bool:
     """Whether two rims cannot both be dishes. One may stand well inside and above the other."""
     small, large = sorted([a, b], key=lambda rim: rim.outline.radius_m)
     within = large.outline.reach(*small.outline.points(SECTORS).T) < 1
-    stacked = small.height_m > large.height_m + LEVEL_M and small.traced > 0.7
+    stacked = small.height_m > large.height_m + STACKED_M and small.traced > 0.7
     return bool(within.mean() > 0.3 and not stacked)

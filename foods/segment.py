@@ -13,14 +13,17 @@ SMALLEST_M2 = 2.5e-4  # a smaller part that touches another food belongs to it
 WHOLE_M = 0.025  # taller things are whole fruits and the like, not pieces
 GREY = 0.03  # the largest hue of steel, paper or cloth
 CUTLERY_WIDTH_M, CUTLERY_LENGTH_M = 0.036, 0.05  # a spoon's bowl; the least that lies on a dish
+CUP_M = 0.055  # the height of a small cup
 NAPKIN_M2 = 25e-4
 OVER_THE_RIM = 0.25  # no food has more of itself outside its dish
 
 
 def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
-    """Whether a patch that stands on a dish is food, and not cutlery or a napkin."""
+    """Whether a patch that stands on a dish is food, and not cutlery, a napkin or a cup."""
     coloured = patch & (surface.colour.sum(2) > 0)
     if (patch & ~layers.grow(layout.inside, 0.004)).sum() > OVER_THE_RIM * patch.sum():
+        return False
+    if find_cups((surface.height_m - layout.floor_m) * patch).sum() > patch.sum() / 2:
         return False
     if not coloured.any():
         return True
@@ -38,6 +41,20 @@ def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
     bluish = np.median(yellow) < -GREY / 3 and np.median(surface.colour[core]) > 100
     like_cloth = bluish or grain(tone, layers.shrink(core, CELL_M)) < GRAIN
     return not (like_cloth and warm < 0.1 and patch.sum() * CELL_M**2 > NAPKIN_M2)
+
+
+def find_cups(above_m: np.ndarray) -> np.ndarray:
+    """The cells of whatever ends in an empty ring, and is high for its width."""
+    cups, tall = np.zeros(above_m.shape, np.uint8), above_m > CUP_M
+    for island in layers.islands(layers.grow(tall, 0.004), SMALLEST_M2):
+        top_m = np.quantile(above_m[island & tall], 0.95)
+        top = np.argwhere(island & (above_m > top_m - 0.008))[:, ::-1].astype(np.float32)
+        (x, y), radius = cv2.minEnclosingCircle(top)
+        in_ring = np.hypot(*(top - (x, y)).T) > 0.7 * radius
+        narrow = CUP_M / 3 < radius * CELL_M < top_m / 1.6
+        if narrow and in_ring.mean() > 0.9 and len(top) > 3 * radius:
+            cv2.circle(cups, (round(x), round(y)), round(radius) + 2, 1, cv2.FILLED)
+    return cups > 0
 
 
 def _is_slender(patch: np.ndarray) -> bool:
@@ -131,7 +148,10 @@ def _group(
     count = parts.max() + 1
     area_m2 = np.bincount(parts.ravel()) * CELL_M**2
     usual = np.array([np.median(tone[core & (parts == max(p, 1))], axis=0) for p in range(count)])
-    akin = _akin_in_form(parts, height_m, area_m2)
+    island = np.zeros(count, int)
+    island[parts] = cv2.connectedComponents((parts > 0).astype(np.uint8))[1]
+    touching = island[:, None] == island
+    akin = _akin_in_form(parts, height_m, area_m2, touching)
     group = np.arange(count)
     while len(alive := np.unique(group[1:])) > 1:
         pairs = np.ix_(alive, alive)
@@ -147,7 +167,9 @@ def _group(
     return group
 
 
-def _akin_in_form(parts: np.ndarray, height_m: np.ndarray, area_m2: np.ndarray) -> np.ndarray:
+def _akin_in_form(
+    parts: np.ndarray, height_m: np.ndarray, area_m2: np.ndarray, touching: np.ndarray
+) -> np.ndarray:
     """For each pair of parts 1, or less if their forms speak against their being one food."""
     seen, food = np.isfinite(height_m), parts > 0
     skirt = seen & food & ~layers.shrink(food & layers.grow(seen, CELL_M), 2 * CELL_M)
@@ -164,7 +186,5 @@ def _akin_in_form(parts: np.ndarray, height_m: np.ndarray, area_m2: np.ndarray) 
     # Pieces of one food are of one size: an apple and a strawberry are not.
     dwarfed = (top_m[:, None] > 1.4 * top_m) & (area_m2[:, None] > 2 * area_m2) & (top_m > WHOLE_M)
     dwarfed &= is_piece & is_piece[:, None]
-    island = np.zeros(len(area_m2), int)
-    island[parts] = cv2.connectedComponents(food.astype(np.uint8))[1]
-    mixed &= island[:, None] != island  # within a pile, a part's edge says little
-    return np.where(dwarfed | dwarfed.T, 0.15, np.where(mixed | mixed.T, 0.45, 1))
+    akin = np.where(dwarfed | dwarfed.T, 0.15, np.where(mixed | mixed.T, 0.45, 1))
+    return np.where(touching, 1, akin)  # within a pile, a part's form says little

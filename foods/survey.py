@@ -62,8 +62,9 @@ def _sight(
     surface = look(grounded, dish_from_camera, cells)
     painted, blocked = _paint_holes(frame, dish_from_camera, surface, rim.height_m)
     painted = _inner_side(painted, outline, rim.height_m, dish_from_camera[:3, 3])
+    wrist = _airborne(frame, dish_from_camera, surface.height_m, outline, rim)
     contents = read_contents(
-        painted, outline, rim.height_m, rim.ground_m, _others(rim, rims, cells), profiles
+        painted, outline, rim.height_m, rim.ground_m, _others(rim, rims, cells), wrist, profiles
     )
     if contents is None:
         return None
@@ -115,23 +116,48 @@ def _paint_holes(
     """The surface with colour where only depth is missing, and the cells behind something high."""
     seen = np.isfinite(surface.height_m)
     guess_m = layers.fill(surface.height_m, seen & (surface.height_m < rim_m + HIDING_M))
-    points = np.dstack([*cell_centres_m(len(seen)), guess_m])[~seen]
+    colour, nearer_m = _looking_at(frame, dish_from_camera, guess_m, ~seen)
+    # Black is what lies outside the colour camera's view.
+    colour = np.where((nearer_m < 3 * CELL_M)[..., None], colour, surface.colour)
+    colour[colour.sum(2) == 0] = np.nan
+    return Surface(surface.height_m, colour), nearer_m > 2 * HIDING_M
+
+
+def _airborne(
+    frame: Frame, dish_from_camera: Pose, height_m: np.ndarray, outline: Outline, rim: Rim
+) -> np.ndarray:
+    """Some cells of whatever is held over the dish, even if its arm is not in the layers."""
+    cells, above_m = len(height_m), height_m - rim.height_m
+    _, nearer_m = _looking_at(
+        frame, dish_from_camera, height_m - above_m / 2, above_m > HIDING_M / 2
+    )
+    air_under = layers.wider_than(nearer_m < -0.01, 0.014)  # wider than a fruit's overhang
+    aloft = look(frame, dish_from_camera, cells).height_m > rim.height_m + TALLEST_FOOD_M
+    goes_up = layers.grow(aloft, 2 * CELL_M) & (above_m > 0.85 * TALLEST_FOOD_M)
+    # A whole dish is in the picture, and something high over its rim runs out of it.
+    over_rim = (above_m > HIDING_M) & (outline.reach_layer(cells) > 0.85) & (rim.in_view == 1)
+    _, nearer_m = _looking_at(frame, dish_from_camera, height_m + 0.01, over_rim)
+    return air_under | goes_up | (over_rim & np.isnan(nearer_m))
+
+
+def _looking_at(
+    frame: Frame, dish_from_camera: Pose, height_m: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The colour seen towards some cells at these heights, and how much nearer the depth is there.
+
+    That is 0 where there is no depth, and NaN for other cells or out of the picture.
+    """
+    lens, points = frame.pinhole, np.dstack([*cell_centres_m(len(cells)), height_m])[cells]
     points = transform(np.linalg.inv(dish_from_camera), points)
     points[:, 2] = np.maximum(points[:, 2], CELL_M)
-    u, v = np.rint(frame.pinhole.project(points)).astype(int).T
-    within = (u >= 0) & (u < frame.pinhole.width) & (v >= 0) & (v < frame.pinhole.height)
+    u, v = np.rint(lens.project(points)).astype(int).T
+    within = (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
     u, v = u * within, v * within
-    depth_m = frame.depth_m[v, u]
-    nearer_m = np.where(depth_m > 0, points[:, 2] - depth_m, 0)
-    colour, blocked = surface.colour.copy(), np.zeros_like(seen)
-    colour[~seen] = np.where(
-        (within & (nearer_m < 3 * CELL_M))[:, None], frame.colour[v, u], np.nan
-    )
-    colour[cv2.inRange(colour, (0, 0, 0), (0, 0, 0)) > 0] = (
-        np.nan
-    )  # outside the colour camera's view
-    blocked[~seen] = within & (nearer_m > 2 * HIDING_M)
-    return Surface(surface.height_m, colour), blocked
+    colour = np.zeros((*cells.shape, 3), np.float32)
+    colour[cells], depth_m = frame.colour[v, u], frame.depth_m[v, u]
+    nearer_m = np.full(cells.shape, np.nan)
+    nearer_m[cells] = np.where(within, (points[:, 2] - depth_m) * (depth_m > 0), np.nan)
+    return colour, nearer_m
 
 
 def _inner_side(surface: Surface, outline: Outline, rim_m: float, camera_m: np.ndarray) -> Surface:

@@ -1,0 +1,175 @@
+"""The commands about dishes: measure, dishes and rig."""
+
+import csv
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from mealscope.app.cli import cli
+from mealscope.app.settings import Settings
+from mealscope.app.still import measure_still, read_frame
+from mealscope.foods.profiles import load_profiles
+from mealscope.sim import menu
+from mealscope.sim.meal import Meal
+from mealscope.sim.render import lens
+from mealscope.sim.script import Script
+from mealscope.sim.sensor import Sensor
+from mealscope.sim.shapes import BOWL, PLATE, SQUARE_PLATE
+from mealscope.sim.situations import BLUE_GLAZE
+from mealscope.stream.errors import InputError
+from mealscope.stream.tum import write_tum
+
+LENS = lens(480, 360)
+REAL = Path(__file__).parents[3] / "shared" / "real"
+
+
+def run(*words):
+    return CliRunner().invoke(cli, [str(word) for word in words], catch_exceptions=False)
+
+
+def meal_of(dish, food=None, ml=0, seed=1, bite_ml=0, yaw=0.0):
+    script = Script(np.random.default_rng(seed))
+    place = script.lay(dish, glaze=BLUE_GLAZE)
+    place.path.go(-2, -1, (0, 0, 0, yaw, 0))
+    if food:
+        serving = script.serve(place, food, ml)
+        if bite_ml:
+            script.bite(serving, bite_ml)
+    return Meal(script, LENS, 6, Sensor(seed=seed, drift_m=0))
+
+
+def record(meal, folder):
+    write_tum(meal.frames(), folder)
+    return folder
+
+
+def photograph(meal, folder):
+    """The arguments that `measure` needs."""
+    frame = meal.frame(0)
+    cv2.imwrite(str(folder / "rgb.png"), frame.colour[..., ::-1])
+    cv2.imwrite(str(folder / "depth.png"), np.rint(frame.depth_m * 1000).astype(np.uint16))
+    return [folder / "rgb.png", folder / "depth.png", "--focal-px", LENS.fx]
+
+
+def measure(meal, folder, *options):
+    run("measure", *photograph(meal, folder), "--out", folder / "out", *options)
+    return list(csv.DictReader((folder / "out" / "foods.csv").read_text().splitlines()))
+
+
+def test_measure_writes_a_volume_with_its_interval_labels_and_an_overlay(tmp_path):
+    meal = meal_of(PLATE, menu.MASH, 150)
+    (row,) = measure(meal, tmp_path)
+    assert float(row["served_low_ml"]) < meal.truth.served_ml < float(row["served_high_ml"])
+    assert float(row["served_ml"]) == pytest.approx(meal.truth.served_ml, rel=0.05)
+    labels = cv2.imread(str(tmp_path / "out" / "labels.png"), cv2.IMREAD_UNCHANGED)
+    assert labels[180, 240] == 1 and labels[10, 10] == 0
+    assert cv2.imread(str(tmp_path / "out" / "overlay.jpg")).shape == (360, 480, 3)
+    with pytest.raises(InputError, match="already holds"):
+        measure(meal, tmp_path)
+
+
+def test_measure_says_when_there_is_no_dish(tmp_path):
+    meal = Meal(Script(np.random.default_rng(1)), LENS, 6, Sensor())
+    assert "No dish" in run("measure", *photograph(meal, tmp_path), "--out", tmp_path / "o").output
+
+
+def test_measure_refuses_bad_input_before_it_writes(tmp_path):
+    rgb, depth, *focal = photograph(meal_of(PLATE), tmp_path)
+    small, text = tmp_path / "small.png", tmp_path / "text.png"
+    cv2.imwrite(str(small), np.zeros((240, 320, 3), np.uint8))
+    text.write_text("not a picture")
+    for cause, words in {
+        "no such file": (rgb, tmp_path / "absent.png", *focal),
+        "not a picture": (text, depth, *focal),
+        "colourised": (depth, rgb, *focal),
+        "aligned": (small, depth, *focal),
+        "focal length in pixels": (rgb, depth, "--focal-px", 1.93),
+        "units a metre": (rgb, depth, *focal, "--depth-scale", 0.001),
+        "must be wrong": (rgb, depth, *focal, "--depth-scale", 10000),
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            run("measure", *words, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real stills are not part of the project")
+def test_food_is_found_in_real_stills():
+    found, left_out = [], []
+    for still in json.loads((REAL / "stills.json").read_text()).values():
+        paths = REAL / still["rgb"], REAL / still["depth"]
+        frame = read_frame(*paths, still["focal_px"], still["depth_scale"])
+        labels = measure_still(frame, Settings(completion="symmetry")).labels
+        found += [labels[y, x] > 0 for x, y in still["food"]]
+        left_out += [labels[y, x] == 0 for x, y in still["not_food"]]
+    assert np.mean(found) >= 0.9 and np.mean(left_out) >= 0.97
+
+
+@pytest.fixture(scope="module")
+def scanned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    for name, dish in (("bowl", BOWL), ("square plate", SQUARE_PLATE)):
+        run(
+            "dishes", "scan", name, record(meal_of(dish), folder / name), "--dishes", folder / "own"
+        )
+    return folder / "own"
+
+
+def test_a_scanned_bowl_gives_soup_a_narrow_interval(scanned, tmp_path):
+    meal = meal_of(BOWL, menu.SOUP, 280, seed=2)
+    (row,) = measure(meal, tmp_path, "--dishes", scanned)
+    low_ml, high_ml = float(row["served_low_ml"]), float(row["served_high_ml"])
+    assert row["dish"] == "bowl"
+    assert low_ml < meal.truth.served_ml < high_ml < 1.2 * low_ml
+
+
+@pytest.mark.parametrize(("dish", "name"), [(SQUARE_PLATE, "square plate"), (PLATE, "")])
+def test_a_dish_is_recognised_when_turned_and_another_is_not(scanned, tmp_path, dish, name):
+    meal = meal_of(dish, menu.MASH, 200, seed=2, yaw=0.6)
+    (row,) = measure(meal, tmp_path, "--dishes", scanned)
+    assert row["dish"] == name
+    assert float(row["served_ml"]) == pytest.approx(meal.truth.served_ml, rel=0.05)
+
+
+def test_scans_are_listed_and_never_overwritten(scanned):
+    assert [
+        line.split(":")[0]
+        for line in run("dishes", "list", "--dishes", scanned).output.splitlines()
+    ] == ["bowl", "square plate"]
+    for name, cause in (("bowl", "exists"), ("../bowl", "cannot name")):
+        with pytest.raises(InputError, match=cause):
+            run("dishes", "scan", name, scanned.parent / "bowl", "--dishes", scanned)
+
+
+def test_a_dish_with_food_is_not_scanned(tmp_path):
+    write_tum([meal_of(PLATE, menu.MASH, 100).frame(0)], tmp_path / "full")
+    with pytest.raises(InputError, match="not empty"):
+        run("dishes", "scan", "plate", tmp_path / "full", "--dishes", tmp_path)
+
+
+def test_a_version_1_profile_opens():
+    (profile,) = load_profiles(Path(__file__).parent / "dishes-v1")
+    assert (profile.name, profile.floor_m.min()) == ("ramekin", pytest.approx(0.006, abs=0.001))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "not a dish"), ("[1]", "not a dish"), ('{"version": 2}', "newer"), (None, "holds no")],
+)
+def test_a_bad_profile_gets_one_line(tmp_path, text, cause):
+    if text is not None:
+        (tmp_path / "bowl.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_profiles(tmp_path)
+
+
+def test_the_rig_check_passes_a_true_amount_and_advises_on_a_false_one(tmp_path):
+    meal = meal_of(PLATE, menu.MASH, 150, bite_ml=25)
+    recording = record(meal, tmp_path / "recording")
+    passed = run("rig", recording, "--removed-ml", meal.truth.eaten_ml)
+    assert passed.exit_code == 0 and "The rig passes" in passed.output
+    failed = run("rig", recording, "--object-ml", 0.8 * meal.truth.served_ml)
+    assert failed.exit_code == 1 and "tape measure" in failed.output
+    assert run("rig", recording).exit_code == 2
