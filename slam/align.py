@@ -169,12 +169,13 @@ def compare(
     kernels.depth_residuals(
         template.points_m, template.planes, eye_m, depths_m, depth_gain, residuals[DEPTH]
     )
-    measured, clear = depths_m[0] > 0, np.abs(residuals[DEPTH]) < OCCLUDED * 2**coarseness
+    measured = depths_m[0] > 0  # grey needs it too: a hand too near for depth still has colour
+    clear = measured & (np.abs(residuals[DEPTH]) < OCCLUDED * 2**coarseness)
     grey = greys[0] * clear
     usable = (grey > 0) & (template.grey > 0)
     kernels.grey_residuals(template.grey, grey, usable, template.tiles, residuals[GREY])
     residuals *= template.scales
-    seen = np.array([measured & clear, usable & (template.scales[GREY] > 0)])
+    seen = np.array([clear, usable & (template.scales[GREY] > 0)])
     noise = np.array(
         [
             kernels.median_size(values, weights, MIN_NOISE, MAX_NOISE) / 0.6745

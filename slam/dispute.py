@@ -14,10 +14,10 @@ from .pyramid import Level
 from .template import DEPTH, GREY
 from .view import View
 
-OBJECTION_RAD = 0.002  # how far the table must want the picture shifted: 1 mm at half a metre
+OBJECTION_RAD = 0.0015  # how far the table must want the picture shifted; noise gives up to 0.001
 OBJECTION_CHI2 = 3.0  # and how firmly; low, since the vote decides
-MAJORITY = 1.5  # votes for the table's pose to each against, to overrule the whole picture
-MIN_VOTES = 4
+MIN_VOTES = 4  # fewer can be luck
+MARGIN = 0.2  # by which a tile must prefer a pose: beyond the luck of its 36 points
 MAX_MISFIT, FITS = 9.0, 3.0  # in squared noise: one point's cap, and the mean of a tile that fits
 DEPTH_SLACK = 2.5  # standard deviations: part of depth noise is fixed, and so moves with the camera
 MIN_TILE_POINTS = 9
@@ -49,7 +49,7 @@ def vote(view: View, finest: Level, found: Alignment, view_from_rival: Pose) -> 
         return sums[judges] / counts[judges]
 
     def count(winner: np.ndarray, loser: np.ndarray) -> int:
-        return int(np.sum((winner < FITS) & (loser > 1.5 * winner + 0.3)))  # beyond 36 points' luck
+        return int(np.sum((winner < FITS) & (loser - winner > MARGIN * (1 + winner))))
 
     misfits = misfit(rival), misfit(own)
     return Votes(count(*misfits), count(*misfits[::-1]), int(judges.sum()))
@@ -76,4 +76,4 @@ def overrule(view: View, pyramid: list[Level], found: Alignment, guess: Guess) -
     if not rival.is_plausible():
         return None
     votes = vote(view, pyramid[0], found, rival.view_from_camera)
-    return rival if votes.for_rival >= max(MIN_VOTES, MAJORITY * votes.for_found) else None
+    return rival if votes.for_rival >= max(MIN_VOTES, votes.for_found) else None

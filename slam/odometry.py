@@ -127,7 +127,7 @@ class Odometry:
             self._shutter = self._shutter.updated(*self.view.timing_equations(found))
 
     def _guesses(self, frame: Frame, coarsest: Level) -> Iterator[Guess]:
-        """It carried on; failing that, it turned as the picture shifted; failing that, it stopped."""
+        """It carried on; or it turned as the picture shifted; or it stopped."""
         elapsed_s = max(frame.time_s - self.time_s, 1e-3)
 
         def guess(twist: np.ndarray) -> Guess:

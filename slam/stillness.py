@@ -6,12 +6,12 @@ picture is exactly where it was, even if a larger part, such as a sliding plate,
 
 import numpy as np
 
-from ..stream.frame import Frame, Pose
+from ..stream.frame import Frame, Pose, transform
 from . import lie
 from .align import Alignment, shift_rad
 from .dispute import MIN_VOTES, vote
 from .pyramid import Level
-from .template import grey_gradient
+from .template import GREY, grey_gradient
 from .view import View
 
 STILL_RAD = 0.0012  # how far the scene may seem to shift: 0.6 mm at half a metre
@@ -21,7 +21,8 @@ MIN_GRADIENT = 2.0  # grey levels a pixel; the best pixels of mere noise reach a
 MAX_SCATTER_PX = 0.6  # of the finest level; a large jump has no mean direction, but much scatter
 STEADY_QUARTERS = 2  # the other two may be all arm
 WITNESS_SHARE = 0.25  # tiles for the old pose, to each for the new, that keep it
-QUORUM = 0.1  # the share of all tiles that it takes to say that the camera moved
+QUORUM = 0.35  # the share of tiles, more than a plate's, that must say so if a blank table cannot
+BLANK = 0.1  # the share of a table's points with texture; shadows alone can give this many
 
 
 class Watch:
@@ -62,9 +63,23 @@ def is_negligible(motion: Pose, alignment: Alignment, range_m: float) -> bool:
 def has_witnesses(view: View, finest: Level, view_from_rest: Pose, found: Alignment) -> bool:
     """Whether the scene says that the camera is at rest, against the alignment."""
     votes = vote(view, finest, found, view_from_rest)
-    if found.texture_agreement is not None and votes.for_found < QUORUM * votes.tiles:
-        return True  # a sleeve swaying at a blank table
+    if votes.for_found < QUORUM * votes.tiles and _glides(view, view_from_rest, found):
+        return True  # far likelier, a plate or a sleeve slid over the table
     return votes.for_rival >= max(MIN_VOTES, WITNESS_SHARE * votes.for_found)
+
+
+def _glides(view: View, view_from_rest: Pose, found: Alignment) -> bool:
+    """Whether the motion is along a blank table, which then looks the same from both poses."""
+    template, ground = view.templates[0], view.ground[0]
+    if not ground.any() or np.mean(template.scales[GREY, ground] > 0) > BLANK:
+        return False
+    motion = found.view_from_camera @ lie.inverse(view_from_rest)
+    points_m, planes = template.points_m[:, ground], template.planes[:, ground]
+    plane = np.median(planes, axis=1)
+    rises = plane @ (
+        transform(motion, points_m.T).T - points_m
+    )  # as a share of the camera's height
+    return bool(np.median(np.abs(rises)) < STILL_RAD)
 
 
 def _strongest(gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
