@@ -11,7 +11,8 @@ from .shape import Shape
 # that a piece reaches within `EDGE_CELLS` of bare dish.
 CLIFF, EDGE_CELLS = 0.5, 2
 THINNEST_PIECE_M = 0.008  # below this an overhang is lost in the camera's smoothing
-SHADOW_SAG = 0.12  # the share of its height by which a back curves away, for each cell into shadow
+# In shadow a back curves away: it drops by this times distance² over height, as a ball's does.
+PIECE_SAG, HEAP_SAG = 1.7, 1.0
 # Standard deviations, as shares of: a piece, a heap, and whatever stands on unseen cells.
 PIECE_SD, HEAP_SD, UNSEEN_SD = 0.10, 0.03, 0.25
 
@@ -20,21 +21,21 @@ def by_symmetry(evidence: Evidence, own: np.ndarray, is_heap: bool = False) -> S
     """The shape of the food that may lie on the `own` cells."""
     outlined = own & (evidence.food > 0)
     body = outlined | own & ~evidence.seen
-    into_shadow = cv2.distanceTransform((~outlined).astype(np.uint8), cv2.DIST_L2, 5)
+    into_shadow_m = CELL_M * _cells_from(outlined)
+    sag_m = into_shadow_m**2 / evidence.summit_m.clip(CELL_M)
     top_m = np.where(body, evidence.height_m, 0).astype(np.float32)
     bottom_m, sd_m, mirrored = np.zeros_like(top_m), np.zeros_like(top_m), np.zeros_like(own)
 
     bare = evidence.seen & (evidence.food == 0) & ~evidence.foreign
-    from_bare = cv2.distanceTransform((~bare).astype(np.uint8), cv2.DIST_L2, 5)
-    edge = evidence.seen & (from_bare < EDGE_CELLS + 0.5)
+    edge = evidence.seen & (_cells_from(bare) < EDGE_CELLS + 0.5)
 
     count, parts = cv2.connectedComponents(body.astype(np.uint8))
     for part in (parts == label for label in range(1, count)):
         if is_heap or not _ends_in_a_cliff(evidence, part & outlined & edge):
-            top_m[part] *= (1 - SHADOW_SAG / 2 * into_shadow[part]).clip(0)
+            top_m[part] -= np.minimum(HEAP_SAG * sag_m, top_m.clip(0))[part]
             sd_m[part] = HEAP_SD * np.abs(top_m[part])
         else:
-            top_m[part] *= (1 - SHADOW_SAG * into_shadow[part]).clip(0)
+            top_m[part] -= np.minimum(PIECE_SAG * sag_m, top_m.clip(0))[part]
             underside_m = np.maximum(evidence.summit_m - top_m, evidence.gap_m)
             bottom_m[part] = np.minimum(underside_m, top_m)[part]
             sd_m[part] = PIECE_SD * (top_m - bottom_m)[part]
@@ -49,6 +50,10 @@ def by_symmetry(evidence: Evidence, own: np.ndarray, is_heap: bool = False) -> S
         sd_m=np.hypot(sd_m, unseen_sd_m),
         solid=bool(thickness_m[mirrored].sum() > thickness_m.sum() / 2),
     )
+
+
+def _cells_from(cells: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~cells).astype(np.uint8), cv2.DIST_L2, 5).clip(max=len(cells))
 
 
 def _ends_in_a_cliff(evidence: Evidence, edge: np.ndarray) -> bool:
