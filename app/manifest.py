@@ -14,9 +14,9 @@ COLUMNS = {
     "condition": ["treatment"],
     "meal": [],
     "recording": ["session", "file", "path"],
-    "dish_id": ["dish", "dishes", "dish_ids"],
+    "dish_id": ["dish_ids"],
     "weights": [],
-    **{name: grams.COLUMNS[name] for name in ("before_g", "after_g", "added_g", "eaten_g")},
+    **{name: [] for name in ("before_g", "after_g", "added_g", "eaten_g")},
 }
 LABELS = ("participant", "condition", "meal")
 

@@ -158,7 +158,7 @@ def _meal_row(entry: Entry, outcome: Outcome, out: Path) -> Record:
         "status": "failed" if outcome.error else "review" if any(review) else "ok",
         "review": " ".join(filter(None, review)),
         "recording": entry.recording,
-        "session": _relative(outcome.session, out) if outcome.session else "",
+        "session_folder": _relative(outcome.session, out) if outcome.session else "",
         "dish_ids": " ".join(map(str, entry.dish_ids)),
         "scale_g": entry.scale_g,
         "weights": _relative(entry.weights, out) if entry.weights else "",

@@ -126,15 +126,17 @@ def _weights(entries: list[Entry], meal: Meal) -> list[Weight]:
 def _folder_name(recording: str) -> str:
     """After the recording alone, so that mending a label in the manifest replays nothing."""
     stem = re.sub(r"[^\w-]+", "-", Path(recording).stem).strip("-")[:40] or "meal"
-    return f"{stem}-{hashlib.sha256(Path(recording).as_posix().encode()).hexdigest()[:8]}"
+    return f"{stem}-{_digest(Path(recording).as_posix())[:8]}"
 
 
 def _replay_if_changed(recording: Path, folder: Path, about: About, plan: Plan) -> bool:
     stamp = folder / FINGERPRINT
-    if stamp.exists() and not recording.exists():  # archived since: its session stands
-        return False
-    fingerprint = _fingerprint(recording, plan)
-    if stamp.exists() and stamp.read_text() == fingerprint:
+    method = _method(plan)
+    fingerprint = f"{method} {_digest(_stats(recording))}"
+    # The session of a recording that has been archived stands, as long as the method does.
+    if stamp.exists() and stamp.read_text().startswith(
+        fingerprint if recording.exists() else method
+    ):
         return False
 
     from ..stream.recording import open_recording
@@ -178,17 +180,21 @@ def _has_own_choices(folder: Path) -> bool:
     return bool(choices.diners) or not all(each.from_manifest for each in choices.weights)
 
 
-def _fingerprint(recording: Path, plan: Plan) -> str:
-    """Changes with anything that could change the events."""
+def _method(plan: Plan) -> str:
+    """Changes with anything but the recording that could change the events."""
     settings = plan.settings
-    inputs = [recording, settings.weights, settings.profiles, settings.model]
+    inputs = [settings.weights, settings.profiles, settings.model]
     parts = [
         importlib.metadata.version("mealscope"),
         revise(settings, weights=None, profiles=None, menu=None, model=None),
         [(food.name, food.looks_like) for food in plan.menu.foods] if plan.menu else None,
         [_stats(Path(each)) if each else None for each in inputs],
     ]
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+    return _digest(parts)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
 
 
 def _stats(path: Path) -> list[tuple[int, int]]:

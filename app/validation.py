@@ -21,9 +21,9 @@ from .session import load_session
 
 VERSION, PAGE = 1, "validation.html"
 COLUMNS = {
-    "session": [],
+    "session_folder": ["session"],
     "meal_id": [],
-    "events": ["coding", "coder"],
+    "events": [],
     "scale": [],
     "weights": [],
     "offset_s": ["offset"],
@@ -32,7 +32,7 @@ COLUMNS = {
     "dish_id": ["dish_ids"],
     "status": [],
     "scale_g": [],
-    **{name: grams.COLUMNS[name] for name in ("before_g", "after_g", "added_g")},
+    **{name: [] for name in ("before_g", "after_g", "added_g")},
 }
 
 
@@ -64,11 +64,11 @@ def read_references(source: Path, usual: Reference) -> list[Reference]:
         table = source / "meals.csv"
         folder = (source / read_json(source / INFO, StudyInfo).manifest).resolve().parent
     references = []
-    for row in read_table(table, COLUMNS, ["session"]):
-        if not (session := path_in(row, "session")):
+    for row in read_table(table, COLUMNS, ["session_folder"]):
+        if not (session := path_in(row, "session_folder")):
             if row.text("status"):  # a study's meal that failed, or that was a bite table
                 continue
-            raise row.error("session", "it is empty. Give the session's folder.")
+            raise row.error("session_folder", "it is empty. Give the session's folder.")
         offset_s, scale_g = row.seconds("offset_s"), row.number("scale_g", "g", minimum=0)
         chosen = {label: row.text(label) for label in ("subject", "observation") if row.text(label)}
         reference = Reference(
@@ -78,7 +78,7 @@ def read_references(source: Path, usual: Reference) -> list[Reference]:
             weights=path_in(row, "weights"),
             offset_s=usual.offset_s if offset_s is None else offset_s,
             choice=replace(usual.choice, **chosen),
-            name=row.text("meal_id") or row.text("session"),
+            name=row.text("meal_id") or row.text("session_folder"),
             scale_g=grams.eaten_g(row) if scale_g is None else scale_g,
             dish_ids=dish_ids_in(row),
         )

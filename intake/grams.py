@@ -124,8 +124,9 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
                 last_s = max((each.time_s for each in portions), default=0.0)
                 portions.append(_unseen(foods[0], grams, last_s))
                 notes.append(f"The scale lost {grams:g} g of {labels}, and the camera saw none go.")
-        if weight.added_g is None and any(f.balance and f.balance.added.ml > 0 for f in foods):
-            notes.append(f"More of {labels} was added, and the weights give no added_g.")
+        added = [food.label for food in foods if food.balance and food.balance.added.ml > 0]
+        if added and weight.added_g is None:
+            notes.append(f"More of {', '.join(added)} was added, and the weights give no added_g.")
 
     foods = {n: _food(food, densities.get(n), entries[n]) for n, food in meal.foods.items()}
     portions = [_portion(p, densities.get(p.food_id), entries[p.food_id]) for p in portions]

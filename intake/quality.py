@@ -43,7 +43,7 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
     if not ledger.ended:
         review.append("The session did not end cleanly, so the meal may be cut short.")
     if seen_share is not None and seen_share < MIN_SEEN_SHARE:
-        review.append(f"Only {seen_share:.0%} of the recording was seen.")
+        review.append(f"{1 - seen_share:.0%} of the recording was not seen.")
     if unobserved_ml > MIN_UNEXPLAINED_ML:
         review.append(f"{unobserved_ml:.0f} mL went unseen, so its time and bites are not known.")
     if unexplained_ml > max(MAX_UNEXPLAINED_SHARE * served_ml, MIN_UNEXPLAINED_ML):

@@ -38,7 +38,13 @@ class Row:
     line: int  # as a spreadsheet numbers it
     cells: dict[str, Cell]
     headings: dict[str, str]  # each column as the user spelled it
-    marks: frozenset[str]  # the decimal marks that this table is known to use
+    marks: frozenset[str]  # the decimal marks of the table's numbers that read only one way
+    delimiter: str
+
+    @property
+    def decimal_mark(self) -> str:
+        """The one that the table shows or, failing that, the one usual with its delimiter."""
+        return "".join(self.marks) or {",": ".", ";": ","}.get(self.delimiter, "")
 
     def text(self, column: str) -> str:
         cell = self.cells.get(column, "")
@@ -49,7 +55,9 @@ class Row:
     def plain(self, column: str) -> str | float:
         """A cell to pass on: as typed, unless a decimal comma or a minus would make it text."""
         text = self.text(column)
-        if DECIMAL.fullmatch(text) and (text[0] == "-" or ("," in text and self.marks == {","})):
+        if DECIMAL.fullmatch(text) and (
+            text[0] == "-" or ("," in text and self.decimal_mark == ",")
+        ):
             return float(text.replace(",", "."))
         return text
 
@@ -87,7 +95,7 @@ class Row:
             if mark not in ".," or grouped["tail"] or text.count(mark) > 1:
                 if not (grouped["tail"] or "").startswith(mark):
                     text = plain
-            elif self.marks != {mark}:
+            elif self.decimal_mark != mark:
                 either = f"{float(text.replace(',', '.')):g} or {plain}"
                 raise self.error(column, f"{text} may be {either}. Write {text}0 or {plain}.")
         if not DECIMAL.fullmatch(text):
@@ -147,6 +155,9 @@ def _rows(
     path: Path, grid: Grid, index: int, names: dict[str, str], delimiter: str, others: bool
 ) -> list[Row]:
     header, places, headings = grid[index], {}, {}
+    # Beside a column's own name, another spelling of it is something else: a "session" number.
+    exact = {names[each] for each in map(key, header) if each in names and key(names[each]) == each}
+    names = {each: name for each, name in names.items() if name not in exact or key(name) == each}
     for place, heading in enumerate(map(str, header)):
         if name := names.get(key(heading), heading if others else ""):
             if name in places:
@@ -165,19 +176,18 @@ def _rows(
         own = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
         if cells != header and any(cell != "" for cell in own.values()):
             body.append((line, own))
-    marks = _decimal_marks((cell for _, cells in body for cell in cells.values()), delimiter)
-    return [Row(path, line, cells, headings, marks) for line, cells in body]
+    marks = _decimal_marks(cell for _, cells in body for cell in cells.values())
+    return [Row(path, line, cells, headings, marks, delimiter) for line, cells in body]
 
 
-def _decimal_marks(cells: Iterable[Cell], delimiter: str) -> frozenset[str]:
-    """The marks in numbers that read only one way or, failing those, the delimiter's custom."""
+def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
     marks = set()
     for cell in cells:
         if isinstance(cell, str) and (mark := re.search(r"[.,](?=\d+$)", cell)):
             grouped = GROUPED.fullmatch(cell)
             if grouped["tail"] if grouped else DECIMAL.fullmatch(cell):
                 marks.add(mark[0])
-    return frozenset(marks or {",": ".", ";": ","}.get(delimiter, ""))
+    return frozenset(marks)
 
 
 def _grids(path: Path) -> list[tuple[str, Grid]]:

@@ -21,7 +21,10 @@ class MealPlots:
         self.unit = next((unit for unit in ("g", "ml") if self.meal.knows(unit)), "")
         self.symbol = SYMBOL.get(self.unit, "")
         last_s = max((each.time_s for each in self.meal.portions), default=1.0)
-        self.end_s = max(self.figures.get("recorded_s", 0.0), last_s)
+        self.end_s = max(
+            self.figures.get("recorded_s", 0.0),
+            last_s + (self.figures["interval_mean_s"] or 0.0) / 2,
+        )
         # A table may count from midnight.
         first_s = min((each.time_s for each in self.meal.portions), default=0.0)
         self.start_s = min(0.0, first_s) if first_s < last_s / 2 or self._recorded else first_s

@@ -33,7 +33,7 @@ COMPARED = {
 
 def study_page(title: str, meals: list[Record]) -> bytes:
     # A meal in which no food was seen has no bites, but that is not a count of none.
-    measured = [meal for meal in meals if meal.get("foods")]
+    measured = [meal for meal in meals if meal.get("bites") or meal.get("eaten_ml") is not None]
     compared = {name: scores(measured, name) for name in COMPARED}
     compared = {name: found for name, found in compared.items() if any(found.values())}
     rows = []
