@@ -20,7 +20,7 @@ def run_demo(out: Path, outputs: Outputs) -> None:
     about = About(source="mealscope demo", meal="demo", simulated=True)
     session = run(meal.frames(), out, about=about, outputs=outputs, total_frames=len(meal))
     names, figures = zip(*compare(meal, session.ledger), strict=True)
-    rows = zip([*names, "in all"], [*figures, np.sum(figures, axis=0)], strict=True)
+    rows = zip([*names, "in all"], [*figures, np.sum(figures, axis=0).round(3)], strict=True)
     terminal = Terminal()
     terminal.say("Each estimate beside the simulator's truth:", "bold")
     terminal.tabulate(

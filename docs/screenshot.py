@@ -1,7 +1,7 @@
 """Makes viewer.png from a session's saved view. It needs no display, only a Vulkan driver.
 
 mealscope demo --no-view --rrd --out SESSION
-python docs/screenshot.py SESSION docs/viewer.png --at 30
+python docs/screenshot.py SESSION docs/viewer.png --at 31.4
 """
 
 import io
