@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-
 from mealscope.foods.surface import cell_centres_m
 from mealscope.foods.survey import survey
 from mealscope.foods.table import find_table

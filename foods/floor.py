@@ -20,6 +20,7 @@ EDGE_M = 0.003  # depth blurs over the rim's edge, and misplaces a slope by half
 HALO_M = 0.004  # and it smears food this far over the floor beside it
 LEAST_NOISE_M = 0.0003
 LEAST_SD_M = 0.0002  # no dish is truer to its symmetry
+CURVED = 0.035  # of its depth: a dish this near one smooth curve has no flat well
 LIP = 0.8  # beyond this reach, a level stretch is the lip and not the well
 WELL_M = 0.007  # a usual well's height above the table
 
@@ -98,6 +99,7 @@ class _Fit:
     profile_sd_m: np.ndarray
     warp_m: np.ndarray
     support_m2: np.ndarray  # the bare area behind each knot
+    curved: bool  # from rim to centre, with no flat well
 
 
 def _warp(outline: Outline, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -123,7 +125,7 @@ def _fit_profile(points: np.ndarray, outline: Outline, area_each_m2: float) -> _
     rise_sd = depth_m / count * (0.05 + 10 * knots[1:] ** 4)
     bend_sd = rise_sd[1:] / 2
     noise_m, moved = 0.002, np.zeros(6)
-    covariance, support_m2 = np.eye(count), np.zeros(count)
+    covariance, support_m2, trend_m = np.eye(count), np.zeros(count), np.zeros(count)
     for turn in range(ROUNDS):
         reach, jacobian = outline.reach_jacobian(x, y)
         at = np.clip(reach, 0, 1 - 1e-9) * (count - 1)
@@ -144,7 +146,9 @@ def _fit_profile(points: np.ndarray, outline: Outline, area_each_m2: float) -> _
         design[:, count:-6], design[:, -6:] = warp, jacobian * rise[:, None]
         design *= weight[:, None]
         normal, target = design.T @ design, design.T @ (z * weight)
-        normal[:count, :count] += (first.T / rise_sd**2) @ first + (second.T / bend_sd**2) @ second
+        stiffness = (first.T / rise_sd**2) @ first + (second.T / bend_sd**2) @ second
+        normal[:count, :count] += stiffness
+        target[:count] += stiffness @ trend_m
         normal[count:, count:] += np.diag(np.array(warp_sd + step_sd) ** -2.0)
         target[-6:] -= moved / np.square(step_sd)
         covariance = np.linalg.inv(normal + 1e-3 * np.eye(len(normal)))
@@ -152,9 +156,31 @@ def _fit_profile(points: np.ndarray, outline: Outline, area_each_m2: float) -> _
         outline, moved = outline.stepped(step), moved + step
         support_m2 = np.bincount(index, trust, count) * area_each_m2
         if turn:
-            rise_sd = _expected(first @ profile_m, 0.03 * depth_m / count)
-            bend_sd = _expected(second @ profile_m, 0.02 * depth_m / count)
-    return _Fit(outline, profile_m, np.sqrt(np.diag(covariance)[:count]), warp_m, support_m2)
+            trend_m = _curve(profile_m, support_m2)
+            rise_sd = _expected(first @ (profile_m - trend_m), 0.03 * depth_m / count)
+            bend_sd = _expected(second @ (profile_m - trend_m), 0.02 * depth_m / count)
+    return _Fit(
+        outline,
+        profile_m,
+        np.sqrt(np.diag(covariance)[:count]),
+        warp_m,
+        support_m2,
+        bool(trend_m.any()),
+    )
+
+
+def _curve(profile_m: np.ndarray, support_m2: np.ndarray) -> np.ndarray:
+    """The one smooth curve that a coupe plate follows; zeros for a dish with a flat well."""
+    knots, weight = np.linspace(0, 1, len(profile_m)), np.sqrt(support_m2 / support_m2.sum())
+    best = CURVED * np.ptp(profile_m), np.zeros_like(knots)
+    if support_m2[knots < 0.65].sum() < 2 * PATCH_M2:
+        return best[1]
+    for power in (2, 2.5, 3, 3.5):
+        rise_m, base_m = np.polyfit(knots**power, profile_m, 1, w=weight)
+        curve_m = base_m + rise_m * knots**power
+        if (misfit_m := np.linalg.norm(weight * (curve_m - profile_m))) < best[0]:
+            best = misfit_m, curve_m
+    return best[1]
 
 
 def _expected(found: np.ndarray, least: float) -> np.ndarray:
@@ -189,6 +215,9 @@ def _extend_inwards(fit: _Fit, ground_m: float) -> tuple[np.ndarray, np.ndarray]
         drop_m = min(drop_m, 2 * rise * edge / power * (rise > 0.1 * radius_m))
     on_wall = edge_m > fit.profile_m.min() + 0.002 or drop_m > 0 or edge >= LIP
     hidden = 1 - np.minimum(knots / edge, 1) ** power
+    if fit.curved and fit.profile_m[0] > ground_m:
+        unseen_m = 0.2 * np.maximum(edge_m - fit.profile_m, 0) * (knots < edge)
+        return fit.profile_m, np.hypot(sd_m, unseen_m + CURVED / 2 * np.ptp(fit.profile_m))
     if not on_wall:
         return fit.profile_m, sd_m
     profile_m = np.where(knots < edge, edge_m - drop_m * hidden, fit.profile_m)

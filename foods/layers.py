@@ -38,7 +38,7 @@ def islands(mask: np.ndarray, smallest_m2: float = 0.0) -> list[np.ndarray]:
 def reaching(mask: np.ndarray, seeds: np.ndarray, cells: int = 1) -> np.ndarray:
     """The connected parts of a mask that hold at least so many seed cells."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
-    return (np.bincount(labels[seeds & mask], minlength=count) >= cells)[labels]
+    return (np.bincount(labels[seeds & mask], minlength=count) >= cells)[labels.astype(int)]
 
 
 def blur(values: np.ndarray, known: np.ndarray, sigma_m: float) -> np.ndarray:
@@ -53,6 +53,7 @@ def blur(values: np.ndarray, known: np.ndarray, sigma_m: float) -> np.ndarray:
 
 def fill(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The known cells as they are, and the rest interpolated from them by a pyramid."""
+    levels: list[tuple[np.ndarray, np.ndarray]]
     levels = [(np.where(known, values, 0).astype(np.float32), known.astype(np.float32))]
     while min(levels[-1][0].shape) > 2:
         levels.append((cv2.pyrDown(levels[-1][0]), cv2.pyrDown(levels[-1][1])))

@@ -139,7 +139,7 @@ def _in_view(
     points = transform(np.linalg.inv(table_from_camera), points_m)
     points[:, 2] = np.maximum(points[:, 2], 1e-6)
     off_centre = np.abs(lens.project(points) / (lens.width, lens.height) - 0.5)
-    return (off_centre < 0.5 - margin).all(1)
+    return off_centre.max(axis=1) < 0.5 - margin
 
 
 def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] | None:
@@ -168,8 +168,8 @@ def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] 
     best = np.argmax(covered * np.sqrt(radius[:, 0]))
     if covered[best] < 0.13:  # a circle covers a third of a box
         return None
-    size = float(radius[best, 0])
-    return Outline(*centre[best].tolist(), size, size), float(middle[best, 2])
+    (x_m, y_m), size = centre[best].tolist(), float(radius[best, 0])
+    return Outline(x_m, y_m, size, size), float(middle[best, 2])
 
 
 def _trace(circle: Outline, edges: np.ndarray) -> Outline:

@@ -51,7 +51,7 @@ def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
         floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
     outline = sightings[0].outline
     width_m, length_m = sorted([outline.half_length_m, outline.half_width_m])
-    floor_m = layers.nearest(np.mean(floors, axis=0, dtype=np.float32), inside)
+    floor_m = layers.nearest(np.array(np.mean(floors, axis=0), np.float32), inside)
     return Profile(name, length_m, width_m, describe(first.surface, inside), floor_m)
 
 
