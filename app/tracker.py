@@ -2,19 +2,19 @@
 
 import math
 
-import numpy as np
-
 from ..completion.complete import Completer
 from ..completion.movement import Measurement, Measurer
-from ..completion.shape import Shape
-from ..foods.findings import Change, Finding, Whereabouts
-from ..foods.surface import Snapshot
+from ..foods import dish
+from ..foods.findings import Finding, Whereabouts
+from ..foods.profiles import load_profiles
 from ..foods.tabletop import Tabletop
 from ..foods.worker import Worker
+from ..intake.album import Album
 from ..intake.bookkeeper import Bookkeeper
-from ..intake.events import DishChanged, Event, Transfer
+from ..intake.events import DishChanged, Event
 from ..intake.gaps import Gaps
-from ..intake.update import DishState, Evidence, Update
+from ..intake.update import Update
+from ..slam import system
 from ..slam.fix import Fix
 from ..slam.system import Slam
 from ..stream.frame import Frame
@@ -27,14 +27,13 @@ class Tracker:
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or Settings()
         self.slam = Slam()
-        self.table = Tabletop(self.slam)
-        self._completer = Completer(settings.completion)
+        self.table = Tabletop(self.slam, load_profiles(settings.profiles))
+        self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
         self._books, self._gaps = Bookkeeper(), Gaps()
         self.ledger = self._books.ledger
-        self._pictured: dict[int, tuple[Snapshot, dict[int, Shape]]] = {}
-        self._evidence: list[Evidence] = []
+        self._album = Album()
         self._last: tuple[Frame, Fix | None] | None = None
 
     def step(self, frame: Frame) -> Update:
@@ -59,9 +58,13 @@ class Tracker:
         return self._update(frame, fix, events)
 
     def warm_up(self) -> None:
+        """Load every kernel now, so that no frame has to wait for one."""
+        system.warm_up()
+        dish.warm_up()
         self._completer.warm_up()
 
     def _note(self, findings: list[Finding], time_s: float) -> list[Event]:
+        """Where a dish is goes in the ledger at once. What happened on it is measured first."""
         events: list[Event] = []
         for found in findings:
             if isinstance(found, Whereabouts):
@@ -74,39 +77,18 @@ class Tracker:
         return self._books.enter(events)
 
     def _book(self, measurement: Measurement, time_s: float) -> list[Event]:
-        found = measurement.finding
-        events = [event for portion in measurement.portions for event in self._books.serve(portion)]
-        if isinstance(found, Change):
-            events += self._books.mix(found.mixed, found.cause.time_s) if found.mixed else []
-            known = set(self.ledger.transfers)
-            events += self._books.explain(measurement.movements, time_s)
-            pictures = [
-                np.nan_to_num(each.surface.colour).astype(np.uint8)
-                for each in (found.before, found.after)
-            ]
-            self._evidence += [
-                Evidence(e.id, *pictures)
-                for e in events
-                if isinstance(e, Transfer) and e.id not in known
-            ]
-        if measurement.shapes:
-            snapshot = found.after if isinstance(found, Change) else found.snapshot
-            shapes = self._pictured.get(found.dish_id, (snapshot, {}))[1] | measurement.shapes
-            self._pictured[found.dish_id] = snapshot, shapes
+        events = self._books.book(measurement, time_s)
+        self._album.add(measurement, events)
         return events
 
     def _why_blind(self, fix: Fix | None) -> str:
         if fix is None:
             return "the camera was lost"
         dishes = self.table.dishes
-        return "no dish was in view" if dishes and not any(d.in_sight for d in dishes) else ""
+        return "no dish was in view" if dishes and not any(each.in_sight for each in dishes) else ""
 
     def _update(self, frame: Frame, fix: Fix | None, events: list[Event]) -> Update:
-        dishes = tuple(
-            DishState(
-                dish.id, dish.world_from_dish, *self._pictured.get(dish.id, (dish.snapshot, {}))
-            )
-            for dish in self.table.dishes
-        )
-        evidence, self._evidence, self._last = self._evidence, [], (frame, fix)
+        self._last = frame, fix
+        dishes = tuple(self._album.state_of(each) for each in self.table.dishes)
+        evidence = self._album.take_evidence()
         return Update(frame, fix, self.table.world_from_table, dishes, events, evidence)

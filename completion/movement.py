@@ -1,7 +1,7 @@
 """Turns what was found on a dish into volumes."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -77,16 +77,16 @@ class Measurer:
     def _change(self, change: Change) -> Measurement:
         labels = [each.layout.food[change.region] for each in (change.before, change.after)]
         food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
-        after = self._complete(change.after, food_ids)
+        after = self._completer.complete(change.after, food_ids, self._heaps)
         if change.even:
             food_id, ml = change.even
             whose = food_id, change.dish_id, change.cause
             movement = Movement(*whose, ml, change.noise_ml, NET_SD, gradual=not change.liquid)
             return Measurement(change, movements=[movement], shapes=after)
 
-        before = self._complete(change.before, food_ids)
+        before = self._completer.complete(change.before, food_ids, self._heaps)
         portions, movements = [], [_remains(change)] if change.remains_of else []
-        for food_id, rise_m in _rises(change, before, after).items():
+        for food_id, rise_m in _rises(change, before, after, self._heaps).items():
             shape = after[food_id]
             movement = _movement(change, food_id, rise_m, before[food_id], shape)
             if food_id in change.newcomers:
@@ -99,27 +99,15 @@ class Measurer:
                 movements.append(movement)
         return Measurement(change, portions, movements, after)
 
-    def _complete(self, snapshot: Snapshot, food_ids: list[int]) -> dict[int, Shape]:
-        shapes = self._completer.complete(snapshot, food_ids)
-        for food_id in self._heaps & shapes.keys():
-            shape, floor_m = shapes[food_id], snapshot.layout.floor_m
-            top_m = np.where(shape.thickness_m == 0, floor_m, shape.top_m)
-            shapes[food_id] = replace(shape, top_m=top_m, bottom_m=floor_m, solid=False)
-        for food_id in shapes.keys() - self._heaps:
-            shapes[food_id] = replace(shapes[food_id], solid=True)
-        return shapes
-
 
 def _rises(
-    change: Change, before: dict[int, Shape], after: dict[int, Shape]
+    change: Change, before: dict[int, Shape], after: dict[int, Shape], heaps: set[int]
 ) -> dict[int, np.ndarray]:
     """How much thicker each food is in each cell of the region."""
     if not before:
         return {}
-    was, now = (
-        _thicknesses(change.before, before, change.after),
-        _thicknesses(change.after, after, change.before),
-    )
+    was = _thicknesses(change.before, change.after, before, heaps)
+    now = _thicknesses(change.after, change.before, after, heaps)
     compared = change.region & ~change.before.layout.clutter & ~change.after.layout.clutter
     rises = {food_id: (now[food_id] - was[food_id]) * compared for food_id in before}
     net_m = np.sum(list(rises.values()), axis=0)
@@ -130,7 +118,7 @@ def _rises(
 
 
 def _thicknesses(
-    snapshot: Snapshot, shapes: dict[int, Shape], other: Snapshot
+    snapshot: Snapshot, other: Snapshot, shapes: dict[int, Shape], heaps: set[int]
 ) -> dict[int, np.ndarray]:
     """Beside a heap, bare cells count as they were seen: the error of the floor then cancels."""
     food = np.where(snapshot.layout.food > 0, snapshot.layout.food, other.layout.food)
@@ -139,7 +127,7 @@ def _thicknesses(
     beside = np.where(claimed | (snapshot.layout.food > 0), 0, nearest(food, food > 0))
     beside[np.isnan(other.surface.height_m) & (other.layout.food == 0)] = 0
     return {
-        food_id: shape.thickness_m + (0 if shape.solid else above_m * (beside == food_id))
+        food_id: shape.thickness_m + (above_m * (beside == food_id) if food_id in heaps else 0)
         for food_id, shape in shapes.items()
     }
 
@@ -152,13 +140,18 @@ def _movement(
     turnover_ml = (
         float(min(clear_m[clear_m > 0].sum(), -clear_m[clear_m < 0].sum())) * CELL_ML_PER_M
     )
-    unseen = np.isnan(change.before.surface.height_m) | np.isnan(change.after.surface.height_m)
-    unseen_ml = float(rise_m[unseen].sum()) * CELL_ML_PER_M
+    # The guess at a hidden cell cancels only if the cell is hidden both before and after.
+    was_seen, is_seen = (
+        np.isfinite(each.surface.height_m) for each in (change.before, change.after)
+    )
+    guesses_ml = (
+        float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
+        for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
+    )
+    noise_ml = math.hypot(change.noise_ml, EDGE_ML, *(UNSEEN_SD * each for each in guesses_ml))
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
-    shape_ml = math.hypot(NET_SD * ml, UNSEEN_SD * unseen_ml, UNDERSIDE_SD * underside_ml)
-    shape_sd = shape_ml / max(abs(ml), turnover_ml, 1.0)
-    whose = food_id, change.dish_id, change.cause
-    return Movement(*whose, ml, math.hypot(change.noise_ml, EDGE_ML), shape_sd, turnover_ml)
+    shape_sd = math.hypot(NET_SD, UNDERSIDE_SD * underside_ml / max(abs(ml), turnover_ml, 1.0))
+    return Movement(food_id, change.dish_id, change.cause, ml, noise_ml, shape_sd, turnover_ml)
 
 
 def _remains(change: Change) -> Movement:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..stream.frame import Frame, Pose
+from ..stream.frame import Frame, Pinhole, Pose
 from .arms import Arms
 from .changes import Difference
 from .dishmap import DishMap
 from .layers import grow
 from .registration import Placement, refine, search
-from .surface import CELL_M, Snapshot, Surface, look
+from .surface import CELL_M, Layout, Snapshot, Surface, View, look
 from .views import Views
 
 LOOK_CLOSELY_EVERY_S = 0.19
@@ -21,6 +21,8 @@ NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
 TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
 TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of it
 TURN_EVERY_S = 0.5
+SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
+STEADY_S = 1.0
 
 
 class Dish:
@@ -34,6 +36,8 @@ class Dish:
         self.world_from_dish = np.eye(4)
         self.in_sight = self.seated = True
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
+        self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
+        self._shifted_s = time_s
 
     @property
     def snapshot(self) -> Snapshot:
@@ -62,7 +66,18 @@ class Dish:
             return False
         self._looked_s = frame.time_s
         layers.measure_noise(seen)
+        if np.linalg.norm(pose[:3, 3] - self._eye_m) > SHIFT_M:
+            self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
         return True
+
+    def renew(self, busy: np.ndarray) -> None:
+        """Once a moved camera or dish is steady, map it afresh, so that fixed errors cancel again."""
+        layers = self.map
+        shifted = np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M
+        if shifted and layers.time_s - self._shifted_s > STEADY_S:
+            self._mapped_from_m = self._eye_m
+            cells = layers.at_rest & ~busy
+            layers.book(cells, layers.with_recent(cells), layers.layout)
 
     def in_picture(self, frame: Frame, dish_from_camera: Pose) -> bool:
         angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
@@ -120,3 +135,20 @@ class Dish:
         raised = (layout.food == 0) & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
         gone = raised & self._sunk(seen) & (seen.height_m < layout.floor_m - self.map.jump_m)
         return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them, so that the first frames of a meal need not wait."""
+    lens, overhead = Pinhole(16, 16, 250.0, 250.0, 8.0, 8.0), np.diag([1.0, -1, -1, 1])
+    overhead[2, 3] = 0.5
+    frame = Frame(
+        0.1, 0.1, np.full((16, 16), 0.5, np.float32), np.ones((16, 16, 3), np.uint8), lens
+    )
+    flat, inside = np.zeros((16, 16), np.float32), np.ones((16, 16), bool)
+    layout = Layout(inside, flat, flat, flat.astype(np.int32), ~inside)
+    first = Snapshot(
+        look(frame, overhead, 16), layout, (View(frame.depth_m, lens, overhead),), 0.001
+    )
+    dish = Dish(0, first, 0.01, set(), 0.0)
+    dish.observe(frame, overhead, still=True)
+    dish.find(frame, overhead)

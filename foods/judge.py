@@ -51,6 +51,7 @@ class Judge:
         findings = self._book_even(frame, busy)
         if not (busy | self._dish.arms.hiding)[layers.layout.food > 0].any():
             self._take_clear_view(frame)
+            self._dish.renew(busy)
         layers.improve(layers.at_rest & ~busy)
         return findings or [*self.servings.revisions()]
 

@@ -1,5 +1,6 @@
 """Looks now and then for the table, and for dishes that have come to stand on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose, transform
+from .profiles import Profile
 from .survey import Sighting, survey
 from .table import find_table
 from .worker import Worker
@@ -34,7 +36,8 @@ class Survey:
 
 
 class Lookout:
-    def __init__(self) -> None:
+    def __init__(self, profiles: Sequence[Profile]) -> None:
+        self._profiles = profiles
         self._worker: Worker[Survey] = Worker(delay_s=0.25)
         self._next_s = 0.0
         self._waiting: list[tuple[np.ndarray, float]] = []  # where each stands, and since when
@@ -72,7 +75,7 @@ class Lookout:
             if offset[2, 2] < SAME_TABLE_TILT or abs(offset[2, 3]) > SAME_TABLE_M:
                 return Survey(frame, fix, None, [])
         circles = [(*(table_from_world @ pose)[:2, 3], radius_m) for pose, radius_m in known]
-        sightings = survey(frame, table_from_camera, circles)
+        sightings = survey(frame, table_from_camera, circles, self._profiles)
         return Survey(frame, fix, np.linalg.inv(table_from_world), sightings)
 
     def _confirmed(self, found: Survey) -> list[Sighting]:

@@ -15,6 +15,8 @@ FEWEST_POINTS = 400  # with fewer, the pose from SLAM is the better guess
 STEEPEST = 1.2  # on a steeper slope a cell's height depends on the direction it is seen from
 FLATTEST = 0.2  # a gentler slope may be the camera's own pattern, which moves with the camera
 SLIDING_M = 0.0004  # in one frame: the dish is being moved, so fit as for a moving camera
+EDGE_M = 0.0015  # a cell that smoothing moves further is beside an edge, and its slope is false
+LEAST_TURN_INFORMATION_M4 = 1.5e-7  # a tenth of what one heap gives; below it a turn is not fitted
 COARSE_M = 0.012  # how far off a pose from SLAM or from a search may be
 DAMPING = np.array([8.0, 8.0, 0.02, 1.0, 0.02, 0.02])  # holds what the shape leaves free
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
@@ -39,7 +41,7 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     """What `refine` fits to: each cell's height, two slopes, and whether it is bare."""
     smooth_m = blur(height_m, np.isfinite(height_m), 1.5 * CELL_M)
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
-    usable = np.hypot(slope_x, slope_y) < STEEPEST
+    usable = (np.hypot(slope_x, slope_y) < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
     usable &= layout.inside | (height_m < MATCH_M)  # whatever stands beside the dish may move
     sloping = np.hypot(slope_x, slope_y) > FLATTEST
     layers = (
@@ -67,9 +69,14 @@ def refine(
         )
         if points < FEWEST_POINTS:
             break
-        x, y, yaw, rise, roll, pitch = np.linalg.solve(
-            hessian + np.tril(hessian, -1).T + np.diag(DAMPING), -gradient
-        )
+        hessian += np.tril(hessian, -1).T + np.diag(DAMPING)
+        point_m2 = (stride * np.linalg.norm(pose[:3, 3]) / frame.pinhole.fx) ** 2
+        if (
+            point_m2 / np.linalg.inv(hessian)[2, 2]
+            < LEAST_TURN_INFORMATION_M4 + point_m2 * DAMPING[2]
+        ):
+            hessian[2, 2] = 1e12
+        x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
         step[:3, 3] = x, y, 0 if still else rise

@@ -8,7 +8,7 @@ import numpy as np
 from .changes import Difference
 from .colour import SAME_FOOD, describe, distance, tones
 from .dishmap import DishMap
-from .layers import blur, grow, islands, nearest, reaching, wider_than
+from .layers import blur, grow, islands, nearest, reaching, shrink, wider_than
 from .pantry import CARRIED_S, RECOGNISED, Pantry, Taken
 from .segment import is_food
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
@@ -16,6 +16,7 @@ from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 THINNEST_M = 0.0025  # food must stand this high, unless its colour gives it away
 SMALLEST_NEW_FOOD_ML = 3.0
 PROBATION_S = 1.0
+PIT_M = 0.016  # the radius of a spoon
 PUSHED_SHARE = 0.5  # a gain that a loss beside it covers this far is the same food, moved
 MIXED_SHARE = 0.15  # of the stirred cells, for a food to be part of a mixture
 UNMIXED_SHARE = 0.6  # of the stirred cells that still look like one of the foods
@@ -81,6 +82,9 @@ def relabel(
     came = np.any([grow(each.cells, 4 * CELL_M) for each in arrivals if each.food_id], axis=0)
     kept = np.where(is_food_cell & ((food > 0) | came), beside, 0)
     food = np.where(region, nearest(np.where(region, kept, food), seen), food)
+    # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
+    in_pit = region & ~seen & (food == 0) & shrink(grow(food > 0, PIT_M), PIT_M)
+    food = np.where(in_pit, nearest(food, food > 0), food)
     return replace(layout, food=np.where(layout.inside & ~clutter, food, 0), clutter=clutter)
 
 

@@ -1,5 +1,6 @@
 """All the dishes, as they arrive, move and are cleared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +15,12 @@ from .findings import Finding, Whereabouts
 from .judge import Judge
 from .lookout import Lookout, Survey
 from .pantry import Pantry
+from .profiles import Profile
 from .survey import Sighting
 
 SEARCH_EVERY_S, CLEARED_S = 0.3, 4.0  # a dish that is not found again in this time was cleared
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
+SLID_M, SLID_COSINE, ONE_MOVE_S = 0.025, np.cos(np.radians(20)), 2.0  # a move worth an entry
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
 
@@ -44,14 +47,16 @@ class _Place:
     dish: Dish
     judge: Judge
     anchor: Anchor
+    announced: Anchor  # where it was last said to be
+    announced_s: float = -np.inf
     left_s: float | None = None  # when the dish was last here, if it has gone
     searched_s: float = -np.inf
     cleared: bool = False
 
 
 class Tabletop:
-    def __init__(self, slam: Slam) -> None:
-        self._slam, self._lookout, self._pantry = slam, Lookout(), Pantry()
+    def __init__(self, slam: Slam, profiles: Sequence[Profile] = ()) -> None:
+        self._slam, self._lookout, self._pantry = slam, Lookout(profiles), Pantry()
         self._places: list[_Place] = []
         self._table: Anchor | None = None
 
@@ -102,7 +107,7 @@ class Tabletop:
             place.left_s = None if dish.seated else frame.time_s
             if time_to_judge:
                 changed = difference(dish.map)
-                if dish.has_turned(frame, changed):
+                if dish.has_turned(frame, changed) or self._has_slid(place):
                     return self._found(place, frame, fix, "moved")
                 findings = place.judge.judge(frame, changed)
         elif frame.time_s - place.searched_s >= SEARCH_EVERY_S and dish.in_picture(frame, guess):
@@ -137,13 +142,20 @@ class Tabletop:
         dish_id, first = len(self._places) + 1, replace(first, layout=layout)
         dish = Dish(dish_id, first, sighting.radius_m, liquids, frame.time_s)
         anchor = Anchor.at(world_from_dish, found.fix.keyframe_id, self._slam)
-        self._places.append(_Place(dish, Judge(dish, set(ids[1:]), self._pantry), anchor))
+        self._places.append(_Place(dish, Judge(dish, set(ids[1:]), self._pantry), anchor, anchor))
         return self._found(self._places[-1], frame, found.fix, "arrived")
 
+    def _has_slid(self, place: _Place) -> bool:
+        shift = np.linalg.inv(place.announced.in_world(self._slam)) @ place.dish.world_from_dish
+        return bool(np.linalg.norm(shift[:2, 3]) > SLID_M or shift[0, 0] < SLID_COSINE)
+
     def _found(self, place: _Place, frame: Frame, fix: Fix, change: str) -> list[Finding]:
-        place.left_s, place.cleared = None, False
+        same_move = change == "moved" and frame.time_s - place.announced_s < ONE_MOVE_S
         self._hang(place, fix)
-        return [Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)]
+        place.left_s, place.cleared, place.announced = None, False, place.anchor
+        place.announced_s = frame.time_s if change == "moved" else -np.inf
+        found = Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)
+        return [] if same_move else [found]
 
     def _clear(self, place: _Place) -> list[Finding]:
         dish, place.cleared = place.dish, True

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from ..completion.movement import Movement, Portion
+from ..completion.movement import Measurement, Movement, Portion
+from ..foods.findings import Change
 from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
 from .handling import PUT_BACK_S, Handling
 from .ledger import Ledger
@@ -38,6 +39,12 @@ class Bookkeeper:
             self.ledger.enter(event)
         return events
 
+    def book(self, measurement: Measurement, now_s: float) -> list[Event]:
+        events = [event for portion in measurement.portions for event in self.serve(portion)]
+        if isinstance(found := measurement.finding, Change) and found.mixed:
+            events += self.mix(found.mixed, found.cause.time_s)
+        return events + self.explain(measurement.movements, now_s)
+
     def serve(self, portion: Portion) -> list[Event]:
         volume = Volume.around(portion.ml, portion.sd_ml)
         wide = volume.high_ml - volume.low_ml > WIDE_INTERVAL * volume.ml
@@ -61,6 +68,7 @@ class Bookkeeper:
     def explain(self, movements: list[Movement], now_s: float) -> list[Event]:
         """The movements are those of one change."""
         movements = [replace(each, food_id=self._drawn_on(each.food_id)) for each in movements]
+        movements = [each for each in movements if each.food_id in self.ledger.foods]
         if not movements:
             return []
         case = next((c for c in reversed(self._cases) if c.handling.absorb(movements[0])), None)
@@ -87,7 +95,7 @@ class Bookkeeper:
         for food_id, served in self.ledger.foods.items():
             left = self.ledger.balance(food_id).left
             gone = not set(on_dishes) & self._mixtures.get(food_id, {food_id})
-            if left.ml < 0 or (gone and left.ml > 0):
+            if left.ml < 0 or (gone and left.ml > 0.05):
                 accounts = Account.DISH, Account.UNEXPLAINED
                 source, target = accounts if left.ml > 0 else accounts[::-1]
                 whose = round(now_s, 3), next(self._ids), food_id, served.dish_id

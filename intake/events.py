@@ -89,7 +89,7 @@ class Mixed(Entry, frozen=True):
 
 class Named(Entry, frozen=True):
     food_id: int
-    name: str
+    name: str  # empty if the food was looked at and nothing fitted it well enough
     score: float
     solid: bool = True  # measured as whole pieces, rather than as a heap that holds air
 

@@ -22,7 +22,7 @@ ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more t
 FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
 NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
-RESHAPED_SD, RETURNED_SD = 0.08, 0.015
+RESHAPED_SD, RETURNED_SD = 0.15, 0.015
 
 
 @dataclass

@@ -1,0 +1,45 @@
+"""The pictures that go with the ledger: each dish as last measured, and each transfer's evidence."""
+
+import numpy as np
+
+from ..completion.movement import Measurement
+from ..completion.shape import Shape
+from ..foods.dish import Dish
+from ..foods.findings import Change
+from ..foods.surface import Snapshot
+from .events import Event, Transfer
+from .update import DishState, Evidence
+
+REVISABLE = 32  # transfers: an older one is past revising
+
+
+class Album:
+    def __init__(self) -> None:
+        self._dishes: dict[int, tuple[Snapshot, dict[int, Shape]]] = {}
+        self._evidence: list[Evidence] = []
+        self._befores: dict[int, np.ndarray] = {}
+
+    def add(self, measurement: Measurement, events: list[Event]) -> None:
+        found = measurement.finding
+        if measurement.shapes:
+            snapshot = found.after if isinstance(found, Change) else found.snapshot
+            _, shapes = self._dishes.get(found.dish_id, (snapshot, {}))
+            self._dishes[found.dish_id] = snapshot, shapes | measurement.shapes
+        if isinstance(found, Change):
+            for event in events:
+                if isinstance(event, Transfer):  # a revised one keeps its first "before"
+                    before = self._befores.setdefault(event.id, _picture(found.before))
+                    self._evidence.append(Evidence(event.id, before, _picture(found.after)))
+            self._befores = dict(list(self._befores.items())[-REVISABLE:])
+
+    def state_of(self, dish: Dish) -> DishState:
+        snapshot, shapes = self._dishes.get(dish.id) or (dish.snapshot, {})
+        return DishState(dish.id, dish.world_from_dish, snapshot, shapes)
+
+    def take_evidence(self) -> list[Evidence]:
+        evidence, self._evidence = self._evidence, []
+        return evidence
+
+
+def _picture(snapshot: Snapshot) -> np.ndarray:
+    return np.nan_to_num(snapshot.surface.colour).astype(np.uint8)
