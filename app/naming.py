@@ -28,7 +28,7 @@ from .session import PICTURES
 LOOK_EVERY_S = 0.5
 CHOOSE_AFTER_S = 1.0  # the best of a few looks, so that a blurred one is passed over
 CLEAR, USABLE = 0.93, 0.6  # shares of a food that show; the second, if it never shows more
-MOST_VIEWS = 3  # each costs the model most of a second
+MOST_VIEWS = 3  # each costs the model about a second
 BETTER, COMPARABLE = 1.5, 0.6  # a further view's detail over the best so far: as before, or turned
 TURNED = np.cos(np.radians(20))
 PATIENCE_S = 120  # for one answer, once the meal is over

@@ -15,9 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import skimage
-from PIL import Image
-from sklearn.svm import LinearSVC
-
 from mealscope.foods.naming.encoder import Encoder
 from mealscope.foods.naming.learned import LearnedModel
 from mealscope.foods.naming.learning import Tag, learn
@@ -25,6 +22,8 @@ from mealscope.foods.naming.lesson import distinct_photos
 from mealscope.foods.naming.photos import read_photo
 from mealscope.foods.naming.sheet import DOUBTFUL
 from mealscope.foods.naming.vocabulary import Vocabulary, food_phrase
+from PIL import Image
+from sklearn.svm import LinearSVC
 
 RIGHT, YUMMY, COPIES, SEEDS = 24, 6, 3, (1, 2, 3)
 MIXES = {"half other foods, half no food": 12, "all other foods": 0}  # pictures with no food

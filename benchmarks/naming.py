@@ -9,7 +9,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-
 from mealscope.app.naming import name_still
 from mealscope.app.settings import Settings
 from mealscope.app.still import measure_still, read_frame
@@ -18,10 +17,9 @@ from mealscope.foods.naming.namer import Namer
 from mealscope.foods.naming.photos import read_photo
 from mealscope.foods.naming.usda import matches, read_usda
 
-MENU = (
-    "olives, potatoes, mandarin, strawberries, grapes, apple, banana, tomato, broccoli, carrots, "
-    "rice, bread, chicken, sausage, peas, beans, almonds, pasta, egg, cheese"
-).split(", ")
+MENU = ["olives", "potatoes", "mandarin", "strawberries", "grapes", "apple", "banana", "tomato"]
+MENU += ["broccoli", "carrots", "rice", "bread", "chicken", "sausage", "peas", "beans", "almonds"]
+MENU += ["pasta", "egg", "cheese"]
 LOOKALIKES = ["lasagna", "quiche", "pork chop", "meatballs", "salmon", "rice"]
 FOCAL_PX = 617
 PLATES = {  # depth units a metre; for each food a pixel on it, and Nutrition5k's weighed grams

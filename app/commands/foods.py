@@ -134,13 +134,13 @@ def _draft(label: str, words: str, entries: list["Entry"], ask: bool) -> "MenuFo
 
 
 def _figures(food: "MenuFood") -> str:
+    from ...foods.naming.menu import DENSITY_OF
+
     energy = "no energy" if food.kcal_per_100g is None else f"{food.kcal_per_100g:g} kcal/100 g"
     if food.density_g_per_ml is None:
         return f"{energy}, no density"
-    meant = {"heap": " as a heap, air included", "piece": " for a piece", "any": ""}[
-        food.density_of
-    ]
-    return f"{energy}, {food.density_g_per_ml:.2f} +/- {food.density_sd_g_per_ml:.2f} g/mL{meant}"
+    density = f"{food.density_g_per_ml:.2f} +/- {food.density_sd_g_per_ml:.2f} g/mL"
+    return f"{energy}, {density} for {DENSITY_OF[food.density_of]}"
 
 
 @foods.command()

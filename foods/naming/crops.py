@@ -14,7 +14,7 @@ HALO_M = 0.006  # kept round a food, for its true edge and its shadow
 MARGIN = 1.3  # a crop's side over the food's length
 SMALLEST_SIDE_M = 0.08  # so that one berry is not blown up into a blur
 SIDE_PX = 224
-UNCROWDED = 0.05  # a cut-out of less weight is not worth its time
+UNCROWDED = 0.05  # a picture of less weight is not worth its time
 BRIGHT, MOST_GAIN = (
     235,
     2.0,
@@ -35,10 +35,11 @@ class Glimpse:
     direction: np.ndarray  # from the food towards the camera, in the dish's frame
 
     def crops(self) -> list[tuple[np.ndarray, float]]:
-        """Square uint8 RGB pictures, with weights: the food on its dish, then cut out of it.
+        """Square uint8 RGB pictures, with weights: the food on its dish, mirrored, and in focus.
 
-        The first reads better, but a neighbour may steal it, so the second counts for as much as
-        the neighbours show. Neither shows what is off the dish.
+        The model reads a food best among its surroundings, but may read a neighbour instead. So
+        the last blurs all else, and counts for as much as the neighbours show. None shows what
+        is off the dish.
         """
         layout = self.snapshot.layout
         own = layout.food == self.food_id
@@ -66,17 +67,16 @@ class Glimpse:
         lit = max(backdrop.max(), np.quantile(colour.max(axis=2), 0.95), 1)
         gain = np.clip(BRIGHT / lit, 1, MOST_GAIN)
 
-        def finished(mask: np.ndarray) -> np.ndarray:
-            inner = cv2.erode(cut(mask.astype(np.float32)), np.ones((3, 3)))
-            alpha = cv2.GaussianBlur(inner, (0, 0), 1.0)[..., None]
-            blend = (gain * (alpha * colour + (1 - alpha) * backdrop)).clip(0, 255).astype(np.uint8)
-            scaling = cv2.INTER_AREA if side > SIDE_PX else cv2.INTER_CUBIC
-            return cv2.resize(blend, (SIDE_PX, SIDE_PX), interpolation=scaling)
+        def blended(mask: np.ndarray, front: np.ndarray, back: np.ndarray) -> np.ndarray:
+            alpha = cv2.GaussianBlur(_resized(cut(mask.astype(np.float32))), (0, 0), 3)[..., None]
+            return (alpha * front + (1 - alpha) * back).clip(0, 255).astype(np.uint8)
 
+        on_dish = blended(dish, gain * _resized(colour), gain * backdrop)
         crowding = 1 - float(surely.sum() / cut((surely | others).astype(np.uint8)).sum())
-        if crowding < UNCROWDED:
-            return [(finished(dish), 1.0)]
-        return [(finished(dish), 1 - crowding), (finished(alone), crowding)]
+        crops = [(each, (1 - crowding) / 2) for each in (on_dish, cv2.flip(on_dish, 1))]
+        if crowding > UNCROWDED:
+            crops.append((blended(alone, on_dish, cv2.GaussianBlur(on_dish, (0, 0), 9)), crowding))
+        return crops
 
     def _drawn(self, points_m: np.ndarray, reach_m: float) -> np.ndarray:
         """The pixels within reach of some points in the dish's frame."""
@@ -119,6 +119,11 @@ def glimpse(
     detail = float(area_px * np.sqrt(1 + sharpness))
     direction = towards_m / np.linalg.norm(towards_m)
     return Glimpse(frame, dish_from_camera, snapshot, food_id, clear, detail, px_per_m, direction)
+
+
+def _resized(image: np.ndarray) -> np.ndarray:
+    scaling = cv2.INTER_AREA if len(image) > SIDE_PX else cv2.INTER_CUBIC
+    return cv2.resize(image, (SIDE_PX, SIDE_PX), interpolation=scaling)
 
 
 def _dish_colour(snapshot: Snapshot) -> np.ndarray:

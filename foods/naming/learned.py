@@ -13,7 +13,8 @@ VERSION = 1
 FILE = "model.json"
 MOST_BYTES = 100_000_000  # a food takes 15 kB
 LOGITS_PER_MARGIN = 4.0  # a photo on the SVM's margin is 98% sure
-UNLIKE, LIKENESS_SD = 0.55, 0.04  # 9 in 10 photos of unrelated dishes are less alike than this
+ALLOWANCE = 0.15  # of the margin: sifting keeps the typical photos, so unseen ones score lower
+UNLIKE, LIKENESS_SD = 0.52, 0.04  # most photos of unrelated dishes are less alike than this
 
 
 class LearnedFood(msgspec.Struct, frozen=True):
@@ -32,7 +33,7 @@ class LearnedModel(msgspec.Struct, frozen=True):
     def scores(self, features: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
         """From 0 to 1, for each picture and food. At most one food scores above a half."""
         weights = np.array([food.weights for food in self.foods])
-        margins = features @ weights.T + [food.bias for food in self.foods]
+        margins = features @ weights.T + [food.bias + ALLOWANCE for food in self.foods]
         likeness = vocabulary.likeness(features, np.array([food.prototype for food in self.foods]))
         return np.minimum(shares(margins), expit((likeness - UNLIKE) / LIKENESS_SD))
 

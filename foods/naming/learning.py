@@ -21,9 +21,9 @@ LINKED_SHARE = 0.4  # of a tag's photos; under the half that is right, and over 
 DAMPING = 0.85  # PageRank's
 TOP_SHARE = 0.3  # of a tag's photos; well under the half that is right
 MOST_EXAMPLES = 1000  # ranked, or on one side of an SVM; more add time and nothing else
-SAME_DISH = 0.65  # the likeness of two photos' dishes; unrelated ones stay below it
+SAME_DISH = 0.6  # the likeness of two photos; those of unrelated dishes stay below it
 LIKENESS_SPREAD = 0.2  # how much less like their prototype than the top photos right ones may be
-LEAST_SHARE = 1 / 3  # of a tag's food photos that must show one dish
+LEAST_SHARE = 0.3  # of a tag's food photos that must show one dish
 LEAST_VISUALNESS = 0.57  # chance is 0.5; three foods, each half mixed with the others, reach 0.62
 CLEAR_SHARE = 0.42  # one dish in this share of its photos, claimed by no other tag, is enough
 TWIN_DISTANCE = 0.15  # squared, between two tags' prototypes, over the variance of their photos
@@ -143,7 +143,9 @@ def _choose(tags: list[Tag], features: np.ndarray, vocabulary: Vocabulary) -> li
     chosen: list[Tag] = []
     for tag in sorted(tags, key=lambda tag: -(tag.visualness or 0)):
         twin = next((each for each in chosen if _are_twins(tag, each, features)), None)
-        share = np.mean(_likeness(tag, features, vocabulary)[tag.food] > SAME_DISH)
+        # Against each top photo, not their mean, which would resemble every food of a mixture.
+        pairs = vocabulary.likeness(features[_sample(tag.food)], features[_sample(tag.examples)])
+        share = np.mean(np.median(pairs, axis=1) > SAME_DISH)
         visual = (tag.visualness or 0) >= LEAST_VISUALNESS
         if len(tag.confirmed) >= max(FEWEST_CONFIRMED, LEAST_SHARE * len(tag.food)):
             pass  # a person vouches for it
@@ -201,7 +203,7 @@ def _train(
 ) -> tuple[LearnedFood, np.ndarray]:
     """A tag's classifier, and each photo's margin from one that was trained without it."""
     # A photo that merely lacks the tag may still show this food, so it is no counter-example.
-    against = ~is_food | (_likeness(tag, features, vocabulary) < SAME_DISH - 2 * LIKENESS_SD)
+    against = ~is_food | (_likeness(tag, features, vocabulary) < SAME_DISH)
     against[[photo for other in learnable for photo in other.examples]] = True
     against[[photo for photo, keep in tag.verdicts.items() if not keep and is_food[photo]]] = True
     against[tag.examples] = False

@@ -16,8 +16,13 @@ DENSITIES_G_PER_ML = (0.01, 2.5)  # from below popcorn to above salt
 MOST_KCAL_PER_100G = 902  # pure fat
 KJ_PER_KCAL = 4.184
 
-# What a density is of: pieces with the air between them, one piece, or the food however it lies.
-DENSITY_OF = {"heap": "heap", "bulk": "heap", "cup": "heap", "piece": "piece", "any": "any"}
+DENSITY_OF = {
+    "piece": "one piece, with no air",
+    "cup": "a cup of pieces, air included",
+    "heap": "pieces as they lie on the plate, air included",
+    "grains": "a heap of bits too small to measure singly, air included",
+    "any": "the food however it lies",
+}
 
 
 def _spellings(stems: str, units: str) -> list[str]:
@@ -81,13 +86,18 @@ class MenuFood:
         if density is None:
             return None
         spread = ASSUMED_DENSITY_SD if sd is None else sd / density
-        if solid is None or self.density_of in ("any", "piece" if solid else "heap"):
+        kind = self.density_of
+        if solid is None or kind in ("any", "grains", "piece" if solid else "heap"):
             return density, density * spread
-        if solid:
-            density = min(density / PACKING, max(density, WET_FOOD_G_PER_ML))
+        if kind == "piece":
+            poured, whole = density * PACKING, density
         else:
-            density *= PACKING
-        return density, density * math.hypot(spread, PACKING_SD / PACKING)
+            poured, whole = density, min(density / PACKING, max(density, WET_FOOD_G_PER_ML))
+        if solid:
+            return whole, whole * math.hypot(spread, PACKING_SD / PACKING)
+        # On a plate, pieces lie one or two deep: anywhere from no air to a cup's, evenly likely.
+        density = (poured + whole) / 2
+        return density, math.hypot(density * spread, (whole - poured) / math.sqrt(12))
 
     def portion(self, ml: float, sd_ml: float = 0.0, solid: bool | None = None) -> Portion:
         """What a volume holds. The density's error is shared by all portions of this food."""
@@ -182,9 +192,9 @@ def _food(row: Row) -> MenuFood:
     density_sd = row.number("density_sd_g_per_ml", "g/ml", minimum=0)
     if density and density_sd and density_sd > density:
         raise row.error("density_sd_g_per_ml", "it is above the density. Give g/mL, not per cent.")
-    density_of = DENSITY_OF.get(stem(key(row.text("density_of"))) or "any")
-    if density_of is None:
-        choices = "heap (pieces and the air between), piece (one of many) or any (as mash or soup)"
+    kinds = {stem(kind): kind for kind in DENSITY_OF} | {"": "any", "bulk": "heap"}
+    if (density_of := kinds.get(stem(key(row.text("density_of"))))) is None:
+        choices = "; ".join(f"{kind} for {meaning}" for kind, meaning in DENSITY_OF.items())
         raise row.error("density_of", f"{row.text('density_of')!r} is unclear. Write {choices}.")
     columns = ("protein_g_per_100g", "fat_g_per_100g", "carbohydrate_g_per_100g")
     protein, fat, carbohydrate = (row.number(column, "g", minimum=0) for column in columns)

@@ -18,6 +18,7 @@ VOLUME = re.compile(rf"(?:1 serving\W+)?(\d+/[1-9]|\d*\.?\d+) ({'|'.join(ML)})s?
 NOT_AS_LISTED = re.compile(r"yield|unprepared|to make|shell|with pits|with hulls|dry|crumbs|sifted")
 CRUSHED = re.compile(r"mashed|pur[eé]e|melted")
 SMOOTH = re.compile(r"mashed|pur[eé]e|^ice cream|^frozen yogurt|^oil|^sherbet|mousse|whipped")
+FINE = re.compile(r"\b(peas|corn|rice|seeds|ground|grated|shredded|lettuce|spinach|coleslaw)\b")
 AIRLESS_G_PER_ML = 0.93  # a cup that weighs this much has no room for gaps
 
 # Assumed, as USDA publishes none: the standard deviation of a density, as a share of it.
@@ -44,6 +45,7 @@ KINDS = _stems(
 KEPT = _stems("frozen canned")
 EATEN_RAW = _stems("tomato cucumber lettuce celery radish pepper watercress arugula endive")
 FRUIT_AND_NUTS = ("09", "12")  # the first digits of an id are its food group
+GRAINS_AND_PULSES = ("08", "16", "20")
 ANOTHER_FOOD = 7  # the oddness of an entry that would give wrong figures
 
 
@@ -64,7 +66,8 @@ class Entry:
 
     def _density(self, name: str) -> tuple[float, float, str, str] | None:
         """From the largest measure that is a volume of this food in the form that `name` means."""
-        smooth = bool(SMOOTH.search(f"{' '.join(_spelled_out(self.description))} {name.lower()}"))
+        words = " ".join(_spelled_out(self.description))
+        smooth = bool(SMOOTH.search(f"{words} {name.lower()}"))
         options = []
         for grams, measure in self.measures:
             volume = VOLUME.match(" ".join(measure.lower().split()))
@@ -80,7 +83,8 @@ class Entry:
                 spread, density_of = SMOOTH_SD, "any"
             else:
                 spread = CUP_OF_PIECES_SD if volume[2] == "cup" else SPOON_OF_PIECES_SD
-                density_of = "heap"
+                fine = self.id.startswith(GRAINS_AND_PULSES) or FINE.search(f"{words} {volume[3]}")
+                density_of = "grains" if fine else "cup"
             found = grams / ml, spread, density_of, f"{' '.join(measure.split())} = {grams:g} g"
             options.append(((crushed == smooth, ml), found))
         return max(options, key=lambda each: each[0])[1] if options else None
