@@ -86,6 +86,10 @@ def read_contents(
 
     # What stands on it.
     food = _coloured_food(height_m, floor, inside & coloured & ~glaze & ~intruder, beyond_m) | pale
+    # Where colour cannot show a food's thin edge, height must.
+    faint = layers.wider_than(food & (distance(tone, colours.tone) < SAME_FOOD), PALE_WIDTH_M)
+    skirt = glaze & layers.grow(faint, SKIRT_M) & _raised(height_m, floor, 1.0)
+    food |= layers.reaching(faint | skirt, faint)
     food = _whole(food & ~_halo(tone, food, colours.tone), raised | ~seen, seen | coloured) & inside
     for part in layers.islands(food):
         on_edge = np.median(beyond_m[part]) > -SKIRT_M
