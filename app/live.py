@@ -2,6 +2,7 @@
 
 import math
 import queue
+import sys
 import threading
 import time
 from collections import deque
@@ -25,6 +26,9 @@ RECORDING = "recording.mcap"
 BACKLOG_FRAMES = 8  # rides out a slow step, and delays a bite's announcement by 0.3 s at most
 SILENCE_S = 2 * STALL_S  # a camera takes over a second to start
 WAKE_S = 0.1
+# The recorder asks for the interpreter some fifty times a frame. At Python's usual 5 ms a turn, a
+# stretch of plain Python in the analysis would hold it to a few frames a second.
+TURN_S = 0.0002
 SILENT = "The camera sends nothing. Check its cable: the session resumes when it is back."
 HOW_TO_END = "Any key adds a marker, and Ctrl-C finishes."
 STILL_RECORDING = "The recording goes on: finish the meal, and replay it later."
@@ -180,6 +184,8 @@ def _watch(
         return check.findings(update, capture.frames, temperature_c())
 
     with ExitStack() as stack:
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(TURN_S)
         stack.callback(report)
         if recorder:
             stack.callback(recorder.close)
@@ -214,5 +220,5 @@ def _watch(
 def _faults(capture: Capture, recorder: LiveRecorder | None) -> list[str]:
     faults = [SILENT] if capture.silent_s > SILENCE_S else []
     if recorder and recorder.trouble:
-        faults.append(f"Not recording: {recorder.trouble}. The analysis goes on. Free some space.")
+        faults.append(f"Not recording: {recorder.trouble}. The analysis goes on.")
     return faults

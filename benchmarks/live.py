@@ -88,6 +88,7 @@ def measure(path, out, seconds):
     steps_ms = np.percentile(runner.steps_s, [50, 99, 100]) * 1000
     delays_s = [runner.announced_s.get(b.id, math.inf) - feeder.started_s - b.time_s for b in live]
     live_ml, again_ml = (sum(bite.volume.ml for bite in bites) for bites in (live, again))
+    change = again_ml / (live_ml or math.nan) - 1
     same = len(live) == len(again) and all(
         abs(a.time_s - b.time_s) < 0.5 for a, b in zip(live, again, strict=True)
     )
@@ -99,7 +100,7 @@ def measure(path, out, seconds):
         "cores in use, feeder included": f"{feeder.cpu_s / 60 / minutes:.2f}",
         "s from leaving the dish to announced": " ".join(f"{each:.1f}" for each in delays_s),
         "bites: live, replay": f"{len(live)}, {len(again)} ({'the same' if same else 'DIFFERENT'})",
-        "mL: live, replay": f"{live_ml:.1f}, {again_ml:.1f} ({again_ml / (live_ml or math.nan) - 1:+.1%})",
+        "mL: live, replay": f"{live_ml:.1f}, {again_ml:.1f} ({change:+.1%})",
     }.items():
         print(f"  {name:38}{value}")
 

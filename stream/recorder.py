@@ -21,7 +21,7 @@ COLOUR_TOPIC = "/mealscope/color/image/compressed"
 COLOUR_INFO_TOPIC = "/mealscope/color/camera_info"
 OPTICAL_FRAME = "camera_depth_optical_frame"
 
-JPEG_QUALITY = 85  # with a real camera's noise, 90 would pass 300 MB a minute at 640x480
+JPEG_QUALITY = 80  # 35 kB beside the depth's 110; at 90, a minute at 640x480 passes 300 MB
 RESERVE_BYTES = 100 * 2**20  # left free on a filling disk, for the event log and the report
 
 

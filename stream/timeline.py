@@ -4,7 +4,7 @@ from collections import deque
 
 LONGEST_PAUSE_S = 1800.0  # a longer step in a file is the clock being set, not a break in the meal
 LATE_S = 0.2  # a picture up to this much older than the last is a straggler, not a jump back
-CLOCKS_AGREE_S = 1.5  # pictures may queue for a second on their way in
+CLOCKS_AGREE_S = 1.5  # how far a camera's clock may get ahead of the computer's in one step
 
 
 class Timeline:
