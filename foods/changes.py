@@ -22,7 +22,8 @@ GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, we
 REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
 # A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
 # also pass a share of its volume, since its slopes are measured less well than a level.
-LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 2.0, 0.02
+LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.0, 0.008
+SMALLEST_SPOONFUL_ML = 2.0
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,10 @@ def settled_changes(dish: DishMap, arms: Arms, changed: Difference) -> Iterator[
             part = changed.within(area)
             cause = cause_of(dish, arms, part.cells)
         waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], RESTING_SHARE)
-        at_work = area.ravel()[arms.tip].any() or resting[part.cells].mean() < RESTING_SHARE
-        if not at_work and (waited_s > PATIENCE_S or not (busy & area).any()):
+        if area.ravel()[arms.tip].any() or resting[part.cells].mean() < RESTING_SHARE:
+            continue
+        at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[arms.tip].any()
+        if waited_s > PATIENCE_S or not at_work:
             yield Settled(part, cause, disturbed)
 
 
@@ -133,10 +136,10 @@ def even_change(
     cells = int(food.sum()) if liquid else len(rise_m)
     ml = float(rise_m.mean()) * cells * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
-    least_ml = SMALLEST_EVEN_ML + (0 if liquid else NIBBLES_SHARE * held_ml)
+    least_ml = SMALLEST_SPOONFUL_ML if liquid else SMALLEST_EVEN_ML + NIBBLES_SHARE * held_ml
     if -ml < least_ml:
         return None
-    if -ml < (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_of_sum_m(cells) * CELL_ML_PER_M:
+    if -ml < (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food):
         return None
     visits = arms.visits(grow(food, ON_THE_SPOT_M), booked_s - SETTLE_S)
     if visits:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ..stream.frame import Frame, Pinhole, Pose
@@ -23,6 +24,7 @@ TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of
 TURN_EVERY_S = 0.5
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
 STEADY_S = 1.0
+SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
 
 
 class Dish:
@@ -37,7 +39,7 @@ class Dish:
         self.in_sight = self.seated = True
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
-        self._shifted_s = time_s
+        self._shifted_s, self._food_touched_s = time_s, -np.inf
 
     @property
     def snapshot(self) -> Snapshot:
@@ -51,7 +53,9 @@ class Dish:
         self.in_sight = self.in_picture(frame, guess)
         if not self.in_sight:
             return False
-        fitted = refine(layers.target, frame, self.placement, still, layers.jump_m)
+        # Food that is being pushed about would drag the map round with it.
+        turn = frame.time_s - self._food_touched_s > STEADY_S
+        fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
         pose = fitted.dish_from_depth
         seen = look(frame, pose, self._cells)
         self.seated = self._is_seated(seen)
@@ -60,8 +64,8 @@ class Dish:
         self.placement = fitted
         self.arms.observe(frame, pose, seen.height_m, layers)
         layers.fuse(frame, pose, seen, self.arms.hiding)
-        for liquid in self.liquids & set(layers.layout.food.ravel()[self.arms.tip].tolist()):
-            layers.forget(grow(layers.layout.food == liquid, 2 * CELL_M))
+        if len(self.arms.tip):
+            self._stir(frame.time_s)
         if frame.time_s - self._looked_s < LOOK_CLOSELY_EVERY_S:
             return False
         self._looked_s = frame.time_s
@@ -110,6 +114,18 @@ class Dish:
         if there < TURNED_SHARE * here:
             self._reseat(found)
         return bool(there < TURNED_SHARE * here)
+
+    def _stir(self, time_s: float) -> None:
+        """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
+        food = self.map.layout.food
+        touched = set(food.ravel()[self.arms.tip].tolist()) - {0}
+        self._food_touched_s = time_s if touched else self._food_touched_s
+        tip = np.zeros(food.shape, np.uint8)
+        tip.ravel()[self.arms.tip] = 1
+        across = 2 * round(SPOONFUL_M / CELL_M) + 1
+        self.map.forget(cv2.dilate(tip, np.ones((across, across), np.uint8)).view(bool))
+        for liquid in self.liquids & touched:
+            self.map.forget(grow(food == liquid, 2 * CELL_M))
 
     def _search(self, frame: Frame, near_from_camera: Pose, reach_m: float) -> Placement | None:
         found = replace(self.placement, dish_from_camera=near_from_camera)

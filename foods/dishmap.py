@@ -10,7 +10,7 @@ from ..stream.frame import Frame, Pose
 from .layers import blur, grow, nearest, spread, wider_than
 from .registration import target_of
 from .sightlines import SEEN_THROUGH, trace
-from .surface import CELL_M, Layout, Snapshot, Surface
+from .surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
 
 SETTLE_S = 0.35  # a cell that has kept its height for this long is at rest
 MEMORY_S = 0.6  # the recent heights average over about this long
@@ -106,13 +106,13 @@ class DishMap:
             self.noise_m += (spread(recent_m) - self.noise_m) / 2
             self.frame_noise_m += (spread(frame_m) - self.frame_noise_m) / 2
 
-    def noise_of_sum_m(self, cells: int) -> float:
-        """The standard deviation of the change in height, summed over this many adjacent cells."""
+    def noise_ml(self, region: np.ndarray) -> float:
+        """The standard deviation of a change in a region's volume, from the cells outside it."""
         rise_m = self.recent.height_m - self.settled.height_m
-        quiet = self.at_rest & (np.abs(rise_m) < self.change_m)
-        means_m = blur(rise_m, quiet, BLOTCH_M)[quiet & self.layout.inside]
+        quiet = self.at_rest & (np.abs(rise_m) < self.change_m) & ~region
+        blotch_m = spread(blur(rise_m, quiet, BLOTCH_M)[quiet]) or self.noise_m
         blotch_cells = 4 * np.pi * (BLOTCH_M / CELL_M) ** 2
-        return (spread(means_m) or self.noise_m) * float(np.sqrt(cells * blotch_cells))
+        return blotch_m * float(np.sqrt(region.sum() * blotch_cells)) * CELL_ML_PER_M
 
     def improve(self, cells: np.ndarray) -> None:
         """Average these unchanged cells into the map, unless an arm may have taken a little."""

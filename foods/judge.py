@@ -119,7 +119,7 @@ class Judge:
     ) -> Change:
         dish = self._dish
         before = dish.snapshot
-        noise_ml = dish.map.noise_of_sum_m(int(region.sum())) * CELL_ML_PER_M
+        noise_ml = dish.map.noise_ml(region)
         dish.map.book(region, now, layout)
         dish.views.restart(frame, dish.placement, len(region))
         return Change(dish.id, dish.world_from_dish, before, dish.snapshot, region, cause, noise_ml)

@@ -54,7 +54,12 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 def refine(
-    target: np.ndarray, frame: Frame, guess: Placement, still: bool, width_m: float
+    target: np.ndarray,
+    frame: Frame,
+    guess: Placement,
+    still: bool,
+    width_m: float,
+    turn: bool = True,
 ) -> Placement:
     """Fit a frame to a dish's map, ignoring points that are more than `width_m` off it.
 
@@ -71,10 +76,8 @@ def refine(
             break
         hessian += np.tril(hessian, -1).T + np.diag(DAMPING)
         point_m2 = (stride * np.linalg.norm(pose[:3, 3]) / frame.pinhole.fx) ** 2
-        if (
-            point_m2 / np.linalg.inv(hessian)[2, 2]
-            < LEAST_TURN_INFORMATION_M4 + point_m2 * DAMPING[2]
-        ):
+        turn_m4 = point_m2 * (1 / np.linalg.inv(hessian)[2, 2] - DAMPING[2])
+        if not turn or turn_m4 < LEAST_TURN_INFORMATION_M4:
             hessian[2, 2] = 1e12
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         step = np.eye(4)
@@ -83,7 +86,7 @@ def refine(
         drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still else 0
         guess = Placement(step @ guess.dish_from_camera, guess.depth_scale * (1 + drift))
         if still and np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M:
-            return refine(target, frame, guess, False, width_m)
+            return refine(target, frame, guess, False, width_m, turn)
     return guess
 
 

@@ -10,11 +10,12 @@ from .colour import SAME_FOOD, describe, distance, tones
 from .dishmap import DishMap
 from .layers import blur, grow, islands, nearest, reaching, shrink, wider_than
 from .pantry import CARRIED_S, RECOGNISED, Pantry, Taken
-from .segment import is_food
+from .segment import GREY, is_food
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 
 THINNEST_M = 0.0025  # food must stand this high, unless its colour gives it away
 SMALLEST_NEW_FOOD_ML = 3.0
+SPOON_ML = 15.0  # a smaller grey thing may be the head of a utensil whose neck has no depth
 PROBATION_S = 1.0
 PIT_M = 0.016  # the radius of a spoon
 PUSHED_SHARE = 0.5  # a gain that a loss beside it covers this far is the same food, moved
@@ -56,7 +57,11 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
         elif stayed and last and _is_remains(last, patch, ml, dish.time_s):
             arrivals.append(Arrival(patch, remains_of=last.food_id))
             pantry.last_taken = None
-        elif stayed and edible and ml > SMALLEST_NEW_FOOD_ML:
+        elif (
+            stayed
+            and edible
+            and ml > (SPOON_ML if np.hypot(*tone[:2]) < GREY else SMALLEST_NEW_FOOD_ML)
+        ):
             arrivals.append(Arrival(patch, pantry.add(tone), is_new=True))
         else:
             arrivals.append(Arrival(patch))

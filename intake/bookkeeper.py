@@ -12,6 +12,7 @@ from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
 from .handling import PUT_BACK_S, Handling
 from .ledger import Ledger
 
+EXCHANGED_ML = 8.0
 WORTH_REVISING = 0.002  # of a served volume
 WIDE_INTERVAL = 0.5  # of a served volume: beyond this it is hardly a measurement
 
@@ -41,8 +42,12 @@ class Bookkeeper:
 
     def book(self, measurement: Measurement, now_s: float) -> list[Event]:
         events = [event for portion in measurement.portions for event in self.serve(portion)]
-        if isinstance(found := measurement.finding, Change) and found.mixed:
-            events += self.mix(found.mixed, found.cause.time_s)
+        if isinstance(found := measurement.finding, Change):
+            # One food cannot turn into another: if it seems to, they cannot be told apart.
+            much = [each for each in measurement.movements if abs(each.ml) > EXCHANGED_ML]
+            exchanged = len({each.ml > 0 for each in much if not each.remains}) == 2
+            if mixed := found.mixed or (exchanged and [each.food_id for each in much]):
+                events += self.mix(mixed, found.cause.time_s)
         return events + self.explain(measurement.movements, now_s)
 
     def serve(self, portion: Portion) -> list[Event]:
