@@ -47,7 +47,7 @@ def summarise_table(
 ) -> Summary:
     meal = read_bite_table(table)
     meal = with_grams(
-        meal, read_weights(weights, meal) if weights else [], menu and read_menu(menu)
+        meal, read_weights(weights, meal) if weights else [], read_menu(menu) if menu else None
     )
     return summarise(meal, table_facts(table), timing, {})
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..stream.errors import InputError
-from ..stream.table import MAX_BYTES, Row, key, read_table
+from ..stream.table import MAX_BYTES, key, read_table
 from .agreement import Span
 from .bite_table import MOST_BITES
 
@@ -82,28 +82,26 @@ def _one(path: Path, events: list[Coded], label: str, wanted: str) -> list[Coded
 def _read_export(path: Path) -> list[Coded]:
     """A row is a point, an interval, or the start or stop of one."""
     events: list[Coded] = []
-    started: dict[tuple[str, ...], list[tuple[Row, float]]] = {}
+    started: dict[tuple[str, ...], list[Coded]] = {}
     for row in read_table(path, COLUMNS, [("start_s", "time_s")]):
         column = "start_s" if "start_s" in row.cells else "time_s"
         if (time_s := row.seconds(column)) is None:
             raise row.error(column, "it is empty. Give the event's time, or remove the row.")
         labels = tuple(map(row.text, ("behaviour", "annotation", "subject", "observation")))
         status = key(row.text("status") or row.text("behavior type"))
-        end_s = row.seconds("end_s")
+        end_s, state = row.seconds("end_s"), tuple(map(key, labels))
         if status.endswith("stop"):
-            if not started.get(labels):
+            if not started.get(state):
                 raise row.error(column, "this stop has no start. Add it, or remove the row.")
-            time_s, end_s = started[labels].pop(0)[1], time_s
+            time_s, end_s = started[state].pop(0).span_s[0], time_s
         elif status.endswith("start") and end_s is None:
-            started.setdefault(labels, []).append((row, time_s))
+            span_s = time_s, time_s + (row.seconds("duration_sf") or 0.0)  # if it is never stopped
+            started.setdefault(state, []).append(Coded(span_s, *labels))
             continue
         if end_s is not None and end_s < time_s:
             raise row.error(column, "the event ends before it starts. Correct one of its times.")
         events.append(Coded((time_s, time_s if end_s is None else end_s), *labels))
-    for labels, unstopped in started.items():
-        for row, time_s in unstopped:
-            events.append(Coded((time_s, time_s + (row.seconds("duration_sf") or 0.0)), *labels))
-    return events
+    return events + [each for unstopped in started.values() for each in unstopped]
 
 
 def _read_eaf(path: Path) -> list[Coded]:

@@ -57,7 +57,7 @@ def read_weights(path: Path, meal: Meal) -> list[Weight]:
                 if (first := lines.setdefault((kind, food_id), row.line)) != row.line:
                     label = meal.foods[food_id].label
                     raise row.error("food", f"row {first} covers {label!r} too. Keep one of them.")
-        weights.append(weight)
+        weights += [weight] if weight.eaten_g is not None or density else []
     if not lines:
         raise InputError(f"{path} gives no weight or density of any food in this meal. Fill it in.")
     return weights

@@ -125,7 +125,8 @@ class Meal:
 
     @property
     def dish_ids(self) -> list[int]:
-        return sorted({each.dish_id for each in [*self.foods.values(), *self.portions]} - {None})  # pyright: ignore
+        ids = {each.dish_id for each in [*self.foods.values(), *self.portions]}
+        return sorted(each for each in ids if each is not None)
 
     def of_food(self, food_id: int) -> "Meal":
         portions = [each for each in self.portions if each.food_id == food_id]
@@ -148,9 +149,7 @@ class Meal:
     def eaten(self, unit: str) -> Amount | None:
         if not self.knows(unit):
             return None
-        total = Amount(0.0, 0.0, 0.0)
-        for _, total in self.cumulative(unit):  # noqa: B007
-            pass
+        total = [Amount(0.0, 0.0, 0.0), *(each for _, each in self.cumulative(unit))][-1]
         on_the_scale = set().union(*(group for group in self.weighed if group <= self.foods.keys()))
         if unit == "g" and on_the_scale == self.foods.keys():
             return Amount(total.value)

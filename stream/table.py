@@ -1,5 +1,6 @@
 """Tables in and out: CSV and xlsx as people save them, and CSV that any program reads."""
 
+import codecs
 import csv
 import datetime
 import io
@@ -10,6 +11,7 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +41,7 @@ class Row:
     cells: dict[str, Cell]
     headings: dict[str, str]  # each column as the user spelled it
     marks: frozenset[str]  # the decimal marks of the table's numbers that read only one way
+    whole: frozenset[str]  # the columns that hold a whole number
     delimiter: str
 
     @property
@@ -77,12 +80,14 @@ class Row:
 
     def seconds(self, column: str) -> float | None:
         """A time, in seconds or as [h:]mm:ss."""
-        text = self.text(column)
+        text = unicodedata.normalize("NFKC", self.text(column)).removesuffix("s").strip()
         if clock := CLOCK.fullmatch(text):
             hours, minutes, seconds = clock.groups("0")
             return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
-        if not self.marks and DECIMAL.fullmatch(text):  # milliseconds, rather than thousands
-            return float(text.replace(",", "."))
+        # Three digits after every mark, and no whole number: milliseconds, rather than thousands.
+        if not self.marks and column not in self.whole and GROUPED.fullmatch(text):
+            with suppress(ValueError):
+                return float(text.replace(",", "."))
         return self.number(column, "s")
 
     def error(self, column: str, problem: str) -> InputError:
@@ -177,7 +182,8 @@ def _rows(
         if cells != header and any(cell != "" for cell in own.values()):
             body.append((line, own))
     marks = _decimal_marks(cell for _, cells in body for cell in cells.values())
-    return [Row(path, line, cells, headings, marks, delimiter) for line, cells in body]
+    whole = frozenset(n for _, cells in body for n, cell in cells.items() if str(cell).isdecimal())
+    return [Row(path, line, cells, headings, marks, whole, delimiter) for line, cells in body]
 
 
 def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
@@ -200,6 +206,8 @@ def _grids(path: Path) -> list[tuple[str, Grid]]:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
+        raise InputError(f"{path} is empty. Save the table again.")
     if data.startswith(b"PK\x03\x04"):
         return [("", grid) for grid in _sheets(path, data)]
     encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"

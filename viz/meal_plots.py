@@ -1,5 +1,7 @@
 """The figures in a meal's report."""
 
+from typing import Any
+
 import numpy as np
 
 from ..intake import curves
@@ -143,7 +145,8 @@ class MealPlots:
             bar = {"type": "bar", "x": x, "y": [1] * len(x), "width": 0.9, "hoverinfo": "x+name"}
             traces.append(bar | {"name": literal(food.label), "marker": {"color": colour(food.id)}})
         y = {"visible": False, "fixedrange": True}
-        return figure(traces, titled("Bite"), y, 130, barmode="overlay", showlegend=True)
+        x_axis = titled("Bite", dtick=1) if len(self.meal.bites) < 20 else titled("Bite")
+        return figure(traces, x_axis, y, 130, barmode="overlay", showlegend=True)
 
     @property
     def _recorded(self) -> bool:
@@ -152,7 +155,7 @@ class MealPlots:
     def _size(self, portion: Portion) -> float | None:
         return portion.amounts[self.unit].value if self.unit in portion.amounts else None
 
-    def _over_time(self, traces: list[Figure], y: Figure, height: int = 280, **more) -> Figure:  # noqa: ANN003
+    def _over_time(self, traces: list[Figure], y: Figure, height: int = 280, **more: Any) -> Figure:
         margin_s = 0.02 * (self.end_s - self.start_s) or 1.0
         span = [(self.start_s - margin_s) / self.tick_s, (self.end_s + margin_s) / self.tick_s]
         x = titled(f"Time ({'min' if self.tick_s == 60 else 's'})", range=span)

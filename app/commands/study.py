@@ -35,6 +35,7 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
 
     out = out or manifest.parent / f"{manifest.stem}-results"
     settings, timing = read_settings(options), Timing(**read_timing(options))
+    click.echo(f"Working in {out}. If this is interrupted, run it again to resume.", err=True)
     meals = run_study(
         manifest, out, settings, timing, options["scheduler"], options["workers"], _progress
     )

@@ -46,7 +46,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("name,grams\nrice,1e999\n", "too large"),
         ("Grams,grams\n1,2\n", "mean the same"),
         ("name,mass\nrice,1\n", "no header with grams or time_s"),
-        (b"", "no header"),
+        (b"", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a table"),
         (b"PK\x03\x04 cut short", "not an xlsx"),
     ],
@@ -61,6 +61,11 @@ def test_three_decimals_are_decimals_where_the_table_shows_it(tmp_path):
     assert read(tmp_path, "name;grams\na;1.234\nb;0.5\n")[0].number("grams") == 1.234
     assert read(tmp_path, "name;time_s\na;12.345\n")[0].seconds("time_s") == 12.345
     assert read(tmp_path, "grams\n1,5\n")[0].number("grams") == 1.5
+
+
+def test_a_time_with_a_thousands_mark_is_not_taken_for_milliseconds(tmp_path):
+    with pytest.raises(InputError, match="row 3"):
+        read(tmp_path, "name;time_s\na;980\nb;1.117\n")[1].seconds("time_s")
 
 
 def test_times_may_be_written_as_on_a_clock(tmp_path):
