@@ -1,6 +1,6 @@
 """The keyframes: where each is, what it saw, and which one suits a camera best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class Keyframe:
     last_used_s: float
     uses: int = 0  # frames tracked against it
     avoid_until_s: float = 0.0  # after it failed to match
+    view_uses: int = 0  # those of its uses that were of this view
+    former: "Keyframe | None" = None  # itself, with the earlier view that served longest
+
+    def renew(self, view: View, keyframe_from_view: Pose) -> None:
+        """The old view is kept in case the new one is mostly of a newspaper."""
+        if not self.former or self.view_uses > self.former.view_uses:
+            self.former = replace(self, former=None)
+        self.view, self.keyframe_from_view, self.view_uses = view, keyframe_from_view, 0
 
 
 class Atlas:

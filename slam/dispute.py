@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..stream.frame import Pose
-from .align import Alignment, Comparison, Guess, align, compare, linearise, shift_rad
+from .align import Alignment, Guess, align, shift_rad
+from .compare import Comparison, compare, linearise
 from .pyramid import Level
 from .template import DEPTH, GREY
 from .view import View

@@ -16,7 +16,7 @@ from .stillness import Watch, has_witnesses, is_negligible
 from .view import View
 
 ACCELERATION = np.repeat([1.5, 30.0], 3)  # m/s² and rad/s², one sd: heads turn more than they move
-SPEED_ERROR = np.repeat([0.03, 0.1], 3)  # m/s and rad/s, one sd, of the last measured velocity
+SPEED_ERROR = np.repeat([0.06, 0.2], 3)  # m/s and rad/s, one sd, of the last measured velocity
 SPEED = np.repeat([0.1, 0.5], 3)  # m/s and rad/s, one sd, along a direction that cannot be seen
 COAST_S = 0.4  # the velocity says nothing about later than this
 DRIFT_PER_ROOT_S = 1.5e-4  # depth scale as a random walk; a warming camera drifts 1% in minutes
@@ -46,6 +46,10 @@ class Odometry:
     def is_frozen(self) -> bool:
         return self._watch is not None
 
+    @property
+    def timing_s(self) -> np.ndarray:
+        return self._shutter.timing_s
+
     def rests(self, frame: Frame) -> bool:
         """The cheap test: True if the frozen pose holds for this frame too."""
         if self._watch and frame.time_s < self._audit_s and self._watch.sees_no_motion(frame):
@@ -66,7 +70,6 @@ class Odometry:
         found, guess = max(tried, key=lambda pair: (pair[0].is_plausible(), pair[0].agreement))
         if frame.time_s >= self._dispute_s and table_objects(self.view, found, guess):
             if rival := overrule(self.view, pyramid, found, guess):
-                self.view.doubt_all_but_ground()
                 self.disturbed = True
                 return rival
             self._dispute_s = frame.time_s + DISPUTE_PAUSE_S
@@ -82,11 +85,16 @@ class Odometry:
         )
         if negligible or not still:  # otherwise the alignment followed something else
             self.view.learn(found, now_s - self._aligned_s)
+        if self.disturbed:
+            self.view.doubt_all_but_ground()
         self.depth_gain = min(max(found.depth_gain, 1 - MAX_DRIFT), 1 + MAX_DRIFT)
         if not still:
             self._move(found, now_s - self.time_s)
             if not negligible:
                 self._view_from_rest, self._rest_since_s = measured, now_s
+                self.blind_s += now_s - self.time_s
+        if not found.is_blind:
+            self.blind_s = 0.0
         if now_s >= (self._audit_s if still else self._rest_since_s + SETTLE_S):
             self._view_from_rest, self._velocity = self.view_from_camera, np.zeros(6)
             self._watch, self._audit_s = Watch(frame, pyramid[0]), now_s + AUDIT_S
@@ -105,7 +113,7 @@ class Odometry:
         self._watch, self._rest_since_s = None, time_s
 
     def sweep(self, frame: Frame) -> Sweep:
-        return Sweep(self._velocity, frame.colour_lag_s, self._shutter.timing_s)
+        return Sweep(self._velocity, frame.colour_lag_s, self.timing_s)
 
     def guess_at(self, view_from_camera: Pose, frame: Frame) -> Guess:
         """With what is known of the sensor, and no firm belief in the pose."""
@@ -120,7 +128,6 @@ class Odometry:
         step = lie.log(lie.inverse(self.view_from_camera) @ found.view_from_camera)
         self._velocity = step / elapsed_s if elapsed_s <= COAST_S else np.zeros(6)
         self.view_from_camera, self._watch = found.view_from_camera, None
-        self.blind_s = self.blind_s + elapsed_s if found.is_blind else 0.0
         if found.free_directions:  # or it would coast along them for ever
             self._velocity *= np.exp(-elapsed_s / COAST_S)
         elif np.linalg.norm(self._velocity[3:] - self.view.sweep.velocity[3:]) > BRISK_RAD_S:

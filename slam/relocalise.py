@@ -6,6 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from ..stream.frame import Frame, Pose
+from . import lie
 from .align import Alignment, align
 from .atlas import Atlas, Keyframe
 from .odometry import Odometry
@@ -41,6 +42,11 @@ class Search:
         found = attempt(self._last, odometry.view_from_camera)
         if found.confirms(odometry.view_from_camera):
             return self._last, found
+        if former := self._last.former:
+            keyframe_from_camera = self._last.keyframe_from_view @ odometry.view_from_camera
+            pose = lie.inverse(former.keyframe_from_view) @ keyframe_from_camera
+            if (found := attempt(former, pose)).confirms(pose):
+                return former, found
         # A wearer looks back at what they mostly look at, which may have no corners at all.
         if (found := attempt(self._home, np.eye(4))).is_convincing():
             return self._home, found

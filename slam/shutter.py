@@ -12,9 +12,10 @@ import numpy as np
 from ..stream.frame import Pinhole, Pose
 from . import lie
 
-PRIOR_SD_S = np.array([0.005, 0.015])  # of the offset and the readout, about zero
+PRIOR_SD_S = np.array([0.005, 0.025])  # of the offset and the readout, about zero
 LIMITS_S = np.array([[-0.02, 0.0], [0.02, 0.04]])  # a readout takes at most one frame
-FRAME_SD_S = 0.03  # what one frame can tell at best, as its velocity is only roughly known
+MEMORY = 0.15  # the share of the frames so far that counts
+FRAME_SD_S = 0.01  # what one frame can tell at best, as its velocity is only roughly known
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,20 @@ class Sweep:
 class Shutter:
     """The evidence so far on the colour's offset and readout time, as normal equations."""
 
-    information: np.ndarray = field(default_factory=lambda: np.diag(PRIOR_SD_S**-2))
+    information: np.ndarray = field(default_factory=lambda: np.zeros((2, 2)))
     evidence: np.ndarray = field(default_factory=lambda: np.zeros(2))
     timing_s: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    frames: int = 0
 
     def updated(self, information: np.ndarray, evidence: np.ndarray) -> "Shutter":
-        """With one frame's normal equations added."""
+        """With one frame's normal equations added.
+
+        Robust weights pull each frame's answer towards the timing that it was aligned with, so
+        early answers are the worst, and only the latest part of them is remembered.
+        """
+        kept = self.frames / (self.frames + 1 / MEMORY)
         discount = np.linalg.inv(np.eye(2) + FRAME_SD_S**2 * information)
-        information = self.information + discount @ information
-        evidence = self.evidence + discount @ evidence
-        timing_s = np.clip(np.linalg.solve(information, evidence), *LIMITS_S)
-        return Shutter(information, evidence, timing_s)
+        information = kept * self.information + discount @ information
+        evidence = kept * self.evidence + discount @ evidence
+        timing_s = np.linalg.solve(information + np.diag(PRIOR_SD_S**-2), evidence)
+        return Shutter(information, evidence, np.clip(timing_s, *LIMITS_S), self.frames + 1)

@@ -55,8 +55,7 @@ class Watch:
 def is_negligible(motion: Pose, alignment: Alignment, range_m: float) -> bool:
     """Whether a motion of the camera is too small to matter, or to be told from noise."""
     twist = lie.log(motion)
-    tilt_rad = np.linalg.norm(twist[3:5]) / 2  # felt at the picture's edge, half a range out
-    small = max(shift_rad(twist, range_m), tilt_rad) < STILL_RAD
+    small = shift_rad(twist, range_m) < STILL_RAD
     return bool(small or twist @ alignment.information @ twist < SIGNIFICANT)
 
 

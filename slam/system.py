@@ -20,12 +20,12 @@ from .view import View, take_view
 MIN_SIDE_PX = 48  # far below any depth camera
 FAMILIAR = 0.8  # novelty below which an older keyframe takes over; the gap to 1 stops dithering
 RETRY_S = 0.3  # before another try at a keyframe that did not match
-THIN_OVERLAP = 0.4  # with less of its view in sight, a keyframe is left early
+THIN_OVERLAP, EARLY = 0.4, 0.4  # with less of its view in sight, a keyframe is left at this novelty
 STALE = 0.7  # a view of which less agrees with the scene is taken again...
 STALE_S = 4.0  # ...once that has lasted longer than an arm stays in the way
-STALE_IF_PLAIN = 0.85  # an empty, plain table needs the plate that is put on it
+STALE_IF_PLAIN = 0.9  # an empty, plain table needs the plate that is put on it
 MORE_COLOUR = 0.2  # or at once, when this much more of the picture has colour
-MAX_BLIND_S = 1.0  # moving over a blank plane for longer, the pose is a guess and is not given out
+MAX_BLIND_S = 0.5  # moving over a blank plane for longer, the pose is a guess and is not given out
 
 
 class Slam:
@@ -55,7 +55,8 @@ class Slam:
             return None
         self._search = None
         still = odometry.advance(frame, pyramid, found)
-        self._update_keyframes(frame, pyramid, found)
+        if odometry.is_frozen or not self._change_keyframe(frame, pyramid, found):
+            self._maintain_view(frame, pyramid, found)
         if odometry.blind_s > MAX_BLIND_S:
             return None
         return self._record(frame, still and not keyframes_moved)
@@ -101,31 +102,35 @@ class Slam:
             return None
         keyframe, found = result
         if keyframe is not self._keyframe:
+            self._atlas.active[keyframe.id] = keyframe  # it may be a former self
             self._odometry.thaw(frame.time_s)
             self._enter(keyframe, found.view_from_camera, frame)
         return found
 
-    def _update_keyframes(self, frame: Frame, pyramid: list[Level], found: Alignment) -> None:
-        """Return to the oldest keyframe that suits; failing that, make one or renew this one."""
+    def _change_keyframe(self, frame: Frame, pyramid: list[Level], found: Alignment) -> bool:
+        """Return to the oldest keyframe that suits; failing that, make one if it is time to."""
+        here, novelties = self._keyframe, self._atlas.novelties(self._world_from_camera())
+        novelty = novelties[here.id]
+        outgrown = novelty > (1 if found.overlap > THIN_OVERLAP else EARLY)
+        others = [
+            other
+            for other in self._atlas.active.values()
+            if (other.id < here.id or (outgrown and novelties[other.id] < novelty))
+            and novelties[other.id] < FAMILIAR
+            and frame.time_s >= other.avoid_until_s
+        ]
+        if any(self._return_to(other, frame, pyramid, found) for other in others[:2]):
+            return True
+        if outgrown:
+            self._branch(frame, pyramid, found)
+        return outgrown
+
+    def _maintain_view(self, frame: Frame, pyramid: list[Level], found: Alignment) -> None:
+        """Take the keyframe's view again if the scene has changed for good."""
         keyframe = self._keyframe
-        if not self._odometry.is_frozen:
-            novelties = self._atlas.novelties(self._world_from_camera())
-            novelty = novelties[keyframe.id]
-            outgrown = novelty > (1 if found.overlap > THIN_OVERLAP else THIN_OVERLAP)
-            others = [
-                other
-                for other in self._atlas.active.values()
-                if (other.id < keyframe.id or (outgrown and novelties[other.id] < novelty))
-                and novelties[other.id] < FAMILIAR
-                and frame.time_s >= other.avoid_until_s
-            ]
-            if any(self._return_to(other, frame, pyramid, found) for other in others[:2]):
-                return
-            if outgrown:
-                self._branch(frame, pyramid, found)
-                return
+        self._odometry.view = keyframe.view = keyframe.view.retimed(self._odometry.timing_s)
         stale = STALE_IF_PLAIN if keyframe.view.is_plain else STALE
-        if found.agreement > stale and not self._odometry.disturbed:
+        if found.agreement > stale and not (found.is_blind or self._odometry.disturbed):
             self._fresh_s = frame.time_s
         coloured = _colour_share(pyramid[0]) - _colour_share(keyframe.view.finest)
         if frame.time_s > self._fresh_s + STALE_S or coloured > MORE_COLOUR:
@@ -136,14 +141,13 @@ class Slam:
     ) -> bool:
         here, odometry = self._keyframe, self._odometry
         expected = lie.inverse(self._atlas.world_from_view(other)) @ self._world_from_camera()
+        other.view = other.view.retimed(odometry.timing_s)
         there = align(other.view.templates, pyramid, odometry.guess_at(expected, frame))
         if not there.confirms(expected):
             other.avoid_until_s = frame.time_s + RETRY_S
             return False
-        in_here, in_other = (
-            self._keyframe_from_camera(),
-            other.keyframe_from_view @ there.view_from_camera,
-        )
+        in_here = self._keyframe_from_camera()
+        in_other = other.keyframe_from_view @ there.view_from_camera
         covariance = odometry.covariance(found) + odometry.covariance(there)
         self._closer.offer(Edge.through(here.id, in_here, other.id, in_other, covariance))
         self._enter(other, there.view_from_camera, frame)
@@ -159,8 +163,7 @@ class Slam:
 
     def _renew(self, frame: Frame, pyramid: list[Level]) -> None:
         if view := self._take_view(frame, pyramid):
-            self._keyframe.keyframe_from_view = self._keyframe_from_camera()
-            self._keyframe.view = view
+            self._keyframe.renew(view, self._keyframe_from_camera())
             self._enter(self._keyframe, np.eye(4), frame)
 
     def _take_view(self, frame: Frame, pyramid: list[Level]) -> View | None:
@@ -182,6 +185,7 @@ class Slam:
     def _record(self, frame: Frame, still: bool) -> Fix:
         keyframe = self._keyframe
         keyframe.uses, keyframe.last_used_s = keyframe.uses + 1, frame.time_s
+        keyframe.view_uses += 1
         pose = self._keyframe_from_camera()[:3].ravel().tolist()
         self._path.extend([frame.stamp_s, keyframe.id, *pose])
         return Fix(self._world_from_camera(), keyframe.id, still)

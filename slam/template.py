@@ -22,6 +22,7 @@ NOISE_GRADIENT = 2.2  # times a pixel's noise: five standard deviations of its g
 MAX_SLANT = 5.0  # tangent of the angle to the ray; a steeper slope is a jump between two surfaces
 NARROW_PX, WIDE_PX = 5, 21  # windows for the slope of curved and flat surfaces, at 320x240
 CURVED = 3.0  # times the median disagreement of the two windows, which is noise
+MEDIAN_SD = 0.6745  # the median size of normal noise, in standard deviations
 TILE_CELLS = 6  # a tile has up to 6x6 points, which share an exposure and mostly one object
 
 
@@ -105,7 +106,7 @@ def _grey_noise(grey: np.ndarray) -> float:
     """A pixel's standard deviation, by a filter that is blind to ramps and to straight grain."""
     ripple = cv2.Sobel(np.where(grey > 0, grey, np.nan), -1, 2, 2, scale=1 / 6)[::3, ::3]
     ripple = ripple[np.isfinite(ripple)]
-    return float(np.median(np.abs(ripple))) / 0.6745 if ripple.size else 0.0
+    return float(np.median(np.abs(ripple))) / MEDIAN_SD if ripple.size else 0.0
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..stream.frame import Pose, transform
 from . import kernels, lie
-from .align import OCCLUDED, Alignment, compare
+from .align import Alignment, shift_rad
+from .compare import OCCLUDED, compare
 from .ground import find_ground
 from .places import Features, detect_features
 from .pyramid import Level, pyramid_from
@@ -16,6 +17,7 @@ from .shutter import Sweep
 from .template import DEPTH, GREY, Template, build_templates
 
 MIN_POINTS = 200  # at the finest level; a covered lens leaves fewer
+RETIME_PX = 1.0  # of the finest level; less is not worth building the templates again
 PLAIN = 0.12  # the share of points with texture; one full plate gives more
 DOUBTED = 0.01  # the trust of a point that moves, or that was not there a moment ago
 MISFIT, GOOD_FIT = 0.15, 0.6  # a point that fits worse has moved; one that fits better has not
@@ -27,6 +29,7 @@ class View:
     finest: Level  # at the first frame's depth scale, with grey as at the moment of the depth
     templates: list[Template]
     sweep: Sweep  # as it was believed when the grey was corrected for it
+    raw_grey: np.ndarray  # uint8, before that
 
     @property
     def is_usable(self) -> bool:
@@ -52,6 +55,15 @@ class View:
     def ground(self) -> list[np.ndarray]:
         """For each template, which points cannot have been moved: see `find_ground`."""
         return find_ground(self.finest, self.templates)
+
+    def retimed(self, timing_s: np.ndarray) -> "View":
+        """This view, or a new one if what has been learnt of the shutter would shift its grey."""
+        error_s = np.abs(timing_s - self.sweep.timing_s) @ (1, 0.5)  # at the top or bottom row
+        error_rad = error_s * shift_rad(self.sweep.velocity, self.range_m)
+        if error_rad * self.finest.pinhole.fx < RETIME_PX:
+            return self
+        raw = replace(self.finest, grey=self.raw_grey.astype(np.float32))
+        return take_view(raw, 1.0, replace(self.sweep, timing_s=timing_s))
 
     def snapshot(self) -> "View":
         """A copy whose trust stays as it is now, for another thread."""
@@ -98,9 +110,10 @@ class View:
 
 def take_view(finest: Level, depth_gain: float, sweep: Sweep) -> View:
     finest = replace(finest, depth_m=finest.depth_m * np.float32(depth_gain))
+    raw_grey = np.rint(finest.grey).astype(np.uint8)
     if sweep.velocity.any():
         finest = replace(finest, grey=_grey_at_depth_time(finest, sweep))
-    return View(finest, build_templates(pyramid_from(finest)), sweep)
+    return View(finest, build_templates(pyramid_from(finest)), sweep, raw_grey)
 
 
 def _grey_at_depth_time(level: Level, sweep: Sweep) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mealscope.sim.shapes import place
+from mealscope.sim.shapes import look_at, place
 from mealscope.slam.pyramid import build_pyramid
 from mealscope.slam.stillness import Watch
 from mealscope.slam.system import Slam
@@ -74,3 +74,15 @@ def test_a_sagging_stand_is_not_mistaken_for_a_still_one(studio):
         pose = place(z=-0.0004 * time_s) @ studio.seat
         fix = slam.locate(studio.frame(time_s, pose))
         assert studio.error_mm(fix.world_from_camera, pose) < 1.5
+
+
+def test_a_newspaper_that_slowly_fills_the_picture_does_not_erase_the_table(studio):
+    slam, clear = Slam(), studio.frame(0, studio.seat)
+    paper = studio.frame(0, look_at((0.3, 0.3, 0.25), (0.35, 0.3, 0)), plate=None)
+    for time_s in np.arange(0, 22, 1 / 3):
+        depth_m, colour = clear.depth_m.copy(), clear.colour.copy()
+        rows = slice(0 if time_s < 8 else 120 if time_s < 15 else 200)
+        depth_m[rows], colour[rows] = paper.depth_m[rows], paper.colour[rows]
+        assert slam.locate(replace(clear, time_s=time_s, depth_m=depth_m, colour=colour))
+    fix = slam.locate(studio.frame(22, studio.seat))
+    assert studio.error_mm(fix.world_from_camera, studio.seat) < 0.5

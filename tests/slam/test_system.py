@@ -137,6 +137,15 @@ def test_moving_over_a_blank_plane_soon_gives_no_pose(studio):
     assert fixes[-4:] == [None] * 4
 
 
+def test_tracking_resumes_when_a_plate_is_put_on_a_blank_table(studio):
+    bare, slam = studio.bare().but(furniture=()), Slam()
+    for time_s in np.arange(0, 8, 0.25):
+        pose = look_at((0, 0, 0.45), (0, 0.15 + 0.04 * min(time_s, 1.25), 0))
+        fix = slam.locate(bare.frame(time_s, pose, plate=place(0, 0.2) if time_s > 2.5 else None))
+        assert fix is None or not 1 <= time_s <= 2.5
+    assert fix.still
+
+
 def test_glances_across_the_room_reuse_their_keyframes_and_return_to_the_first(studio):
     rises = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
     out = [look_at((0, -0.2, 0.45), (0.3 * s, 0.1 + 0.3 * s, 0.4 * s)) for s in rises]
@@ -187,7 +196,7 @@ def test_a_rolling_shutter_is_learnt(studio):
             rows = slice(24 * band, 24 * band + 24)
             frame.colour[rows] = small.frame(time_s, pose(time_s + 0.03 * late)).colour[rows]
         slam.locate(frame)
-    offset_s, readout_s = slam._odometry.sweep(frame).timing_s
+    offset_s, readout_s = slam._odometry.timing_s
     assert abs(offset_s) < 0.005
     assert 0.015 < readout_s < 0.04
 
