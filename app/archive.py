@@ -57,7 +57,7 @@ class Archive:
         for dish in update.dishes:
             if dish.dish_id not in self.dishes:
                 first = self.session.dish_picture(dish.dish_id, "first")
-                self._pictures[first] = dish.snapshot.surface.colour
+                self._pictures[first] = dish.snapshot.surface.picture()
             self.dishes[dish.dish_id] = dish
             for food_id in dish.shapes:
                 self.first_seen.setdefault(food_id, dish)
@@ -86,7 +86,7 @@ class Archive:
         """Save the rest, and put the optimised path in place of the one written on the way."""
         for dish in self.dishes.values():
             last = self.session.dish_picture(dish.dish_id, "last")
-            self._pictures[last] = dish.snapshot.surface.colour
+            self._pictures[last] = dish.snapshot.surface.picture()
         with self._log:
             self.save()
         replace_file(self.folder / TRAJECTORY, _tum_lines(trajectory))
@@ -108,7 +108,7 @@ class Archive:
 
 def _top_view_jpeg(layer_rgb: np.ndarray) -> bytes:
     """A layer's y runs up the table, and a picture's rows run down."""
-    bgr = np.nan_to_num(layer_rgb[::-1, :, ::-1]).clip(0, 255).astype(np.uint8)
+    bgr = layer_rgb[::-1, :, ::-1]
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 

@@ -11,11 +11,11 @@ from ..stream.frame import Frame, Pose
 from .dishmap import DishMap
 from .layers import grow
 from .sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
+from .surface import TALLEST_FOOD_M
 
 LINK_M = 0.006  # twice this bridges the holes in a steel utensil
 HALO_M = 0.006  # depth is smeared this far around an edge
 BEYOND_RIM_M = 0.012  # food may hang over the rim by this much; an arm goes further
-TALLEST_FOOD_M = 0.14
 FLOATING_SHARE = 0.7  # a thing with this much of the dish in sight under it does not rest there
 ALOFT_M = 0.02
 SMALLEST_ARM_CELLS = 12

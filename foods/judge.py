@@ -12,7 +12,7 @@ from .dishmap import SETTLE_S
 from .findings import Cause, Change, Finding
 from .layers import grow
 from .pantry import Pantry
-from .relabel import Arrival, identify, mixture, relabel, taken
+from .relabel import Arrival, identify, mixture, overlooked, relabel, taken
 from .servings import Servings
 from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 
@@ -65,6 +65,11 @@ class Judge:
         part = settled.difference.within(~covered)
         if not part.cells.any():
             return []
+        if settled.cause.visits and (
+            missed := overlooked(layers, part.lost, self._pantry, self._foods)
+        ):
+            self._foods.add(missed.food_id)
+            self.servings.include(missed.food_id, missed.cells)
         region = (region_of(layers, part.cells) | settled.disturbed) & ~covered
         now = layers.with_recent(region)
         layout = relabel(layers.layout, now, region, arrivals, self._pantry)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose, transform
+from .colour import BLACK
 from .profiles import Profile
 from .survey import Sighting, survey
 from .table import find_table
@@ -20,6 +21,7 @@ SAME_TABLE_M, SAME_TABLE_TILT = 0.04, np.cos(np.radians(6))
 # Otherwise it must wait, in case a better look comes.
 IN_VIEW, HIDDEN, PATIENCE_S = 0.75, 0.03, 3.0
 LEAST_IN_VIEW = 0.5
+COLOURLESS = 0.2  # a private recording has no colour until the table is found, nor beside an arm
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Lookout:
             top_m = transform(found.world_from(sighting), np.array([0, 0, sighting.rim_m]))
             seen_s = [s for at, s in self._waiting if np.linalg.norm(at - top_m) < SAME_PLACE_M]
             clear = sighting.standing and sighting.in_view >= IN_VIEW and sighting.hidden < HIDDEN
+            colour = sighting.snapshot.surface.colour[sighting.snapshot.layout.inside]
+            clear &= bool(np.mean(colour.sum(1) < BLACK) < COLOURLESS)
             if seen_s and (clear or time_s - seen_s[0] > PATIENCE_S):
                 confirmed.append(sighting)
             else:

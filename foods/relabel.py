@@ -68,6 +68,24 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
     return arrivals
 
 
+def overlooked(dish: DishMap, lost: np.ndarray, pantry: Pantry, own: set[int]) -> Arrival | None:
+    """Food that the survey missed, and that shows itself by being taken."""
+    layout, above_m = dish.layout, dish.settled.height_m - dish.layout.floor_m
+    standing = (
+        (above_m > dish.jump_m)
+        & layout.inside
+        & ~grow((layout.food > 0) | layout.clutter, 2 * CELL_M)
+    )
+    if above_m[standing & lost].sum() * CELL_ML_PER_M < SMALLEST_NEW_FOOD_ML:
+        return None
+    patch = grow(reaching(standing, lost), CELL_M) & layout.inside & (layout.food == 0)
+    if not is_food(dish.settled, layout, patch):
+        return None
+    tone = describe(dish.settled, patch)
+    known = pantry.closest(tone, own, SAME_FOOD)
+    return Arrival(patch, known or pantry.add(tone), is_new=not known)
+
+
 def relabel(
     layout: Layout, now: Surface, region: np.ndarray, arrivals: list[Arrival], pantry: Pantry
 ) -> Layout:

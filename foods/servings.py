@@ -9,7 +9,7 @@ from .dish import Dish
 from .findings import Serving
 from .floor import refit_floor
 from .layers import shrink
-from .surface import CELL_M, Snapshot
+from .surface import CELL_M, Layout, Snapshot
 
 AVERAGED_S = 1.3  # by then the map is better than the frame that showed something new
 NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
@@ -25,6 +25,17 @@ class Servings:
 
     def saw_more(self) -> None:
         self._due_s = self._due_s or [self._dish.map.time_s + AVERAGED_S]
+
+    def include(self, food_id: int, cells: np.ndarray) -> None:
+        """These cells have held a food all along."""
+        layers = self._dish.map
+        layers.install(layers.settled, _labelled(layers.layout, food_id, cells))
+        if first := self._as_served.get(food_id):
+            self._as_served[food_id] = replace(
+                first, layout=_labelled(first.layout, food_id, cells)
+            )
+        else:
+            self.untouched.add(food_id)
 
     def touch(self, before: Snapshot, region: np.ndarray) -> list[Serving]:
         """The last look at the foods that a change is the first to reach."""
@@ -57,3 +68,9 @@ class Servings:
         layout = self._dish.map.layout
         clear = shrink((layout.food == 0) & ~layout.clutter, 2 * CELL_M)
         return clear & layout.inside & np.isfinite(self._dish.map.settled.height_m)
+
+
+def _labelled(layout: Layout, food_id: int, cells: np.ndarray) -> Layout:
+    return replace(
+        layout, food=np.where(cells & (layout.food == 0), np.int32(food_id), layout.food)
+    )

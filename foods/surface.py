@@ -6,6 +6,7 @@ square array centred on that origin, indexed [y, x].
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -14,6 +15,7 @@ from ..stream.frame import Frame, Pinhole, Pose, transform
 CELL_M = 0.002
 CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
 LOWEST_M, HIGHEST_M = -0.03, 0.25  # a point outside these is not on a dish
+TALLEST_FOOD_M = 0.14
 SKIN_M = (
     0.006  # points further than this below a cell's highest are a side wall or under an overhang
 )
@@ -32,6 +34,11 @@ class View:
 class Surface:
     height_m: np.ndarray  # float32 above the table; NaN where unseen
     colour: np.ndarray  # float32 RGB, 0 to 255; NaN where unseen
+
+    def picture(self) -> np.ndarray:
+        """As uint8 RGB. What is unseen, or high enough to be a face, is painted over."""
+        unseen = (~(self.height_m < TALLEST_FOOD_M)).view(np.uint8)
+        return cv2.inpaint(np.nan_to_num(self.colour).astype(np.uint8), unseen, 1, cv2.INPAINT_NS)
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ class Album:
         if isinstance(found, Change):
             for event in events:
                 if isinstance(event, Transfer):  # a revised one keeps its first "before"
-                    before = self._befores.setdefault(event.id, _picture(found.before))
-                    self._evidence.append(Evidence(event.id, before, _picture(found.after)))
+                    before = self._befores.setdefault(event.id, found.before.surface.picture())
+                    self._evidence.append(Evidence(event.id, before, found.after.surface.picture()))
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
     def state_of(self, dish: Dish) -> DishState:
@@ -39,7 +39,3 @@ class Album:
     def take_evidence(self) -> list[Evidence]:
         evidence, self._evidence = self._evidence, []
         return evidence
-
-
-def _picture(snapshot: Snapshot) -> np.ndarray:
-    return np.nan_to_num(snapshot.surface.colour).astype(np.uint8)

@@ -20,8 +20,9 @@ class Volume(Struct, frozen=True):
 
     @classmethod
     def around(cls, ml: float, sd_ml: float) -> "Volume":
+        """An amount of food is not below zero, so the interval of a positive one stops there."""
         reach_ml = 1.96 * sd_ml
-        low_ml = max(ml - reach_ml, min(ml, 0.0))
+        low_ml = max(ml - reach_ml, 0.0) if ml >= 0 else ml - reach_ml
         return cls(round(ml, 3), round(low_ml, 3), round(ml + reach_ml, 3))
 
     @property
