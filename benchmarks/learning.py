@@ -63,7 +63,7 @@ def steps(truth, foods, encoder, vocabulary, meaningful):
     firsts = {(path.parent.name, rows[path]): path for path in sorted(truth, reverse=True)}
 
     def plain_svm(files):
-        own = [encoder.picture(read_photo(path)) for path in files]
+        own = [features[rows[path]] for path in files]
         return files, LinearSVC().fit(own, [path.parent.name for path in files]).predict
 
     def run(verdicts=None, **options):

@@ -45,7 +45,8 @@ def name(images: tuple[str, ...], model: Path | None, menu: Path | None) -> None
     from ...foods.naming.photos import read_photo
 
     namer = Namer(read_menu(menu) if menu else None, load_model(model) if model else None)
-    table, unread = csv.writer(sys.stdout, lineterminator="\n"), 0
+    output = click.open_file("-", "w", encoding="utf-8")
+    table, unread = csv.writer(output, lineterminator="\n"), 0
     table.writerow(["file", "name", "score"])
     for image in images:
         texts, score = [click.format_filename(image), ""], None
@@ -58,6 +59,7 @@ def name(images: tuple[str, ...], model: Path | None, menu: Path | None) -> None
             verdict = namer.name([rgb])
             texts[1], score = verdict.name, verdict.score
         table.writerow([*(f"'{t}" if t.startswith(FORMULA) else t for t in texts), score])
+        output.flush()
     sys.exit(1 if unread else 0)
 
 

@@ -23,7 +23,7 @@ SHIPPED = Path(__file__).with_name("phrases.npz")  # the built-in list, by the d
 WEIGHTS = "model.safetensors"
 FILES = ["*.json", "*.model", WEIGHTS]  # data only: never a pickle, never code
 PATIENCE_S = 10
-EXTRA = ("huggingface_hub", "pillow_heif", "platformdirs", "sklearn", "transformers")
+EXTRA = ("huggingface_hub", "pillow_heif", "sklearn", "transformers")
 
 
 class Encoder:
@@ -31,12 +31,12 @@ class Encoder:
 
     def __init__(self, source: str | None = None) -> None:
         require_extra()
-        import platformdirs
+        from huggingface_hub.constants import HF_ASSETS_CACHE
 
         self.source = source or os.environ.get(ENCODER_VARIABLE) or DEFAULT_ENCODER
         self.folder = _fetch(self.source)
         self.fingerprint = _fingerprint(self.folder / WEIGHTS)
-        cache = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("mealscope")
+        cache = os.environ.get(CACHE_VARIABLE) or Path(HF_ASSETS_CACHE) / "mealscope"
         self._cache = Path(cache) / CACHE_FILE
 
     def picture(self, rgb: np.ndarray) -> np.ndarray:

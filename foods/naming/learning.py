@@ -70,7 +70,9 @@ def learn(
     for tag in tags:
         tag.food = np.array([p for p in tag.photos if tag.verdicts.get(p, is_food[p])], int)
         if len(tag.food) < FEWEST_PHOTOS and len(tag.confirmed) < FEWEST_CONFIRMED:
-            tag.problem = f"fewer than {FEWEST_PHOTOS} different photos of food"
+            tag.problem = (
+                f"it needs {FEWEST_PHOTOS} photos of food, or {FEWEST_CONFIRMED} confirmed"
+            )
             continue
         tag.examples = _top_photos(tag, features, foodness, neighbours, vocabulary)
         others = np.setdiff1d(np.flatnonzero(is_food), tag.photos)

@@ -146,7 +146,8 @@ def stem(word: str) -> str:
 def read_menu(path: Path | str) -> Menu:
     path = Path(path)
     rows = read_table(path, COLUMNS, required=["name"], others=True)
-    rows = [row for row in rows if any(row.text(column) for column in COLUMNS)]
+    rows = [row for row in rows if any(key(row.text(column)) for column in COLUMNS)]
+    rows = [row for row in rows if key(row.text("name")) not in ("total", "totals", "sum")]
     if not 0 < len(rows) <= MOST_FOODS:
         raise InputError(f"{path} lists {len(rows)} foods. List from 1 to {MOST_FOODS}.")
     _check_headings(rows[0])

@@ -41,6 +41,8 @@ class Namer:
                 "Set MEALSCOPE_ENCODER to that, or learn it again."
             )
         self.vocabulary = Vocabulary.of(self.encoder)
+        if model and len(model.foods[0].weights) != self.vocabulary.vectors.shape[1]:
+            raise InputError("The model is damaged: it does not fit its encoder. Learn it again.")
         foods = np.array(self.vocabulary.foods)
         self._foods = list(dict.fromkeys(self.vocabulary.foods))
         self._forms = [np.flatnonzero(foods == food) for food in self._foods]

@@ -1,8 +1,12 @@
+import json
+import shutil
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from mealscope.app import naming
+from mealscope.app.commands.foods import _corrected_photos
 from mealscope.completion.shape import Shape
 from mealscope.foods.naming.namer import Verdict
 from mealscope.foods.surface import Layout, Snapshot, look
@@ -89,3 +93,13 @@ def test_a_missing_model_costs_one_note_and_no_picture(tmp_path, monkeypatch):
     names.close()
     assert [each.name for each in named] == [""] and naming.food_picture(tmp_path, 1).exists()
     assert len(names.notes) == 1 and "holds no model.safetensors" in names.notes[0]
+
+
+def test_only_corrected_foods_are_photos_to_learn_from(tmp_path):
+    shutil.copytree(Path(__file__).parent / "session-v1", tmp_path, dirs_exist_ok=True)
+    edits = [{"edit": "rename", "food_id": 1, "name": "cheese"}]
+    (tmp_path / "corrections.json").write_text(json.dumps({"format_version": 1, "edits": edits}))
+    (tmp_path / "pictures").mkdir(exist_ok=True)
+    for food_id in (1, 2):
+        naming.food_picture(tmp_path, food_id).touch()
+    assert _corrected_photos(tmp_path) == [("cheese", naming.food_picture(tmp_path, 1))]

@@ -44,7 +44,7 @@ def test_a_menu_is_written_back_unchanged(tmp_path):
 
 def test_menus_as_people_type_them(tmp_path):
     (tmp_path / "a.csv").write_text(
-        "Food;Density (g/mL);Energy (kJ/100 g);Carbs\npeas;0,68;351;15,6"
+        "Food;Density (g/mL);Energy (kJ/100 g);Carbs\npeas;0,68;351;15,6\nTotal;0,68;351;15,6"
     )
     book = openpyxl.Workbook()
     for row in (
