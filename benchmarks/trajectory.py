@@ -11,7 +11,6 @@ import click
 import numpy as np
 from evo.core import metrics, sync, trajectory
 from evo.tools.file_interface import read_tum_trajectory_file
-
 from mealscope.slam.system import Slam, warm_up
 from mealscope.stream.recording import open_recording
 
@@ -20,7 +19,8 @@ MAX_GAP_S = 0.25  # a longer time between two poses counts as not tracked
 
 def error_mm(stamps_s, poses, truth_path):
     found = trajectory.PoseTrajectory3D(poses_se3=list(poses), timestamps=stamps_s)
-    truth, found = sync.associate_trajectories(read_tum_trajectory_file(truth_path), found, 0.02)
+    truth = read_tum_trajectory_file(truth_path)
+    truth, found = sync.associate_trajectories(truth, found, max_diff=0.02)
     if np.ptp(truth.positions_xyz, axis=0).max() < 0.05:  # a stand: no turn can be fitted
         found.align_origin(truth)
     else:

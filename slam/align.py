@@ -19,6 +19,8 @@ BIAS_RAD = 0.004  # of lens and sensor, where all of the scene agrees; it grows 
 NEAR = 0.02  # metres and radians: no wrong fit lies this close to a guess by chance
 MIN_OVERLAP = 0.15  # a smaller corner of the picture fits too many poses
 PLAUSIBLE = 0.3  # share that agrees: arms and a moved plate can spoil the rest
+PLAUSIBLE_BY_SHAPE = 0.45  # where shape is the only test
+MIN_TEXTURE = 0.3  # with less, a shadow that has gone could deny a right pose
 CONVINCING = 0.55  # a majority, so that a plate alone never places the camera
 
 
@@ -44,12 +46,12 @@ class Alignment:
     comparisons: list[Comparison]  # for each level, before its last step
     overlap: float  # the share of the template that the frame has depth for
     shape_agreement: float  # the share of that which is where it should be
-    texture_agreement: float | None  # the share of textured tiles that match; None if too few
+    texture_agreement: float  # the share of textured tiles that match; 1 if there are none
+    texture: float  # the share of the template's tiles in sight that have texture
 
     @property
     def agreement(self) -> float:
-        texture = 1.0 if self.texture_agreement is None else self.texture_agreement
-        return min(self.shape_agreement, texture)
+        return min(self.shape_agreement, self.texture_agreement)
 
     @property
     def is_blind(self) -> bool:
@@ -62,8 +64,9 @@ class Alignment:
 
     def is_plausible(self) -> bool:
         """Enough to go on tracking, where the pose was nearly known already."""
-        needed = PLAUSIBLE * (1.5 if self.texture_agreement is None else 1)  # one test, not two
-        return self.overlap > MIN_OVERLAP and self.agreement > needed
+        if self.texture < MIN_TEXTURE:
+            return self.overlap > MIN_OVERLAP and self.shape_agreement > PLAUSIBLE_BY_SHAPE
+        return self.overlap > MIN_OVERLAP and self.agreement > PLAUSIBLE
 
     def confirms(self, expected: Pose) -> bool:
         """Whether to believe it, given independent reason to expect about that pose."""
@@ -114,7 +117,7 @@ def align(templates: list[Template], pyramid: list[Level], guess: Guess) -> Alig
         [comparisons[index] for index in range(len(templates))],
         float(comparisons[0].measured.sum() / max(len(templates[0]), 1)),
         shape_agreement(comparisons[0]),
-        texture_agreement(templates[checked], comparisons[checked]),
+        *texture_agreement(templates[checked], comparisons[checked]),
     )
 
 

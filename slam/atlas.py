@@ -14,6 +14,7 @@ NOVEL_SHIFT = 0.3  # share of the picture's width or height by which the scene h
 NOVEL_BASELINE = 0.3  # as a share of the range: 17 degrees round a plate
 NOVEL_ROLL_RAD = 0.7
 MAX_VIEWS = 64  # 1.5 MB each; past it the least useful keyframes keep only their pose
+UNKNOWN_SD = 10.0  # metres and radians
 LOYALTY_S = 3.0  # each frame tracked against a view keeps it through this much disuse
 
 
@@ -25,6 +26,7 @@ class Keyframe:
     last_used_s: float
     uses: int = 0  # frames tracked against it
     avoid_until_s: float = 0.0  # after it failed to match
+    failures: int = 0  # in a row
     view_uses: int = 0  # those of its uses that were of this view
     former: "Keyframe | None" = None  # itself, with the earlier view that served longest
 
@@ -39,17 +41,26 @@ class Atlas:
     def __init__(self) -> None:
         self.poses: list[Pose] = []  # world_from_keyframe, by id
         self.steps: list[Edge] = []  # odometry: the edge from each later keyframe's parent to it
+        self.origins: list[int] = []  # by id, the first keyframe of its part of the map
         self.loops: list[Edge] = []
         self.active: dict[int, Keyframe] = {}  # those that still have a view, oldest first
 
     def add(self, view: View, step: Edge | None, time_s: float) -> Keyframe:
         keyframe = Keyframe(len(self.poses), view, np.eye(4), time_s)
         self.poses.append(self.poses[step.a] @ step.a_from_b if step else np.eye(4))
+        self.origins.append(self.origins[step.a] if step else 0)
         self.steps += [step] if step else []
         if len(self.active) == MAX_VIEWS:
             spare = min(self.active.values(), key=lambda k: k.last_used_s + LOYALTY_S * k.uses)
             del self.active[spare.id]
         self.active[keyframe.id] = keyframe
+        return keyframe
+
+    def add_apart(self, view: View, last_id: int, last_from_view: Pose, time_s: float) -> Keyframe:
+        """Begin a new part of the map. A slack tie to the last keeps the graph connected."""
+        tie = Edge(last_id, len(self.poses), last_from_view, np.eye(6) / UNKNOWN_SD**2)
+        keyframe = self.add(view, tie, time_s)
+        self.origins[keyframe.id] = keyframe.id
         return keyframe
 
     def move(self, poses: list[Pose]) -> None:

@@ -18,7 +18,7 @@ INDEPENDENCE = np.array([0.03, 0.1])
 AGREES = 4.0  # in units of the typical noise, or of the measured if that is less than twice it
 MIN_CONTRAST = 1.5  # grey levels; a tile with less cannot confirm or deny a pose
 MIN_CORRELATION = 0.6  # unrelated tiles seldom reach it, and blurred ones still do
-MIN_TILE_POINTS = 12  # fewer correlate by chance
+MIN_TILE_POINTS, MIN_TILES = 12, 3  # fewer correlate by chance
 MOTIONLESS = Sweep()
 
 
@@ -96,13 +96,15 @@ def _in_place(comparison: Comparison) -> np.ndarray:
     return comparison.seen[DEPTH] & (np.abs(comparison.residuals[DEPTH]) < tolerance)
 
 
-def texture_agreement(template: Template, comparison: Comparison) -> float | None:
-    """The share of textured tiles that match; None if there are too few to say."""
+def texture_agreement(template: Template, comparison: Comparison) -> tuple[float, float]:
+    """The share of textured tiles that match, and the share of the template's that have texture."""
     moments = np.empty((4, len(template.tiles) - 1))
     usable = _in_place(comparison) & (comparison.grey > 0) & (template.grey > 0)
     kernels.correlations(template.grey, comparison.grey, usable, template.tiles, moments)
     count, expected_sd, found_sd, covariance = moments
-    telling = (count >= MIN_TILE_POINTS) & (np.maximum(expected_sd, found_sd) > MIN_CONTRAST)
-    if telling.sum() < 3:
-        return None
-    return float(np.mean((covariance > MIN_CORRELATION * expected_sd * found_sd)[telling]))
+    judged = count >= MIN_TILE_POINTS
+    telling = judged & (np.maximum(expected_sd, found_sd) > MIN_CONTRAST)
+    if telling.sum() < MIN_TILES:
+        return 1.0, 0.0
+    matches = covariance > MIN_CORRELATION * expected_sd * found_sd
+    return float(matches[telling].mean()), float(np.mean(expected_sd[judged] > MIN_CONTRAST))

@@ -68,13 +68,17 @@ class LoopCloser:
         atlas = self._atlas
         places = [Place(k.id, k.view, k.keyframe_from_view) for k in atlas.active.values()]
         searches = [
-            (new, [p for p in places if p.id < new.id and {p.id, new.id} not in self._linked])
+            (new, [old for old in places if self._may_join(old.id, new.id)])
             for new in self._unsearched
         ]
         self._job = self._worker.submit(
             close_loops, list(atlas.poses), atlas.steps + atlas.loops, self._offered, searches
         )
         self._unsearched, self._offered, self._frames_left = [], [], LATENCY_FRAMES
+
+    def _may_join(self, old_id: int, new_id: int) -> bool:
+        related = self._atlas.origins[old_id] == self._atlas.origins[new_id]
+        return related and old_id < new_id and frozenset((old_id, new_id)) not in self._linked
 
     def _collect(self) -> bool:
         if not self._job:

@@ -31,11 +31,11 @@ BRISK_RAD_S = 0.3  # slower turns say next to nothing about the shutter
 class Odometry:
     """It starts frozen, since most cameras start on a stand."""
 
-    def __init__(self, view: View, frame: Frame, pyramid: list[Level]) -> None:
+    def __init__(self, view: View, frame: Frame, pyramid: list[Level], depth_gain: float) -> None:
         self.view = view
         self.view_from_camera = self._view_from_rest = np.eye(4)
         self.time_s = self._aligned_s = self._rest_since_s = self._dispute_s = frame.time_s
-        self.depth_gain = self._agreement = 1.0
+        self.depth_gain, self._agreement = depth_gain, 1.0
         self.disturbed = False  # something large has been moved since the view was entered
         self.blind_s = 0.0  # for how long the camera has moved over a blank plane
         self._velocity, self._shutter, self._coarsest = np.zeros(6), Shutter(), pyramid[-1]

@@ -27,9 +27,14 @@ class Search:
         by_use = sorted(atlas.active.values(), key=lambda keyframe: -keyframe.uses)
         self._home, self._turns = by_use[0], cycle(by_use)
         self._next_s = 0.0
+        self._clear_since_s = np.inf
+        self.strange_s = 0.0  # for how long the lens has been clear, with nothing recognised
 
     def look(self, frame: Frame, pyramid: list[Level]) -> tuple[Keyframe, Alignment] | None:
-        if frame.time_s < self._next_s or np.mean(pyramid[-1].depth_m > 0) < MIN_DEPTH_SHARE:
+        covered = np.mean(pyramid[-1].depth_m > 0) < MIN_DEPTH_SHARE
+        self._clear_since_s = np.inf if covered else min(self._clear_since_s, frame.time_s)
+        self.strange_s = max(frame.time_s - self._clear_since_s, 0.0)
+        if covered or frame.time_s < self._next_s:
             return None
         odometry = self._odometry
         self._next_s = frame.time_s + PAUSE_S * (frame.time_s > odometry.time_s + EAGER_S)

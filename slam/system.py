@@ -19,7 +19,8 @@ from .view import View, take_view
 
 MIN_SIDE_PX = 48  # far below any depth camera
 FAMILIAR = 0.8  # novelty below which an older keyframe takes over; the gap to 1 stops dithering
-RETRY_S = 0.3  # before another try at a keyframe that did not match
+RETRY_S, MAX_RETRY_S = 0.3, 2.0  # before another try at a keyframe that did not match
+STRANGE_S = 0.7  # a restart waits this long with a clear lens: a hand may be on its way out
 THIN_OVERLAP, EARLY = 0.4, 0.4  # with less of its view in sight, a keyframe is left at this novelty
 STALE = 0.7  # a view of which less agrees with the scene is taken again...
 STALE_S = 4.0  # ...once that has lasted longer than an arm stays in the way
@@ -38,6 +39,7 @@ class Slam:
         self._atlas = Atlas()
         self._closer = LoopCloser(self._atlas)
         self._search: Search | None = None  # while the camera is lost
+        self._may_restart = False
         self._fresh_s = 0.0  # when the keyframe's view last agreed with the scene
         self._path = array("d")  # for each tracked frame: stamp, keyframe id, 3x4 pose in it
 
@@ -47,12 +49,12 @@ class Slam:
             return self._begin(frame)
         keyframes_moved, odometry = self._closer.tick(), self._odometry
         if odometry.rests(frame):
-            self._search = None
             return self._record(frame, still=not keyframes_moved)
         pyramid = build_pyramid(frame)
         found = odometry.follow(frame, pyramid) or self._relocalise(frame, pyramid)
         if not found:
-            return None
+            due = self._may_restart and self._search and self._search.strange_s >= STRANGE_S
+            return self._begin(frame) if due else None
         self._search = None
         still = odometry.advance(frame, pyramid, found)
         if odometry.is_frozen or not self._change_keyframe(frame, pyramid, found):
@@ -60,6 +62,18 @@ class Slam:
         if odometry.blind_s > MAX_BLIND_S:
             return None
         return self._record(frame, still and not keyframes_moved)
+
+    def restart(self) -> None:
+        """If the camera stays lost with a clear lens, begin a new part of the map.
+
+        That part starts at the last known pose, which is a guess: see `origin_of`. The next
+        tracked frame withdraws the request.
+        """
+        self._may_restart = True
+
+    def origin_of(self, keyframe_id: int) -> int:
+        """The first keyframe of its part of the map. Poses in different parts are unrelated."""
+        return self._atlas.origins[keyframe_id]
 
     def world_from_keyframe(self, keyframe_id: int) -> Pose:
         """As the pose graph has it now. Ids stay valid for good."""
@@ -89,11 +103,16 @@ class Slam:
         if min(frame.depth_m.shape) < MIN_SIDE_PX or not frame.depth_m.any():
             return None
         pyramid = build_pyramid(frame)
-        view = take_view(pyramid[0], 1.0, Sweep())
+        depth_gain = self._odometry.depth_gain if self._atlas.poses else 1.0
+        view = take_view(pyramid[0], depth_gain, Sweep())
         if not view.is_usable:
             return None
-        self._keyframe, self._fresh_s = self._atlas.add(view, None, frame.time_s), frame.time_s
-        self._odometry = Odometry(view, frame, pyramid)
+        if self._atlas.poses:
+            last_id, pose = self._keyframe.id, self._keyframe_from_camera()
+            self._keyframe = self._atlas.add_apart(view, last_id, pose, frame.time_s)
+        else:
+            self._keyframe = self._atlas.add(view, None, frame.time_s)
+        self._odometry, self._fresh_s = Odometry(view, frame, pyramid, depth_gain), frame.time_s
         return self._record(frame, still=False)
 
     def _relocalise(self, frame: Frame, pyramid: list[Level]) -> Alignment | None:
@@ -117,6 +136,7 @@ class Slam:
             for other in self._atlas.active.values()
             if (other.id < here.id or (outgrown and novelties[other.id] < novelty))
             and novelties[other.id] < FAMILIAR
+            and self.origin_of(other.id) == self.origin_of(here.id)
             and frame.time_s >= other.avoid_until_s
         ]
         if any(self._return_to(other, frame, pyramid, found) for other in others[:2]):
@@ -144,8 +164,10 @@ class Slam:
         other.view = other.view.retimed(odometry.timing_s)
         there = align(other.view.templates, pyramid, odometry.guess_at(expected, frame))
         if not there.confirms(expected):
-            other.avoid_until_s = frame.time_s + RETRY_S
+            other.failures += 1
+            other.avoid_until_s = frame.time_s + min(RETRY_S * other.failures, MAX_RETRY_S)
             return False
+        other.failures = 0
         in_here = self._keyframe_from_camera()
         in_other = other.keyframe_from_view @ there.view_from_camera
         covariance = odometry.covariance(found) + odometry.covariance(there)
@@ -183,7 +205,7 @@ class Slam:
         return self._atlas.poses[self._keyframe.id] @ self._keyframe_from_camera()
 
     def _record(self, frame: Frame, still: bool) -> Fix:
-        keyframe = self._keyframe
+        keyframe, self._search, self._may_restart = self._keyframe, None, False
         keyframe.uses, keyframe.last_used_s = keyframe.uses + 1, frame.time_s
         keyframe.view_uses += 1
         pose = self._keyframe_from_camera()[:3].ravel().tolist()

@@ -86,3 +86,10 @@ def test_a_newspaper_that_slowly_fills_the_picture_does_not_erase_the_table(stud
         assert slam.locate(replace(clear, time_s=time_s, depth_m=depth_m, colour=colour))
     fix = slam.locate(studio.frame(22, studio.seat))
     assert studio.error_mm(fix.world_from_camera, studio.seat) < 0.5
+
+
+def test_a_shadow_that_leaves_a_blank_table_does_not_lose_the_camera(studio):
+    slam, bare = Slam(), studio.bare().but(furniture=())
+    frames = [bare.frame(t, bare.seat, plate=None) for t in TIMES_S[:3]]
+    frames[0].colour[140:, 200:] //= 2
+    assert_frozen([slam.locate(frame) for frame in frames])

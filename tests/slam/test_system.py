@@ -130,6 +130,28 @@ def test_a_place_never_seen_gives_no_pose_and_a_long_gap_is_survived(studio, swa
     assert errors[6] < 1
 
 
+def test_a_restart_begins_a_new_part_only_in_a_strange_place(studio):
+    slam, clock = Slam(), iter(np.arange(100) / 6)
+    wall = studio.picture(look_at((0, 0, 0.4), (1, 1, 0.5)))
+    table = studio.picture(studio.seat)
+
+    def see(picture, count, spoil=lambda frame: frame):
+        frames = (spoil(studio.sensor.capture(picture, next(clock))) for _ in range(count))
+        return [slam.locate(frame) for frame in frames]
+
+    see(wall, 2)
+    slam.restart()
+    assert see(wall, 9, covered) == [None] * 9
+    assert see(wall, 1)[0].keyframe_id == 0
+    assert see(table, 9) == [None] * 9, "being found withdrew the request"
+    slam.restart()
+    fixes = see(table, 3)
+    assert [slam.origin_of(fix.keyframe_id) for fix in fixes] == [1, 1, 1]
+    assert_allclose(fixes[-1].world_from_camera, np.eye(4), atol=1e-3)
+    assert slam.origin_of(see(wall, 2)[-1].keyframe_id) == 0
+    assert len(slam.trajectory()[0]) == 8
+
+
 def test_moving_over_a_blank_plane_soon_gives_no_pose(studio):
     bare, slam = studio.bare().but(furniture=()), Slam()
     poses = [look_at((0.05 * t, 0, 0.45), (0.05 * t, 0.15 + 0.03 * t, 0)) for t in TIMES_S]
