@@ -23,9 +23,10 @@ DRIFT_PER_ROOT_S = 1.5e-4  # depth scale as a random walk; a warming camera drif
 MAX_DRIFT = 0.04  # more than this is no longer the sensor's doing
 SETTLE_S = 0.7  # at rest for this long, the pose is frozen; a swaying head never is
 AUDIT_S = 2.0  # how often a frozen pose is checked by a full alignment, against a sagging stand
+MAX_BLIND_S = 0.5  # of moving over a blank plane; the error is then a few centimetres
 AS_GOOD = 0.75  # of the last agreement; a steeper fall may be a wrong fit
 DISPUTE_PAUSE_S = 0.1  # after the table was outvoted; on some scenes it always objects
-BRISK_RAD_S = 0.3  # slower turns say next to nothing about the shutter
+BRISK_RAD_S = 0.6  # slower turns say next to nothing about the shutter
 
 
 class Odometry:
@@ -47,6 +48,11 @@ class Odometry:
         return self._watch is not None
 
     @property
+    def is_adrift(self) -> bool:
+        """The pose has become a guess, and only a known place can give it back."""
+        return self.blind_s > MAX_BLIND_S
+
+    @property
     def timing_s(self) -> np.ndarray:
         return self._shutter.timing_s
 
@@ -59,7 +65,7 @@ class Odometry:
 
     def follow(self, frame: Frame, pyramid: list[Level]) -> Alignment | None:
         """The first alignment that is about as good as the last, or else the best, if plausible."""
-        if frame.time_s - self.time_s > COAST_S:
+        if frame.time_s - self.time_s > COAST_S or self.is_adrift:
             return None
         tried: list[tuple[Alignment, Guess]] = []
         for guess in self._guesses(frame, pyramid[-1]):
@@ -90,12 +96,15 @@ class Odometry:
         self.depth_gain = min(max(found.depth_gain, 1 - MAX_DRIFT), 1 + MAX_DRIFT)
         if not still:
             self._move(found, now_s - self.time_s)
+            self.blind_s += now_s - self.time_s
             if not negligible:
                 self._view_from_rest, self._rest_since_s = measured, now_s
-                self.blind_s += now_s - self.time_s
         if not found.is_blind:
             self.blind_s = 0.0
-        if now_s >= (self._audit_s if still else self._rest_since_s + SETTLE_S):
+        if (
+            now_s >= (self._audit_s if still else self._rest_since_s + SETTLE_S)
+            and not self.is_adrift
+        ):
             self._view_from_rest, self._velocity = self.view_from_camera, np.zeros(6)
             self._watch, self._audit_s = Watch(frame, pyramid[0]), now_s + AUDIT_S
         self.time_s, self._aligned_s, self._coarsest = now_s, now_s, pyramid[-1]

@@ -44,11 +44,12 @@ class Search:
             return align(keyframe.view.templates, pyramid, guess)
 
         # Most often something was in the way, and the camera has not moved.
-        found = attempt(self._last, odometry.view_from_camera)
-        if found.confirms(odometry.view_from_camera):
+        last_pose = odometry.view_from_camera
+        found = attempt(self._last, last_pose)
+        if found.is_convincing() if odometry.is_adrift else found.confirms(last_pose):
             return self._last, found
-        if former := self._last.former:
-            keyframe_from_camera = self._last.keyframe_from_view @ odometry.view_from_camera
+        if (former := self._last.former) and not odometry.is_adrift:
+            keyframe_from_camera = self._last.keyframe_from_view @ last_pose
             pose = lie.inverse(former.keyframe_from_view) @ keyframe_from_camera
             if (found := attempt(former, pose)).confirms(pose):
                 return former, found

@@ -26,7 +26,6 @@ STALE = 0.7  # a view of which less agrees with the scene is taken again...
 STALE_S = 4.0  # ...once that has lasted longer than an arm stays in the way
 STALE_IF_PLAIN = 0.9  # an empty, plain table needs the plate that is put on it
 MORE_COLOUR = 0.2  # or at once, when this much more of the picture has colour
-MAX_BLIND_S = 0.5  # moving over a blank plane for longer, the pose is a guess and is not given out
 
 
 class Slam:
@@ -55,12 +54,12 @@ class Slam:
         if not found:
             due = self._may_restart and self._search and self._search.strange_s >= STRANGE_S
             return self._begin(frame) if due else None
-        self._search = None
         still = odometry.advance(frame, pyramid, found)
+        if odometry.is_adrift:
+            self._search = None
+            return None
         if odometry.is_frozen or not self._change_keyframe(frame, pyramid, found):
             self._maintain_view(frame, pyramid, found)
-        if odometry.blind_s > MAX_BLIND_S:
-            return None
         return self._record(frame, still and not keyframes_moved)
 
     def restart(self) -> None:

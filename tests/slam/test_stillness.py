@@ -93,3 +93,12 @@ def test_a_shadow_that_leaves_a_blank_table_does_not_lose_the_camera(studio):
     frames = [bare.frame(t, bare.seat, plate=None) for t in TIMES_S[:3]]
     frames[0].colour[140:, 200:] //= 2
     assert_frozen([slam.locate(frame) for frame in frames])
+
+
+def test_a_plate_put_on_a_blank_table_is_taken_into_the_view(studio):
+    slam, bare = Slam(), studio.bare().but(furniture=())
+    empty, laid = bare.picture(bare.seat, plate=None), bare.picture(bare.seat)
+    frames = [bare.sensor.capture(laid if t > 1 else empty, t) for t in np.arange(0, 8, 1 / 3)]
+    assert_frozen([slam.locate(frame) for frame in frames])
+    knocked = place(0.01, z=0.004) @ bare.seat
+    assert bare.error_mm(slam.locate(bare.frame(8, knocked)).world_from_camera, knocked) < 1

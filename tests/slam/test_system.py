@@ -159,13 +159,17 @@ def test_moving_over_a_blank_plane_soon_gives_no_pose(studio):
     assert fixes[-4:] == [None] * 4
 
 
-def test_tracking_resumes_when_a_plate_is_put_on_a_blank_table(studio):
-    bare, slam = studio.bare().but(furniture=()), Slam()
-    for time_s in np.arange(0, 8, 0.25):
-        pose = look_at((0, 0, 0.45), (0, 0.15 + 0.04 * min(time_s, 1.25), 0))
-        fix = slam.locate(bare.frame(time_s, pose, plate=place(0, 0.2) if time_s > 2.5 else None))
-        assert fix is None or not 1 <= time_s <= 2.5
-    assert fix.still
+def test_a_glance_at_a_blank_plane_gives_no_wrong_pose_on_the_way_back(studio):
+    plain, slam = studio.bare().but(furniture=()), Slam()
+    away = np.r_[np.linspace(0, 1, 15), np.ones(8), np.linspace(1, 0, 15), np.zeros(3)]
+    poses = [
+        place(0.42 * s, 0.03 * np.sin(i / 5) * s) @ look_at((0, 0, 0.35), (0, 0.1, 0))
+        for i, s in enumerate(away)
+    ]
+    errors = errors_mm(plain, film(plain, poses), poses, slam)
+    assert np.isnan(errors[22])
+    assert np.nanmax(errors[23:]) < 2
+    assert errors[-1] < 1
 
 
 def test_glances_across_the_room_reuse_their_keyframes_and_return_to_the_first(studio):
