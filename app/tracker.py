@@ -38,7 +38,7 @@ class Tracker:
 
     def step(self, frame: Frame) -> Update:
         fix = self.slam.locate(frame)
-        events = self._note(self.table.observe(frame, fix) if fix else [], frame.time_s)
+        events = self._note(self.table.observe(frame, fix), frame.time_s)
         for measurement in self._measurements.due(frame.time_s):
             events += self._book(measurement, frame.time_s)
         events += self._books.review(frame.time_s)

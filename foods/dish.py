@@ -15,6 +15,8 @@ from .surface import CELL_M, Layout, Snapshot, Surface, View, look
 from .views import Views
 
 LOOK_CLOSELY_EVERY_S = 0.19
+CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
+STIRRING_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
 IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
 RAISED_M = 0.006  # of the floor, for its absence to show
 UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
@@ -25,6 +27,9 @@ TURN_EVERY_S = 0.5
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
 STEADY_S = 1.0
 SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
+
+
+RING = 0.7 * np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])
 
 
 class Dish:
@@ -40,6 +45,7 @@ class Dish:
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
         self._shifted_s, self._food_touched_s = time_s, -np.inf
+        self._active_s = time_s + CALM_S  # the first looks make the map
 
     @property
     def snapshot(self) -> Snapshot:
@@ -50,6 +56,11 @@ class Dish:
         """Add a frame to the map. True if it is time to judge what has changed."""
         layers = self.map
         self.placement = replace(self.placement, dish_from_camera=guess)
+        if (
+            frame.time_s - self._active_s > CALM_S
+            and frame.time_s - layers.time_s < LOOK_CLOSELY_EVERY_S
+        ):
+            return False
         self.in_sight = self.in_picture(frame, guess)
         if not self.in_sight:
             return False
@@ -62,7 +73,13 @@ class Dish:
         if not self.seated:
             return False
         self.placement = fitted
+        was_hidden = self.arms.hiding
         self.arms.observe(frame, pose, seen.height_m, layers)
+        if (
+            np.count_nonzero((was_hidden ^ self.arms.hiding) & layers.layout.inside)
+            > STIRRING_CELLS
+        ):
+            self._active_s = frame.time_s
         layers.fuse(frame, pose, seen, self.arms.hiding)
         if len(self.arms.tip):
             self._stir(frame.time_s)
@@ -84,8 +101,7 @@ class Dish:
             layers.book(cells, layers.with_recent(cells), layers.layout)
 
     def in_picture(self, frame: Frame, dish_from_camera: Pose) -> bool:
-        angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-        ring = 0.7 * self.radius_m * np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)
+        ring = self.radius_m * RING
         points = (ring - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
         pixels = frame.pinhole.project(points[points[:, 2] > CELL_M])
         within = (pixels >= 0) & (pixels < (frame.pinhole.width, frame.pinhole.height))
@@ -119,6 +135,7 @@ class Dish:
         """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
         food = self.map.layout.food
         touched = set(food.ravel()[self.arms.tip].tolist()) - {0}
+        self._active_s = time_s
         self._food_touched_s = time_s if touched else self._food_touched_s
         tip = np.zeros(food.shape, np.uint8)
         tip.ravel()[self.arms.tip] = 1
@@ -139,7 +156,7 @@ class Dish:
         return found
 
     def _reseat(self, placement: Placement) -> None:
-        self.placement, self.seated = placement, True
+        self.placement, self.seated, self._active_s = placement, True, self.map.time_s + CALM_S
         self.map.forget(np.ones_like(self.map.layout.inside))
         self.arms.forget_touches()
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..stream.frame import Frame, Pinhole, Pose, transform
+from ..stream.frame import Frame, Pinhole, Pose
 
 CELL_M = 0.002
 CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
@@ -19,6 +19,9 @@ TALLEST_FOOD_M = 0.14
 SKIN_M = (
     0.006  # points further than this below a cell's highest are a side wall or under an overhang
 )
+
+
+_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (0, 1)], float)
 
 
 @dataclass(frozen=True)
@@ -72,15 +75,15 @@ def cell_centres_m(cells: int) -> tuple[np.ndarray, np.ndarray]:
 def window(pinhole: Pinhole, dish_from_camera: Pose, cells: int) -> tuple[int, int, int, int]:
     """The left, top, right and bottom of the pixels that can see the space above the cells."""
     half = cells * CELL_M / 2
-    box = [(x, y, z) for x in (-half, half) for y in (-half, half) for z in (0, HIGHEST_M / 2)]
-    corners = transform(np.linalg.inv(dish_from_camera), np.array(box))
-    size = (pinhole.width, pinhole.height)
-    if corners[:, 2].min() < CELL_M:
-        return (0, 0, *size) if corners[:, 2].max() > 0 else (0, 0, 0, 0)
-    pixels = pinhole.project(corners)
-    left, top = np.clip(pixels.min(0), 0, size)
-    right, bottom = np.clip(pixels.max(0) + 1, 0, size)
-    return int(left), int(top), int(right), int(bottom)
+    box = _BOX * (half, half, HIGHEST_M / 2)
+    corners = (box - dish_from_camera[:3, 3]) @ np.linalg.inv(dish_from_camera[:3, :3]).T
+    width, height, ranges = pinhole.width, pinhole.height, corners[:, 2].tolist()
+    if min(ranges) < CELL_M:
+        return (0, 0, width, height) if max(ranges) > 0 else (0, 0, 0, 0)
+    columns, rows = pinhole.project(corners).T.tolist()
+    left, right = (int(min(max(u, 0), width)) for u in (min(columns), max(columns) + 1))
+    top, bottom = (int(min(max(v, 0), height)) for v in (min(rows), max(rows) + 1))
+    return left, top, right, bottom
 
 
 def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
@@ -88,7 +91,9 @@ def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
     box = window(frame.pinhole, dish_from_camera, cells)
     pose = dish_from_camera.astype(np.float32)
     cell_at, z_at = _locate(frame.depth_m, frame.pinhole.parameters, pose, box, cells)
-    return Surface(*_average(cell_at, z_at, frame.colour, box[0], box[1], cells))
+    height_m, colour = _average(cell_at, z_at, frame.colour, box[0], box[1], cells)
+    _close_gaps(height_m, colour)
+    return Surface(height_m, colour)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -151,3 +156,19 @@ def _average(
         for channel in range(3):
             mean_colour[cell, channel] *= share
     return height.reshape(cells, cells), mean_colour.reshape(cells, cells, 3)
+
+
+@njit(cache=True, nogil=True)
+def _close_gaps(height_m: np.ndarray, colour: np.ndarray) -> None:
+    """A far or coarse camera's pixels skip cells. Fill each that lies between two of one surface."""
+    for i in range(1, len(height_m) - 1):
+        for j in range(1, len(height_m) - 1):
+            if not np.isnan(height_m[i, j]):
+                continue
+            for down, right in (1, 0), (0, 1):
+                one, other = (i - down, j - right), (i + down, j + right)
+                if abs(height_m[one] - height_m[other]) < SKIN_M:
+                    height_m[i, j] = (height_m[one] + height_m[other]) / 2
+                    for channel in range(3):
+                        colour[i, j, channel] = (colour[one][channel] + colour[other][channel]) / 2
+                    break

@@ -21,6 +21,7 @@ from .survey import Sighting
 SEARCH_EVERY_S, CLEARED_S = 0.3, 4.0  # a dish that is not found again in this time was cleared
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
 SLID_M, SLID_COSINE, ONE_MOVE_S = 0.025, np.cos(np.radians(20)), 2.0  # a move worth an entry
+LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
 
@@ -59,6 +60,8 @@ class Tabletop:
         self._slam, self._lookout, self._pantry = slam, Lookout(profiles), Pantry()
         self._places: list[_Place] = []
         self._table: Anchor | None = None
+        self._table_holds_dishes = False  # until it does, it may be any plane
+        self._profiles, self._origin, self._tracked_s = profiles, 0, 0.0
 
     @property
     def world_from_table(self) -> Pose | None:
@@ -75,13 +78,20 @@ class Tabletop:
         labels = (np.unique(place.dish.map.layout.food) for place in self._places)
         return {int(food_id) for each in labels for food_id in each if food_id}
 
-    def observe(self, frame: Frame, fix: Fix) -> list[Finding]:
+    def observe(self, frame: Frame, fix: Fix | None) -> list[Finding]:
+        if fix is None:
+            if frame.time_s - self._tracked_s > (LOST_FOR_GOOD_S if self.dishes else LOST_EARLY_S):
+                self._slam.restart()
+            return []
+        self._tracked_s = frame.time_s
+        if (origin := self._slam.origin_of(fix.keyframe_id)) != self._origin:
+            self._begin_afresh(origin, frame.time_s)
         findings: list[Finding] = []
         for place in self._places:
             if not place.cleared:
                 findings += self._follow(place, frame, fix)
         known = [(dish.world_from_dish, dish.radius_m) for dish in self.dishes]
-        table = self.world_from_table if self._places else None
+        table = self.world_from_table if self._table_holds_dishes else None
         if found := self._lookout.step(frame, fix, table, known):
             if found.world_from_table is not None:
                 self._table = Anchor.at(found.world_from_table, found.fix.keyframe_id, self._slam)
@@ -97,6 +107,13 @@ class Tabletop:
             elif not place.cleared:
                 findings += self._clear(place)
         return findings
+
+    def _begin_afresh(self, origin: int, time_s: float) -> None:
+        """The camera is in a part of the map that is not joined to the last: look for all again."""
+        self._origin, self._lookout = origin, Lookout(self._profiles)
+        self._table, self._table_holds_dishes = None, False
+        for place in self._places:
+            place.left_s, place.cleared = place.left_s or time_s, True
 
     def _follow(self, place: _Place, frame: Frame, fix: Fix) -> list[Finding]:
         dish, findings = place.dish, []
@@ -153,6 +170,7 @@ class Tabletop:
         same_move = change == "moved" and frame.time_s - place.announced_s < ONE_MOVE_S
         self._hang(place, fix)
         place.left_s, place.cleared, place.announced = None, False, place.anchor
+        self._table_holds_dishes = True
         place.announced_s = frame.time_s if change == "moved" else -np.inf
         found = Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)
         return [] if same_move else [found]

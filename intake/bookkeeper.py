@@ -23,6 +23,7 @@ class _Case:
 
     handling: Handling
     entries: list[Transfer] = field(default_factory=list)
+    in_hand: bool = False
 
 
 class Bookkeeper:
@@ -76,6 +77,7 @@ class Bookkeeper:
         movements = [each for each in movements if each.food_id in self.ledger.foods]
         if not movements:
             return []
+        self._cases = [c for c in self._cases if c.in_hand or now_s - c.handling.end_s < PUT_BACK_S]
         case = next((c for c in reversed(self._cases) if c.handling.absorb(movements[0])), None)
         if case:
             for movement in movements[1:]:
@@ -90,8 +92,7 @@ class Bookkeeper:
 
     def review(self, now_s: float) -> list[Event]:
         """Food that stays in the hand comes to count as eaten."""
-        held = [c for c in self._cases if any(each.target is Account.HAND for each in c.entries)]
-        self._cases = [c for c in self._cases if c in held or now_s - c.handling.end_s < PUT_BACK_S]
+        held = [case for case in self._cases if case.in_hand]
         return [event for case in held for event in self._revise(case, now_s, closing=False)]
 
     def close(self, on_dishes: Collection[int], now_s: float) -> list[Event]:
@@ -111,7 +112,7 @@ class Bookkeeper:
     def _taken_by(self, handling: Handling) -> _Case | None:
         """The case whose food this handling puts back: one still in hand, or else the latest."""
         own = [c for c in self._cases if c.handling.main_food_id == handling.main_food_id]
-        held = [c for c in own if any(each.target is Account.HAND for each in c.entries)]
+        held = [case for case in own if case.in_hand]
         return next((c for c in held[::-1] + own[-1:] if c.handling.takes_back(handling)), None)
 
     def _drawn_on(self, food_id: int) -> int:
@@ -132,5 +133,6 @@ class Bookkeeper:
                 transfer = structs.replace(transfer, doubt="from a mixture: the food is uncertain")
             entry_id = old[index].id if index < len(old) else next(self._ids)
             case.entries.append(structs.replace(transfer, id=entry_id))
+        case.in_hand = any(each.target is Account.HAND for each in case.entries)
         withdrawn = [Withdrawn(round(now_s, 3), each.id) for each in old[len(case.entries) :]]
         return self.enter([*(each for each in case.entries if each not in old), *withdrawn])

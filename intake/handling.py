@@ -86,7 +86,9 @@ class Handling:
         handled = any(cause.visits or cause.unobserved_s for cause in causes)
         turnover_ml = sum(each.turnover_ml for each in self.taking)
         nibbled = ml < 0 and not self.returning and turnover_ml < -ml / 2
-        if not (handled and (nibbled or _is_real(ml, sd_ml))):
+        # A helping is brought, not scraped together from what is there.
+        real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
+        if not (handled and (nibbled or real)):
             accounts = Account.DISH, Account.UNEXPLAINED
             doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
             moved = self._moved(food_id, *(accounts if ml < 0 else accounts[::-1]), volume)
@@ -94,7 +96,7 @@ class Handling:
         if ml > 0:
             return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
         eaten = self._moved(food_id, Account.DISH, Account.EATEN, volume)
-        if eaten.unobserved_s or not _is_real(ml, sd_ml) or all(m.gradual for m in self.taking):
+        if eaten.unobserved_s or not real or all(m.gradual for m in self.taking):
             return [eaten]
         return self._bites(eaten, turnover_ml, now_s - self.end_s, closing)
 

@@ -59,3 +59,15 @@ def test_blank_frames_measure_nothing_and_are_a_gap(frames):
     assert [(gap.time_s, gap.end_s) for gap in tracker.ledger.gaps] == [
         (0, round(blank[-1].time_s, 3))
     ]
+
+
+def test_a_camera_that_was_switched_on_elsewhere_still_measures_the_meal(frames):
+    other = simulate("face", seed=5, size=(320, 240)).frame(0.0)
+    wall = replace(other, depth_m=other.depth_m[::-1] * 3, colour=other.colour[::-1].copy())
+    lead_in = [wall] * 3 + [frames[0]] * 21
+    shown = [
+        replace(f, time_s=index / 6, stamp_s=index / 6) for index, f in enumerate(lead_in + frames)
+    ]
+    tracker, _, _ = track(shown)
+    assert tracker.ledger.gaps
+    assert len(tracker.ledger.bites) == 3

@@ -40,7 +40,10 @@ def test_look_is_the_mean_of_each_cells_highest_points(scene):
     with np.errstate(invalid="ignore"):
         twin = np.bincount(cell[top], z[top], cells**2) / np.bincount(cell[top], None, cells**2)
     found = look(frame, pose, cells).height_m.ravel()
-    assert np.isclose(found, twin, atol=1e-5, equal_nan=True).mean() > 0.999
+    assert np.isclose(found, twin, atol=1e-5)[np.isfinite(twin)].mean() > 0.999
+    gaps = np.isnan(twin) & np.isfinite(found)
+    beside = np.isfinite(np.roll(twin, -1)) | np.isfinite(np.roll(twin, -cells))
+    assert beside[gaps].all()
 
 
 @pytest.mark.parametrize(
