@@ -1,7 +1,7 @@
 """Turns what was found on a dish into volumes."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class Movement:
     noise_ml: float  # the standard deviation of errors that are this movement's own
     shape_sd: float  # that of the completion's, as a share: it is the same when the food comes back
     turnover_ml: float = 0.0  # what only changed its place
+    solid: bool = False  # pieces, not a heap
     gradual: bool = False  # the sum of losses that were each too small to see
     remains: bool = False  # a bone or peel
 
@@ -96,7 +97,7 @@ class Measurer:
                 centre_m = _centre_m(shape, change.world_from_dish)
                 portions.append(Portion(*seen, centre_m, max(movement.ml, 0.0), sd_ml))
             elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML:
-                movements.append(movement)
+                movements.append(replace(movement, solid=food_id not in self._heaps))
         return Measurement(change, portions, movements, after)
 
 

@@ -91,7 +91,7 @@ def settled_changes(dish: DishMap, arms: Arms, changed: Difference) -> Iterator[
 
 
 def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
-    """All that a change may have reached: its core, its shallow skirt, and the shadows beside it."""
+    """All that a change may have reached: its core, its thin skirt, and the shadows beside it."""
     rise_m = dish.recent.height_m - dish.settled.height_m
     compared = dish.current & np.isfinite(rise_m)
     skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.change_m / 2)

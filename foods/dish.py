@@ -92,7 +92,7 @@ class Dish:
         return True
 
     def renew(self, busy: np.ndarray) -> None:
-        """Once a moved camera or dish is steady, map it afresh, so that fixed errors cancel again."""
+        """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again."""
         layers = self.map
         shifted = np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M
         if shifted and layers.time_s - self._shifted_s > STEADY_S:

@@ -160,7 +160,7 @@ def _average(
 
 @njit(cache=True, nogil=True)
 def _close_gaps(height_m: np.ndarray, colour: np.ndarray) -> None:
-    """A far or coarse camera's pixels skip cells. Fill each that lies between two of one surface."""
+    """A far or coarse camera's pixels skip cells. Fill each that is between two of one surface."""
     for i in range(1, len(height_m) - 1):
         for j in range(1, len(height_m) - 1):
             if not np.isnan(height_m[i, j]):

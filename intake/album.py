@@ -1,4 +1,4 @@
-"""The pictures that go with the ledger: each dish as last measured, and each transfer's evidence."""
+"""The ledger's pictures: each dish as last measured, and the evidence for each transfer."""
 
 import numpy as np
 

@@ -9,7 +9,7 @@ from msgspec import structs
 from ..completion.movement import Measurement, Movement, Portion
 from ..foods.findings import Change
 from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
-from .handling import PUT_BACK_S, Handling
+from .handling import PUT_BACK_S, Handling, unexplained
 from .ledger import Ledger
 
 EXCHANGED_ML = 8.0
@@ -102,8 +102,7 @@ class Bookkeeper:
             left = self.ledger.balance(food_id).left
             gone = not set(on_dishes) & self._mixtures.get(food_id, {food_id})
             if left.ml < 0 or (gone and left.ml > 0.05):
-                accounts = Account.DISH, Account.UNEXPLAINED
-                source, target = accounts if left.ml > 0 else accounts[::-1]
+                source, target = unexplained(left.ml)
                 whose = round(now_s, 3), next(self._ids), food_id, served.dish_id
                 volume, doubt = Volume.around(abs(left.ml), 0), "served and taken differ by this"
                 events += self.enter([Transfer(*whose, source, target, volume, doubt=doubt)])

@@ -10,7 +10,7 @@ class Gaps:
         self._seen_s, self._reason = 0.0, ""
 
     def note(self, time_s: float, why_blind: str) -> list[Gap]:
-        """Call for every frame, with no reason if the meal is in sight. A gap comes when it ends."""
+        """Call for every frame, with no reason if the meal is in sight. A gap comes as it ends."""
         if why_blind:
             self._reason = self._reason or why_blind
             return []

@@ -17,7 +17,7 @@ CERTAIN_SD = 2.5  # a net amount this far from zero is real
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller, so more than this is first held in hand
 LARGEST_BITE_ML = 40.0
 HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
-PUT_BACK_S = 180.0
+PUT_BACK_S, SPOON_BACK_S = 180.0, 3.0
 ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
 FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
 NEGLIGIBLE_ML = 0.3
@@ -48,7 +48,11 @@ class Handling:
         ml, sd_ml = _net([each for each in self.taking + self.returning if each.food_id == food_id])
         back_ml, back_sd_ml = _net(other.taking)
         slack_ml = CERTAIN_SD * math.hypot(sd_ml, back_sd_ml)
-        in_time = 0 < other.end_s - self.end_s < PUT_BACK_S
+        # A spoonful of a heap that has had time to reach the mouth does not come back to the heap.
+        spoonful = -ml < MOUTHFUL_ML and not any(each.solid for each in self.taking)
+        same_dish = other.taking[0].dish_id == self.taking[0].dish_id
+        limit_s = SPOON_BACK_S if spoonful and same_dish else PUT_BACK_S
+        in_time = 0 < other.end_s - self.end_s < limit_s
         return in_time and _is_real(back_ml, back_sd_ml) and 0 < back_ml < -ml + slack_ml and ml < 0
 
     @property
@@ -89,9 +93,8 @@ class Handling:
         # A helping is brought, not scraped together from what is there.
         real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
         if not (handled and (nibbled or real)):
-            accounts = Account.DISH, Account.UNEXPLAINED
             doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
-            moved = self._moved(food_id, *(accounts if ml < 0 else accounts[::-1]), volume)
+            moved = self._moved(food_id, *unexplained(-ml), volume)
             return [replace(moved, doubt=doubt)]
         if ml > 0:
             return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
@@ -148,6 +151,12 @@ class Handling:
     def _nets(movements: list[Movement]) -> dict[int, tuple[float, float]]:
         food_ids = dict.fromkeys(each.food_id for each in movements)
         return {i: _net([each for each in movements if each.food_id == i]) for i in food_ids}
+
+
+def unexplained(missing_ml: float) -> tuple[Account, Account]:
+    """The source and target for food that is missing from a dish or, if negative, extra on it."""
+    dish, other = Account.DISH, Account.UNEXPLAINED
+    return (dish, other) if missing_ml > 0 else (other, dish)
 
 
 def _net(movements: list[Movement]) -> tuple[float, float]:

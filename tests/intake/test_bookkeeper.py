@@ -120,6 +120,14 @@ def test_more_than_was_taken_is_a_second_helping():
     assert keeper.ledger.balance(1).added.ml == 40
 
 
+@pytest.mark.parametrize(("solid", "eaten_ml", "added_ml"), [(True, 5, 0), (False, 20, 15)])
+def test_a_piece_may_come_back_late_and_a_spoonful_may_not(solid, eaten_ml, added_ml):
+    keeper = books()
+    move(keeper, -20.0, 5.0, solid=solid)
+    move(keeper, 15.0, 10.0, solid=solid)
+    assert (bites_ml(keeper), keeper.ledger.balance(1).added.ml) == ([eaten_ml], added_ml)
+
+
 def test_quick_trips_share_their_total():
     keeper = books()
     move(keeper, -24.0, 5.0, 6.5, 8.0)
