@@ -71,7 +71,10 @@ def _process(entries: list[Entry], plan: Plan) -> list[Outcome]:
 
     ours = not (path / EVENTS).exists()  # a session made elsewhere is only read
     folder = plan.out / SESSIONS / _folder_name(entries[0].recording) if ours else path
-    about = About(str(path), *(_joined(entries, n) for n in ("participant", "meal", "condition")))
+    participant, name, condition = (
+        _joined(entries, n) for n in ("participant", "meal", "condition")
+    )
+    about = About(str(path), participant, name, condition)
     replayed = ours and _replay_if_changed(path, folder, about, plan)
     session, old = load_session(folder), Additions.read(folder)
     analysis = analyse(session, old)

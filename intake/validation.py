@@ -123,10 +123,12 @@ def _clock_notes(case: Case, spans_s: list[Span]) -> list[str]:
     lag_s = likeliest_lag_s(case.times_s, spans_s)
     if lag_s is None or abs(lag_s) <= TOLERANCES_S[1]:
         return []
-    now, then = (
-        len(match(case.times_s, [(start + by_s,) * 2 for start, _ in spans_s], TOLERANCES_S[0]))
-        for by_s in (0.0, lag_s)
-    )
+
+    def matched(by_s: float) -> int:
+        starts_s = [(start + by_s, start + by_s) for start, _ in spans_s]
+        return len(match(case.times_s, starts_s, TOLERANCES_S[0]))
+
+    now, then = matched(0.0), matched(lag_s)
     if then <= max(2 * now, len(spans_s) / 2, 2):
         return []
     return [

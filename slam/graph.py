@@ -51,7 +51,7 @@ def optimise(poses: list[Pose], edges: list[Edge]) -> list[Pose]:
             blocks.append(jacobian.T @ edge.information @ jacobian)
             gradient[indices] += jacobian.T @ edge.information @ edge.error(poses)
         hessian = coo_array((np.ravel(blocks), places)).tocsc()
-        steps = np.reshape(spsolve(hessian[6:, 6:], -gradient[6:]), (-1, 6))
+        steps = np.asarray(spsolve(hessian[6:, 6:], -gradient[6:])).reshape(-1, 6)
         poses = [poses[0], *(p @ lie.exp(step) for p, step in zip(poses[1:], steps, strict=True))]
         if np.abs(steps).max() < CONVERGED:
             break

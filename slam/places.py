@@ -75,8 +75,9 @@ def propose_poses(view: Features, camera: Features, pairs: np.ndarray) -> Iterat
         )
         if not found or len(inliers) < MIN_INLIERS:
             return
+        inliers = inliers.ravel().astype(int)
         # A table's points lie in a plane, where the solver's closing EPnP step is unreliable.
-        agreeing = pairs[inliers.ravel()]
+        agreeing = pairs[inliers]
         found, turn, shift = cv2.solvePnP(
             view.points_m[agreeing[:, 0]],
             camera.pixels[agreeing[:, 1]],
@@ -88,4 +89,4 @@ def propose_poses(view: Features, camera: Features, pairs: np.ndarray) -> Iterat
             camera_from_view = lie.exp(np.concatenate([np.zeros(3), turn.ravel()]))
             camera_from_view[:3, 3] = shift.ravel()
             yield lie.inverse(camera_from_view)
-        pairs = np.delete(pairs, inliers.ravel(), axis=0)
+        pairs = np.delete(pairs, inliers, axis=0)

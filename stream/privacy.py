@@ -38,14 +38,14 @@ def conceal(frame: Frame, table_from_camera: Pose | None) -> np.ndarray:
     safe = _over_table_top(x_m, y_m, low, top)
 
     # A face that is too close has no depth, so a hole keeps its colour only if the table rings it.
-    count, doubts = cv2.connectedComponents((~safe).view(np.uint8))
+    count, doubts = _label(~safe)
     hidden = np.bincount(doubts[~safe & ~hole], minlength=count) > SPECK_BLOCKS
     hidden[_border(doubts)] = True
     hidden[0] = False
 
     margin_px = MARGIN_PX + frame.pinhole.fx * FASTEST_TURN_RAD_S * abs(frame.colour_lag_s)
     keep = ~_grow(hidden[doubts], 1 + math.ceil(margin_px / step))
-    islands = cv2.connectedComponents(keep.view(np.uint8))[1]
+    islands = _label(keep)[1]
     keep &= (np.bincount(islands.ravel()) > ISLAND_SHARE * keep.size)[islands]
     rows, columns = frame.depth_m.shape
     mask = cv2.resize(keep.view(np.uint8), None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
@@ -72,8 +72,8 @@ def _people(depth_m: np.ndarray, height_m: np.ndarray) -> np.ndarray:
     known = depth_m > 0
     edge = cv2.dilate(depth_m, np.ones((3, 3), np.uint8)) - depth_m > EDGE_SHARE * depth_m
     raised = known & (height_m > RAISED_M)
-    count, things = cv2.connectedComponents((raised & ~edge).view(np.uint8), connectivity=4)
-    holes = cv2.connectedComponents((~known).view(np.uint8))[1]
+    count, things = _label(raised & ~edge, connectivity=4)
+    holes = _label(~known)[1]
     beside_blind = _grow(~known & np.isin(holes, _border(holes)), 2)
     tall = np.zeros(count, bool)
     tall[things[height_m > np.where(beside_blind, HIDDEN_CEILING_M, CEILING_M)]] = True
@@ -97,6 +97,11 @@ def _over_table_top(
     over = np.zeros_like(low)
     over[low] = _grow(plan > 0, 1)[row, column]
     return over
+
+
+def _label(mask: np.ndarray, connectivity: int = 8) -> tuple[int, np.ndarray]:
+    """How many labels there are, and each block's: 0 outside the mask, else its part's number."""
+    return cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
 
 
 def _grow(mask: np.ndarray, blocks: int) -> np.ndarray:

@@ -15,10 +15,8 @@ MARGIN = 1.3  # a crop's side over the food's length
 SMALLEST_SIDE_M = 0.08  # so that one berry is not blown up into a blur
 SIDE_PX = 224
 UNCROWDED = 0.05  # a picture of less weight is not worth its time
-BRIGHT, MOST_GAIN = (
-    235,
-    2.0,
-)  # a white plate makes the camera expose food darker than photos show it
+# A white plate makes the camera expose food darker than photos show it.
+BRIGHT, MOST_GAIN = 235, 2.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Glimpse:
 
         colour = cut(self.frame.colour)
         unknown = cut(dish.astype(np.uint8)) & ~colour.any(axis=2)  # no depth to look colour up by
-        colour = cv2.inpaint(colour, unknown, 2, cv2.INPAINT_TELEA)
+        colour = cv2.inpaint(colour, unknown.astype(np.uint8), 2, cv2.INPAINT_TELEA)
         backdrop = _dish_colour(self.snapshot)
         lit = max(backdrop.max(), np.quantile(colour.max(axis=2), 0.95), 1)
         gain = np.clip(BRIGHT / lit, 1, MOST_GAIN)

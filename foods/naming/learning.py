@@ -189,7 +189,7 @@ def _sift(
         score = np.minimum(share, expit((likeness - least) / LIKENESS_SD))
         kept = []
         for each in [each for each in tags if each is tag or each.twin is tag]:
-            each.scores = {p: float(each.verdicts.get(p, score[p])) for p in each.food}
+            each.scores = {p: float(each.verdicts.get(p, float(score[p]))) for p in each.food}
             kept += [photo for photo, value in each.scores.items() if value > 0.5]
         if len(set(kept)) >= FEWEST_CONFIRMED:
             tag.examples = np.unique(kept)

@@ -161,7 +161,8 @@ def read_menu(path: Path | str) -> Menu:
 
 
 def write_menu(menu: Menu, path: Path) -> None:
-    write_table(path, [field.name for field in fields(MenuFood)], map(asdict, menu.foods))
+    columns = [field.name for field in fields(MenuFood)]
+    write_table(path, columns, [asdict(food) for food in menu.foods])
 
 
 def filled(food: MenuFood, draft: MenuFood) -> MenuFood:

@@ -48,12 +48,14 @@ FRUIT_AND_NUTS = ("09", "12")  # the first digits of an id are its food group
 GRAINS_AND_PULSES = ("08", "16", "20")
 ANOTHER_FOOD = 7  # the oddness of an entry that would give wrong figures
 
+Figure = float | None
+
 
 @dataclass(frozen=True)
 class Entry:
     id: str
     description: str
-    nutrients: tuple[float | None, ...]  # kcal, protein, fat and carbohydrate in 100 g
+    nutrients: tuple[Figure, Figure, Figure, Figure]  # kcal, protein, fat and carbohydrate in 100 g
     measures: tuple[tuple[float, str], ...]  # the grams in a household measure, and what it is
 
     def as_food(self, name: str) -> MenuFood:
@@ -103,7 +105,8 @@ def read_usda(path: Path) -> list[Entry]:
         for row in (row for row in rows if "".join(row).strip("\x1a ")):  # DOS's end of file
             if len(row) != FIELDS:
                 raise ValueError
-            nutrients = tuple(float(row[at]) if row[at] else None for at in (3, 4, 5, 7))
+            kcal, protein, fat, carbs = (float(row[at]) if row[at] else None for at in (3, 4, 5, 7))
+            nutrients = kcal, protein, fat, carbs
             measures = tuple((float(row[at]), row[at + 1]) for at in (48, 50) if row[at])
             entries.append(Entry(re.sub(r"\D", "", row[0]), row[1], nutrients, measures))
     except (ValueError, csv.Error) as error:
@@ -161,7 +164,7 @@ def _words(text: str) -> frozenset[str]:
 
 def _spelled_out(text: str) -> list[str]:
     words = re.findall(r"[^\W\d_]+", text.lower())
-    return " ".join(_meanings().get(stem(word), word) for word in words).split()
+    return " ".join(_meanings().get(stem(word), str(word)) for word in words).split()
 
 
 @cache

@@ -33,7 +33,7 @@ class Vocabulary:
             logsumexp(LOGITS_PER_COSINE * features @ vectors.T, axis=1, b=1 / len(vectors))
             for vectors in (self.vectors, self.not_food_vectors)
         )
-        return expit(np.subtract(food, other))
+        return expit(np.asarray(food) - np.asarray(other))
 
     def likeness(self, features: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
         """How far pictures resemble the same common foods as prototypes do, as a correlation.
