@@ -4,18 +4,21 @@ import codecs
 import csv
 import datetime
 import io
+import itertools
 import json
 import math
 import re
 import unicodedata
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
+from .files import replace_file
 
 MAX_BYTES = 50_000_000  # unpacked; a year of bites is a tenth of this
 MAX_COLUMNS = 500  # a formatted but empty sheet can claim 16,384
@@ -26,6 +29,10 @@ FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that sta
 DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*(?P<tail>[.,]\d+)?")
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+BAD_WORKBOOK = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError),  # from the archive
+    *(LookupError, SyntaxError, TypeError, ValueError),  # from the XML in it
+)
 
 Cell = str | float
 Grid = list[list[Cell]]
@@ -119,7 +126,8 @@ def read_table(
     names = {key(each): name for name, more in columns.items() for each in (name, *more)}
     needs = [(each,) if isinstance(each, str) else each for each in required]
     found = []
-    for delimiter, grid in _grids(path):
+    text, grids = _grids(path)
+    for delimiter, grid in grids:
         for index, cells in enumerate(grid[:HEADER_WITHIN_ROWS]):
             known = {names.get(key(cell)) for cell in cells} - {None}
             if all(known.intersection(need) for need in needs):
@@ -131,6 +139,8 @@ def read_table(
     if sum(not delimiter for _, delimiter, _, _ in found) > 1:
         raise InputError(f"{path} has several sheets with these columns. Save one by itself.")
     _, delimiter, index, grid = max(found, key=lambda each: each[0])
+    if '"' in text:
+        _check_quotes(path, text, delimiter)
     return _rows(path, grid, index, names, delimiter, others)
 
 
@@ -147,12 +157,13 @@ def write_table(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, 
     writer.writerows([_written(row.get(column)) for column in columns] for row in rows)
     # Excel needs a byte-order mark to read "Käse"; without such a name it is only in the way.
     encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
-    path.write_text(text.getvalue(), encoding=encoding, newline="")
+    replace_file(path, text.getvalue().encode(encoding))
 
 
 def _written(value: object) -> object:
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(FORMULA) else value
+        text = f"'{value}" if value.startswith(FORMULA) else value
+        return re.sub(r"\r\n?", "\n", text)  # left unquoted, a lone \r would start a new row
     return int(value) if isinstance(value, bool) else value
 
 
@@ -196,8 +207,24 @@ def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
     return frozenset(marks)
 
 
-def _grids(path: Path) -> list[tuple[str, Grid]]:
-    """Each way to read the file: a text by every delimiter, or a workbook's sheets."""
+def _check_quotes(path: Path, text: str, delimiter: str) -> None:
+    """A quote that is never closed swallows the rows after it. A stray one in a row is harmless."""
+    lines = io.StringIO(text + "\n\n", newline="")  # so that the last row too has some after it
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    for number in itertools.count(1):
+        first_line = rows.line_num + 1
+        try:
+            next(rows)
+        except StopIteration:
+            return
+        except csv.Error:
+            if rows.line_num > first_line:
+                problem = "a quote is not closed. Close it, or remove it."
+                raise InputError(f"{path}, row {number}: {problem}") from None
+
+
+def _grids(path: Path) -> tuple[str, list[tuple[str, Grid]]]:
+    """The file's text, if any, and each way to read it: by every delimiter, or sheet by sheet."""
     from bs4.dammit import UnicodeDammit
 
     try:
@@ -209,7 +236,7 @@ def _grids(path: Path) -> list[tuple[str, Grid]]:
     if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
         raise InputError(f"{path} is empty. Save the table again.")
     if data.startswith(b"PK\x03\x04"):
-        return [("", grid) for grid in _sheets(path, data)]
+        return "", [("", grid) for grid in _sheets(path, data)]
     encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
@@ -222,7 +249,7 @@ def _grids(path: Path) -> list[tuple[str, Grid]]:
             grids.append((delimiter, [[_cell(cell) for cell in row] for row in rows]))
         except csv.Error as error:
             raise InputError(f"{path}, row {rows.line_num}: {error}. Close its quotes.") from error
-    return grids
+    return text, grids
 
 
 def _sheets(path: Path, data: bytes) -> list[Grid]:
@@ -240,8 +267,10 @@ def _sheets(path: Path, data: bytes) -> list[Grid]:
             raise _too_large(path)
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             values, formulas = sheets(True), sheets(False)
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.") from error
+    except BAD_WORKBOOK as error:
+        raise InputError(
+            f"{path} is not an xlsx workbook, or is damaged. Save it as xlsx or CSV."
+        ) from error
     # A formula that was never worked out stays as its text, rather than pass for an empty cell.
     return [
         [

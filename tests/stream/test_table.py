@@ -1,4 +1,6 @@
 import datetime
+import errno
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -42,6 +44,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ('name,grams\nrice,"1,234"\n', "row 2, column 'grams': 1,234 may be 1.234 or 1234"),
         ("title\nname;Weight\na;1,5\nb;1.234\n", "row 4, column 'Weight': 1.234 may be"),
         ("name,grams\nrice,1,5\n", "row 2, column 3"),
+        ('grams,name\n1,rice\n2,"peas\n3,beans\n', "row 3: a quote is not closed"),
+        ('grams;name\n1;"rice\n2;peas\n3;"beans\n', "row 2: a quote is not closed"),
+        ('name,grams\n"rice,1', "row 2: a quote is not closed"),
         ("name,grams\nrice,lots\n", "row 2, column 'grams': 'lots' is not a number"),
         ("name,grams\nrice,1e999\n", "too large"),
         ("Grams,grams\n1,2\n", "mean the same"),
@@ -54,6 +59,35 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
 def test_what_is_unclear_is_refused_with_its_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         [row.number("grams") for row in read(tmp_path, content)]
+
+
+def test_quotes_that_lose_no_row_are_let_through(tmp_path):
+    rows = read(tmp_path, 'name;grams\n"two\nlines, or so";1\n"big" bite;2\n12" pizza;3\n')
+    assert [row.number("grams") for row in rows] == [1, 2, 3]
+
+
+def test_a_line_break_in_a_name_cannot_start_a_formula(tmp_path):
+    write_table(path := tmp_path / "t.csv", ["name", "grams"], [{"name": "a\r=1+1", "grams": 1}])
+    assert [row.text("name") for row in read_table(path, COLUMNS, ["name"])] == ["a\n=1+1"]
+
+
+def test_a_full_disk_leaves_the_old_table(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    write_table(path := tmp_path / "t.csv", ["grams"], [{"grams": 1}])
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        write_table(path, ["grams"], [{"grams": 2}])
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["grams\n1\n"]
+
+
+def test_a_workbook_that_is_damaged_inside_is_refused(tmp_path):
+    Workbook().save(path := tmp_path / "table.xlsx")
+    data, name = bytearray(path.read_bytes()), b"xl/workbook.xml"
+    data[data.index(name) + len(name)] = 0xFF  # the first byte of its compressed stream
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path, bytes(data))
 
 
 def test_three_decimals_are_decimals_where_the_table_shows_it(tmp_path):
