@@ -18,7 +18,7 @@ from ..intake.quality import assess
 from ..intake.summary import Summary, summarise
 from ..intake.tables import Record
 from ..stream.errors import InputError
-from .output import replace_file
+from .output import write_json
 from .session import EVENTS, MENU, Session
 
 CHOICES, CORRECTIONS = "analysis.json", "corrections.json"
@@ -132,7 +132,3 @@ def read_json(path: Path, kind: type[Stored]) -> Stored:
     except (OSError, ValueError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or str(error)[:200]
         raise InputError(f"Cannot read {path}: {cause}. Mend it, or save it again.") from error
-
-
-def write_json(path: Path, content: object) -> None:
-    replace_file(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")

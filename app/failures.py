@@ -39,6 +39,9 @@ def explain(error: Exception) -> str | None:
             package = DEBIAN_PACKAGES.get(missing[1])
             remedy = f"sudo apt install {package}" if package else f"apt-file search {missing[1]}"
             return f"The system library {missing[1]} is missing. On Debian or Ubuntu: {remedy}"
+        case UnicodeEncodeError(encoding="utf-8"):  # bytes of a file's name or of an argument
+            name = error.object[max(error.start - 30, 0) : error.end + 30]
+            return f"The name in {name!a} is not valid UTF-8. Rename it, or type it again."
         case OSError() if error.strerror:
             place = f"{error.filename}: " if error.filename else ""
             return f"{place}{error.strerror}. {REMEDIES.get(error.errno or 0, '')}".strip()

@@ -65,8 +65,9 @@ def read_manifest(path: Path) -> list[Entry]:
 
 def path_in(row: Row, column: str, folder: Path | None = None) -> Path | None:
     """A path in a table counts from the table's folder, and may have been typed on Windows."""
-    text = row.text(column).strip('"').replace("\\", "/")
-    return ((folder or row.path.parent) / Path(text).expanduser()).resolve() if text else None
+    text = _path_text(row, column)
+    path = Path(text).expanduser() if text.startswith("~/") else Path(text)
+    return ((folder or row.path.parent) / path).resolve() if text else None
 
 
 def dish_ids_in(row: Row) -> tuple[int, ...]:
@@ -74,6 +75,10 @@ def dish_ids_in(row: Row) -> tuple[int, ...]:
     if not all(word.isdecimal() for word in words):
         raise row.error("dish_id", f"{row.text('dish_id')!r} is unclear. Write ids, such as 1 3.")
     return tuple(map(int, words))
+
+
+def _path_text(row: Row, column: str) -> str:
+    return row.text(column).strip('"').replace("\\", "/")
 
 
 def _entry(row: Row, labels: list[str]) -> Entry:
@@ -89,7 +94,7 @@ def _entry(row: Row, labels: list[str]) -> Entry:
         participant=participant,
         condition=condition,
         meal=meal,
-        recording=row.text("recording").strip('"').replace("\\", "/"),
+        recording=_path_text(row, "recording"),
         path=path,
         dish_ids=dish_ids_in(row),
         weights=weights,

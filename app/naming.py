@@ -41,7 +41,7 @@ class _Food:
     candidate: Glimpse | None = None  # the best look since the last view
     since_s: float = 0.0
     views: list[tuple[float, np.ndarray]] = field(default_factory=list)  # detail and direction
-    # Only the helper thread touches these:
+    # Only the naming thread touches these:
     crops: list[tuple[np.ndarray, float]] = field(default_factory=list)
     verdict: Verdict = UNNAMED
 

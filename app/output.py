@@ -1,9 +1,11 @@
 """Results go only where they overwrite nothing, and are never left half written."""
 
-import os
 from pathlib import Path
 
+import msgspec
+
 from ..stream.errors import InputError
+from ..stream.files import replace_file
 
 
 def claim_folder(folder: Path) -> Path:
@@ -19,14 +21,5 @@ def claim_folder(folder: Path) -> Path:
     return folder
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, the file holds either its old content or the new."""
-    draft = path.with_name(f".{path.name}.new")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def write_json(path: Path, content: object) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")

@@ -12,9 +12,10 @@ from ..intake.grams import read_weights, with_grams
 from ..intake.measures import Timing
 from ..intake.summary import TABLES, Summary, summarise
 from ..intake.tables import Record
+from ..stream.files import replace_file
 from ..stream.table import write_table
-from .analysis import Analysis, analyse, log_digest, write_json
-from .output import replace_file
+from .analysis import Analysis, analyse, log_digest
+from .output import write_json
 from .session import load_session
 
 SUMMARY, REPORT = "summary.json", "report.html"

@@ -25,10 +25,7 @@ def revise_session(
     """Keep these choices with the session, over its earlier ones, and write its results again."""
     session, old = load_session(folder), Additions.read(folder)
     meal = analyse(session, old).meal
-    if unknown := diners.keys() - set(meal.dish_ids):
-        raise InputError(
-            f"There is no dish {min(unknown)} in {folder}. Use one of {meal.dish_ids}."
-        )
+    meal.require_dishes(diners, folder)
     choices = revise(
         old.choices,
         timing=revise(old.choices.timing, **timing),

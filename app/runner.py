@@ -168,15 +168,12 @@ class Runner:
         if self.settings.menu:
             from ..foods.naming.menu import read_menu, write_menu
 
-            menu = read_menu(Path(self.settings.menu))
+            menu = read_menu(self.settings.menu)
             write_menu(menu, self.out / MENU)
         if menu or self.settings.model or self.outputs.name_foods:
             from .naming import MealNaming
 
-            paths = (
-                Path(each) if each else None for each in (self.settings.menu, self.settings.model)
-            )
-            self._naming = MealNaming(self.out, *paths)
+            self._naming = MealNaming(self.out, self.settings.menu, self.settings.model)
             stack.callback(self._naming.close)
         if self.outputs.view or self.outputs.rrd:
             from ..viz.viewer import Viewer

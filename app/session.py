@@ -13,7 +13,7 @@ from ..intake.events import Event
 from ..intake.ledger import Ledger
 from ..intake.log import read_log
 from ..stream.errors import InputError
-from .output import replace_file
+from .output import write_json
 
 VERSION = 1
 EVENTS, INFO, MENU = "events.jsonl", "session.json", "menu.csv"
@@ -41,7 +41,7 @@ class Info(msgspec.Struct, frozen=True):
     notes: list[str] = []  # damage that was carried past, and why a session ended early
 
     def save(self, folder: Path) -> None:
-        replace_file(folder / INFO, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        write_json(folder / INFO, self)
 
 
 @dataclass(frozen=True)

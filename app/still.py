@@ -30,6 +30,7 @@ COLUMNS = (
     *("served_g", "served_low_g", "served_high_g", "served_kcal", "dish", "note"),
 )
 VIEW_DEGREES = (20, 130)  # no depth camera's picture is narrower or wider
+DEPTH_SCALES = (1, 1e6)  # units a metre: from metres to micrometres
 CUT_OFF, HIDDEN = 0.95, 0.05  # shares of a dish's outline in view, and of the dish under an arm
 
 
@@ -67,7 +68,7 @@ def read_frame(rgb: Path, depth: Path, focal_px: float, depth_scale: float) -> F
             f"--focal-px {focal_px:g} would mean a view {degrees:.0f} degrees wide. "
             "Give the focal length in pixels: about 615 for a D435's colour at 640x480."
         )
-    if not 1 <= depth_scale <= 1e6:
+    if not DEPTH_SCALES[0] <= depth_scale <= DEPTH_SCALES[1]:
         raise InputError(
             f"--depth-scale is units a metre, so {depth_scale:g} cannot be right. "
             "Give 1000 for millimetres."
@@ -125,19 +126,10 @@ def name_foods(still: Still, settings: Settings) -> dict[int, dict[str, object]]
     from ..foods.naming.menu import read_menu
     from .naming import name_still
 
-    menu_path, model = (Path(path) if path else None for path in (settings.menu, settings.model))
-    menu = read_menu(menu_path) if menu_path else None
-    names = [
-        name_still(
-            still.frame,
-            each.views[0].dish_from_camera,
-            each,
-            menu=menu_path,
-            model=model,
-            shapes=shapes,
-        )
-        for each, shapes in zip((dish.snapshot for dish in still.dishes), still.shapes, strict=True)
-    ]
+    menu, names = read_menu(settings.menu) if settings.menu else None, []
+    for dish, shapes in zip(still.dishes, still.shapes, strict=True):
+        seen = still.frame, dish.snapshot.views[0].dish_from_camera, dish.snapshot
+        names.append(name_still(*seen, settings.menu, settings.model, shapes))
     columns: dict[int, dict[str, object]] = {}
     for food in still.foods:
         if named := names[food.dish_id - 1].get(food.id_on_dish):

@@ -19,11 +19,12 @@ from ..intake import dictionary
 from ..intake.measures import Timing
 from ..intake.tables import Record, why_empty
 from ..stream.errors import InputError
+from ..stream.files import replace_file
 from ..stream.table import write_table
 from ..viz.study_page import study_page
-from .analysis import read_json, write_json
+from .analysis import read_json
 from .manifest import Entry, read_manifest
-from .output import claim_folder, replace_file
+from .output import claim_folder, write_json
 from .settings import Settings
 from .study_meal import SESSIONS, Outcome, Plan, process
 

@@ -23,7 +23,7 @@ from ..stream.errors import InputError
 from .analysis import CHOICES, CORRECTIONS, Additions, analyse, log_digest
 from .manifest import Entry
 from .results import table_facts, write_analysis
-from .session import EVENTS, About, load_session
+from .session import EVENTS, MENU, About, load_session
 from .settings import Settings
 
 SESSIONS, SUPERSEDED, FINGERPRINT = "sessions", "superseded", "fingerprint.txt"
@@ -110,8 +110,7 @@ def _joined(entries: list[Entry], label: str) -> str:
 
 
 def _part(meal: Meal, entry: Entry) -> Meal:
-    if unknown := set(entry.dish_ids) - set(meal.dish_ids):
-        raise InputError(f"There is no dish {min(unknown)}. Use one of {meal.dish_ids}.")
+    meal.require_dishes(entry.dish_ids, Path(entry.recording))
     return replace(meal.of_dishes(entry.dish_ids), notes=meal.notes) if entry.dish_ids else meal
 
 
@@ -165,8 +164,9 @@ def _supersede(old: Path, new: Path, out: Path) -> None:
     """A person's work is carried over if the events are the same, and otherwise set aside."""
     work = [name for name in (CHOICES, CORRECTIONS) if (old / name).exists()]
     if (old / EVENTS).exists() and log_digest(old) == log_digest(new):
-        for name in work:
-            shutil.copy(old / name, new / name)
+        for name in (*work, MENU):
+            if (old / name).exists() and not (new / name).exists():
+                shutil.copy(old / name, new / name)
     elif CORRECTIONS in work or (work and _has_own_choices(old)):
         kept = out / SUPERSEDED / f"{old.name}-{uuid.uuid4().hex[:6]}"
         kept.parent.mkdir(exist_ok=True)

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..intake.ledger import Ledger, total
+from ..intake.tables import ACCOUNTS
 from ..viz.words import amount, clock, food_name
 
 REFRESH_HZ = 4  # each redraw holds the interpreter for a millisecond or two
@@ -56,10 +57,9 @@ class Terminal:
         if not ledger.foods:
             return
         balances = {food_id: ledger.balance(food_id) for food_id in sorted(ledger.foods)}
-        accounts = ["served", "added", "eaten", "left", "in_hand", "discarded", "unexplained"]
         accounts = [
             account
-            for account in accounts
+            for account in ACCOUNTS
             if account in ("served", "eaten", "left")
             or any(round(getattr(each, account).ml, 1) for each in balances.values())
         ]

@@ -12,11 +12,12 @@ from ..intake.coding import Choice, read_coded_bites
 from ..intake.grams import Weight, read_weights, with_grams
 from ..intake.validation import Case, Validation
 from ..stream.errors import InputError
+from ..stream.files import replace_file
 from ..stream.table import read_table, write_table
 from ..viz.validation_page import validation_page
-from .analysis import Additions, analyse, read_json, write_json
+from .analysis import Additions, analyse, read_json
 from .manifest import dish_ids_in, path_in
-from .output import replace_file
+from .output import write_json
 from .session import load_session
 
 VERSION, PAGE = 1, "validation.html"
@@ -95,6 +96,7 @@ def load_case(reference: Reference, menu: Menu | None, density_g_per_ml: float |
     densities = [revise(each, eaten_g=None) for each in old.choices.weights]
     additions = replace(old, choices=revise(old.choices, weights=densities), menu=menu or old.menu)
     meal = analyse(load_session(folder), additions).meal
+    meal.require_dishes(reference.dish_ids, folder)
     meal = meal.of_dishes(reference.dish_ids) if reference.dish_ids else meal
 
     weights = read_weights(reference.weights, meal) if reference.weights else []

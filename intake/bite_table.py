@@ -12,6 +12,7 @@ MOST_BITES, MOST_FOODS = 5000, 100  # a long meal has 300 bites of 10 foods
 LONGEST_S = 24 * 3600
 LARGEST_USUAL_G = 100  # a mouthful is 5 to 30 g
 SHORTEST_INTERVAL_S = 0.5  # nobody keeps this up, so such times are in minutes
+TELLING_INTERVALS = 4  # fewer say nothing of the unit of time
 COLUMNS = {
     "start_s": ["start", "onset", "onset_s", "start time", "start time s", "start sec"],
     "time_s": ["time", "t", "t_s", "time sec", "seconds", "timestamp", "Time_Relative_sf"],
@@ -121,6 +122,12 @@ def _check_sizes(row: Row, grams: list[float]) -> None:
 
 def _check_times(row: Row, times_s: list[float]) -> None:
     intervals_s = [later - earlier for earlier, later in pairwise(times_s)]
-    if len(intervals_s) > 3 and 0 < statistics.median(intervals_s) < SHORTEST_INTERVAL_S:
+    if len(intervals_s) < TELLING_INTERVALS:
+        return
+    column = _time_column(row)
+    if 0 < statistics.median(intervals_s) < SHORTEST_INTERVAL_S:
         problem = "bites are too close for seconds. If these are minutes, head it time_min."
-        raise row.error(_time_column(row), problem)
+        raise row.error(column, problem)
+    if ":" in row.text(column) and not any(each % 60 for each in times_s):
+        problem = "every time is a whole minute, as when a spreadsheet takes 1:30 for 1 h 30 min."
+        raise row.error(column, f"{problem} Write 0:01:30, or give seconds.")

@@ -1,5 +1,6 @@
 """A person's corrections. They are applied to a copy of the ledger, which therefore balances."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -76,7 +77,7 @@ class Corrected:
             case Delete():
                 self._revise(edit.bite_id, "deleted", target=Account.UNEXPLAINED, bite=False)
             case Retime():
-                self._revise(edit.bite_id, "retimed", time_s=edit.time_s)
+                self._revise(edit.bite_id, "retimed", time_s=self._time_s(edit))
             case Reassign():
                 food = ledger.foods[self._food(edit.food_id)]
                 self._revise(edit.bite_id, "reassigned", food_id=food.food_id, dish_id=food.dish_id)
@@ -96,6 +97,12 @@ class Corrected:
             raise InputError(f"there is no food {food_id}")
         return food_id
 
+    def _time_s(self, edit: Add | Retime) -> float:
+        """A slip of the finger would otherwise stretch the meal, and lower every rate."""
+        if (ended := self.ledger.ended) and edit.time_s > math.ceil(ended.time_s):
+            raise InputError(f"{edit.time_s:g} s is after the end, at {ended.time_s:.0f} s")
+        return edit.time_s
+
     def _revise(self, bite_id: int, what: str, **changes: object) -> None:
         bite = self.ledger.transfers.get(bite_id)
         if bite is None or bite.target is not Account.EATEN:
@@ -109,7 +116,9 @@ class Corrected:
         food, ml = self.ledger.foods[self._food(edit.food_id)], edit.volume_ml
         volume = Volume(ml, ml, ml) if ml else UNSIZED
         ids = edit.bite_id, food.food_id, food.dish_id
-        self.ledger.enter(Transfer(edit.time_s, *ids, Account.DISH, Account.EATEN, volume, True))
+        self.ledger.enter(
+            Transfer(self._time_s(edit), *ids, Account.DISH, Account.EATEN, volume, True)
+        )
         self.bites[edit.bite_id] = ["added"]
 
     def _merge(self, gone_id: int, heir_id: int) -> None:

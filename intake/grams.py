@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..foods.naming.menu import ASSUMED_DENSITY_SD, DENSITIES_G_PER_ML, Menu, MenuFood, name_key
+from ..foods.naming.menu import ASSUMED_DENSITY_SD, Menu, MenuFood, name_key, read_density
 from ..stream.errors import InputError
 from ..stream.table import Row, key, read_table
 from .meal import NUTRIENTS, Amount, Food, Meal, Portion
@@ -48,9 +48,7 @@ def read_weights(path: Path, meal: Meal) -> list[Weight]:
     rows = read_table(path, COLUMNS, [("before_g", "eaten_g", "density_g_per_ml")])
     weights, lines = [], {}
     for row in rows:
-        density = row.number("density_g_per_ml", "g/ml")
-        if density is not None and not DENSITIES_G_PER_ML[0] <= density <= DENSITIES_G_PER_ML[1]:
-            raise row.error("density_g_per_ml", f"no food weighs {density:g} g a mL. Give g/mL.")
+        density = read_density(row)
         weight = Weight(foods_of(row, meal), eaten_g(row), row.number("added_g", "g"), density)
         for kind in ("eaten_g", "density_g_per_ml"):
             for food_id in weight.food_ids if getattr(weight, kind) is not None else ():
@@ -110,9 +108,13 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
     portions, notes, weighed = list(meal.portions), list(meal.notes), []
     for weight in _weighings(weights):
         foods, grams = [meal.foods[n] for n in weight.food_ids], weight.eaten_g or 0.0
-        if any("g" in food.units for food in foods):
-            continue
         labels = ", ".join(food.label for food in foods)
+        if any("g" in food.units for food in foods):
+            notes.append(f"The weights of {labels} were not used: its bites have their own grams.")
+            continue
+        if not all("ml" in food.units for food in foods):
+            notes.append(f"The weights of {labels} were not used: its bites have no volumes.")
+            continue
         weighed.append(frozenset(weight.food_ids))
         if scaled := _scale(meal, weight, densities):
             densities |= scaled

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
+from ..stream.errors import InputError
 from .events import Account, Point, Transfer, Volume
 from .ledger import Balance, Ledger
 
@@ -127,6 +129,13 @@ class Meal:
     def dish_ids(self) -> list[int]:
         ids = {each.dish_id for each in [*self.foods.values(), *self.portions]}
         return sorted(each for each in ids if each is not None)
+
+    def require_dishes(self, dish_ids: Iterable[int], source: Path) -> None:
+        """A mistyped id would otherwise read as a dish from which nothing was eaten."""
+        if unknown := set(dish_ids) - set(self.dish_ids):
+            raise InputError(
+                f"There is no dish {min(unknown)} in {source}. Use one of {self.dish_ids}."
+            )
 
     def of_food(self, food_id: int) -> "Meal":
         portions = [each for each in self.portions if each.food_id == food_id]

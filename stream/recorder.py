@@ -32,7 +32,7 @@ class Recorder:
         self.path, self.depth_unit_m = path, depth_unit_m
         self.frames = 0
         self._file = _Spool(path)
-        self._writer = Writer(self._file, compression=CompressionType.NONE)  # type: ignore
+        self._writer = Writer(self._file, compression=CompressionType.NONE)  # pyright: ignore[reportArgumentType]
         self._writer.start(profile="ros2")
         self._store = typestore(is_ros1=False)
         self._schemas: dict[str, int] = {}
@@ -50,7 +50,7 @@ class Recorder:
         colour_ns = max(depth_ns + round(frame.colour_lag_s * 1e6) * 1000, 0)
         if not self.frames:
             self._describe(frame.pinhole, depth_ns)
-        units = cv2.multiply(frame.depth_m, 1 / self.depth_unit_m, dtype=cv2.CV_16U)  # type: ignore
+        units = cv2.multiply(frame.depth_m, 1 / self.depth_unit_m, dtype=cv2.CV_16U)  # pyright: ignore[reportCallIssue, reportArgumentType]
         png = cv2.imencode(".png", units)[1]
         bgr = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2BGR)
         jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]

@@ -75,7 +75,7 @@ def _figure(value: float | None, digits: int = 3) -> str:
     if isinstance(value, int) or value == 0:
         return f"{value:.0f}"
     whole = len(str(int(abs(value)))) if abs(value) >= 0.1 else 0
-    return f"{value:.{max(digits - whole, 0)}f}".replace("-", "−")
+    return f"{value:z.{max(digits - whole, 0)}f}".replace("-", "−")
 
 
 def _picture(path: Path) -> str:

@@ -14,6 +14,7 @@ WET_FOOD_G_PER_ML = 1.05  # fruit, vegetables and meat are mostly water: no piec
 ASSUMED_DENSITY_SD = 0.10  # as a share of a density that is given without one
 DENSITIES_G_PER_ML = (0.01, 2.5)  # from below popcorn to above salt
 MOST_KCAL_PER_100G = 902  # pure fat
+MOST_NUTRIENTS_G = 105  # in 100 g, as labels are rounded
 KJ_PER_KCAL = 4.184
 
 DENSITY_OF = {
@@ -61,7 +62,6 @@ class Portion:
     grams: float | None = None
     grams_sd: float | None = None
     kcal: float | None = None
-    kcal_sd: float | None = None  # from the weight alone: the recipe is taken as given
     protein_g: float | None = None
     fat_g: float | None = None
     carbohydrate_g: float | None = None
@@ -107,14 +107,13 @@ class MenuFood:
         return self.weighed(ml * density, math.hypot(sd_ml * density, ml * density_sd))
 
     def weighed(self, grams: float, grams_sd: float = 0.0) -> Portion:
-        def held(per_100g: float | None, grams: float = grams) -> float | None:
+        def held(per_100g: float | None) -> float | None:
             return None if per_100g is None else per_100g * grams / 100
 
         return Portion(
             grams,
             grams_sd,
             kcal=held(self.kcal_per_100g),
-            kcal_sd=held(self.kcal_per_100g, grams_sd),
             protein_g=held(self.protein_g_per_100g),
             fat_g=held(self.fat_g_per_100g),
             carbohydrate_g=held(self.carbohydrate_g_per_100g),
@@ -160,6 +159,13 @@ def read_menu(path: Path | str) -> Menu:
     return Menu(tuple(map(_food, rows)))
 
 
+def read_density(row: Row) -> float | None:
+    density = row.number("density_g_per_ml", "g/ml")
+    if density is not None and not DENSITIES_G_PER_ML[0] <= density <= DENSITIES_G_PER_ML[1]:
+        raise row.error("density_g_per_ml", f"no food weighs {density:g} g a mL. Give g/mL.")
+    return density
+
+
 def write_menu(menu: Menu, path: Path) -> None:
     columns = [field.name for field in fields(MenuFood)]
     write_table(path, columns, [asdict(food) for food in menu.foods])
@@ -188,9 +194,7 @@ def _check_headings(row: Row) -> None:
 
 
 def _food(row: Row) -> MenuFood:
-    density = row.number("density_g_per_ml", "g/ml")
-    if density is not None and not DENSITIES_G_PER_ML[0] <= density <= DENSITIES_G_PER_ML[1]:
-        raise row.error("density_g_per_ml", f"no food weighs {density:g} g a mL. Give g/mL.")
+    density = read_density(row)
     density_sd = row.number("density_sd_g_per_ml", "g/ml", minimum=0)
     if density and density_sd and density_sd > density:
         raise row.error("density_sd_g_per_ml", "it is above the density. Give g/mL, not per cent.")
@@ -200,7 +204,7 @@ def _food(row: Row) -> MenuFood:
         raise row.error("density_of", f"{row.text('density_of')!r} is unclear. Write {choices}.")
     columns = ("protein_g_per_100g", "fat_g_per_100g", "carbohydrate_g_per_100g")
     protein, fat, carbohydrate = (row.number(column, "g", minimum=0) for column in columns)
-    if (grams := (protein or 0) + (fat or 0) + (carbohydrate or 0)) > 105:  # labels are rounded
+    if (grams := (protein or 0) + (fat or 0) + (carbohydrate or 0)) > MOST_NUTRIENTS_G:
         raise row.error("name", f"its nutrients weigh {grams:g} g. Give them per 100 g.")
     return MenuFood(
         name=" ".join(row.text("name").split()),

@@ -94,6 +94,7 @@ def test_a_result_is_never_overwritten(command, recording, tmp_path):
             "out: Permission denied. Check",
         ),
         (ImportError("libGL.so.1: cannot open shared object file: No such file"), "install libgl1"),
+        (UnicodeEncodeError("utf-8", "caf\udce9.bag", 3, 4, "surrogates"), "caf\\udce9.bag"),
     ],
 )
 def test_a_fault_of_the_machine_is_one_line(
@@ -102,7 +103,7 @@ def test_a_fault_of_the_machine_is_one_line(
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(session, "replace_file", fail)
+    monkeypatch.setattr(session, "write_json", fail)
     line = command("replay", recording[0], "--out", tmp_path / "out", "--no-view")
     assert remedy in line and "\n" not in line
     assert not (tmp_path / "out").exists()

@@ -189,6 +189,7 @@ def test_the_first_format_of_additions_still_opens(lunch):
     [
         ({"edits": [{"edit": "delete", "bite_id": 5}]}, "Correction 1 .* no bite 5"),
         ({"edits": [{"edit": "delete", "bite_id": 1}]}, "older report"),
+        ({"edits": [{"edit": "retime", "bite_id": 1, "time_s": 950}]}, "after the end, at 100 s"),
         ({"edits": [{"edit": "eat"}]}, "Cannot read"),
         ({"edits": [], "log": "0" * 64}, "another session"),
         ({"edits": [], "format_version": 2}, "format_version"),
@@ -234,6 +235,7 @@ def test_any_bite_table_gives_the_same_measures(table):
         ("time_s,grams\n1,-5\n", "row 2, column 'grams': -5 is below 0"),
         ("participant,time_s\nP1,1\nP2,1\n", "row 3, column 'participant': another meal"),
         ("time\n0.1\n0.3\n0.4\n0.6\n0.9\n", "minutes"),
+        ("time\n00:15:00\n00:32:00\n00:41:00\n01:05:00\n01:20:00\n", "whole minute"),
         ("time_s,weight\n1,450\n2,449\n3,441\n", "scale's readings"),
     ],
 )
@@ -241,6 +243,15 @@ def test_a_table_that_would_mislead_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         run("report", file("t.csv", table), "--out", "out")
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("table", "grams"), [("time_s\n1\n9\n", None), ("time_s,g\n1,5\n", 5)])
+def test_weights_that_a_table_has_no_use_for_are_not_dropped_in_silence(table, grams):
+    weights = file("w.csv", "eaten_g\n30\n")
+    assert "were not used" in run(
+        "report", file("t.csv", table), "--weights", weights, "--out", "o"
+    )
+    assert summary("o")["eaten_g"] == grams
 
 
 def test_elan_reads_the_export_back():
@@ -287,6 +298,14 @@ def test_the_scale_is_never_compared_with_grams_taken_from_it():
     )
     run("validate", "lunch", "--weights", weights, "--density", "1", "--out", "b")
     assert column("b/agreement.csv", "bias") == [20]
+
+
+def test_a_mistyped_dish_is_not_validated_as_an_empty_meal():
+    file("coded.csv", "time_s\n26\n70\n")
+    with pytest.raises(InputError, match="no dish 7"):
+        run(
+            "validate", file("all.csv", "session,events,dish_id\nlunch,coded.csv,7\n"), "--out", "o"
+        )
 
 
 def test_many_meals_are_validated_together(lunch):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 from distributed import Client
-from mealscope.app import study
+from mealscope.app import study, study_meal
 from mealscope.app.cli import cli
 from mealscope.app.manifest import read_manifest
 from mealscope.app.revision import correct_session
@@ -183,6 +183,18 @@ def test_finished_sessions_and_tables_are_only_read(tmp_path, in_process):
     said = CliRunner().invoke(cli, words, catch_exceptions=False).output
     assert "within 1 s: F1 1.00" in said
     assert "by meal: bias +7.0" in said
+
+
+def test_a_menu_given_to_one_session_outlives_a_replay_with_the_same_events(tmp_path):
+    old, new = (shutil.copytree(HERE / "lunch", tmp_path / name) for name in ("old", "new"))
+    (old / "menu.csv").write_text("name,density\nrice,0.8\n")
+    study_meal._supersede(old, new, tmp_path)
+    assert "rice" in (new / "menu.csv").read_text()
+
+
+def test_a_recording_whose_name_starts_with_a_tilde_is_in_the_manifests_folder(tmp_path):
+    (tmp_path / "m.csv").write_text("participant,recording\nP1,~lunch.bag\n")
+    assert read_manifest(tmp_path / "m.csv")[0].path == tmp_path.resolve() / "~lunch.bag"
 
 
 def test_a_folder_that_is_not_a_study_is_left_alone(tmp_path):
