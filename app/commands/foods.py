@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from ...stream.errors import InputError
+from ..options import PATH
 
 if TYPE_CHECKING:
     from ...foods.naming.menu import MenuFood
     from ...foods.naming.usda import Entry
 
-PATH = click.Path(path_type=Path)
 SHOWN_MATCHES = 6
 SHOWN_TAGS = 40  # of those that cannot be learned; a table of hashtags has thousands
 
@@ -64,7 +64,7 @@ def name(images: tuple[str, ...], model: Path | None, menu: Path | None) -> None
 
 
 @foods.command()
-@click.argument("usda", type=PATH)
+@click.argument("usda", type=PATH, metavar="ABBREV.txt")
 @click.argument("names", metavar="[FOOD]...", nargs=-1)
 @click.option("--fill", type=PATH, metavar="CSV", help="A menu whose empty cells are to be filled.")
 @click.option("--out", type=PATH, metavar="CSV", default="menu.csv", show_default=True)
@@ -72,7 +72,7 @@ def name(images: tuple[str, ...], model: Path | None, menu: Path | None) -> None
 def menu(
     usda: Path, names: tuple[str, ...], fill: Path | None, out: Path, ask: bool | None
 ) -> None:
-    """Draft a menu from USDA, the path of the Standard Reference's ABBREV.txt.
+    """Draft a menu from USDA's Standard Reference.
 
     A FOOD is a name, or NAME=WORDS to search for other words, or NAME=ID for one entry:
 
@@ -97,7 +97,7 @@ def menu(
         wanted.append((food, words.strip() or food.name))
     if not 0 < len(wanted) <= MOST_FOODS:
         raise InputError(f"Name 1 to {MOST_FOODS} foods after the USDA file, or give --fill.")
-    ask = sys.stdin.isatty() if ask is None else ask
+    ask = bool(sys.stdin.isatty() if ask is None else ask)
     drafted = [filled(food, _draft(food.name, words, entries, ask)) for food, words in wanted]
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from ..options import PATH, meal_options, read_options
 @click.option("--serial", help="Which camera, if there are several.")
 @click.option("--check", is_flag=True, help="Only check the set-up and warm up. Nothing is kept.")
 @click.option("--no-record", is_flag=True, help="Keep the results, but no recording.")
-@click.option("--seconds", type=click.FloatRange(1), help="Finish after this long.")
+@click.option("--seconds", type=click.FloatRange(1), metavar="S", help="Finish after this long.")
 @meal_options
 def live(
     out: Path | None,

@@ -42,9 +42,12 @@ def measure(
     write_still(still, out, naming)
 
     for food in still.foods:
-        name, volume = naming.get(food.food_id, {}).get("name") or "food", food.volume
-        line = f"{name} {food.food_id}, dish {food.dish_id}: {volume.ml:.0f} mL"
-        line += f" ({volume.low_ml:.0f} to {volume.high_ml:.0f})"
+        named, volume = naming.get(food.food_id, {}), food.volume
+        line = f"{named.get('name') or 'food'} {food.food_id}, dish {food.dish_id}: "
+        line += f"{volume.ml:.0f} mL ({volume.low_ml:.0f} to {volume.high_ml:.0f})"
+        for unit in ("g", "kcal"):
+            if (amount := named.get(f"served_{unit}")) is not None:
+                line += f", {amount:.0f} {unit}"
         click.echo(f"{line}; {food.note}" if food.note else line)
     if not still.dishes:
         click.echo(

@@ -1,5 +1,6 @@
 """`mealscope report`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,17 @@ import click
 from ...stream.errors import InputError
 from ..options import PATH
 
-SECONDS = click.FloatRange(0, 3600, min_open=True)
-bout_option = click.option(
-    "--bout-gap", type=SECONDS, metavar="S", help="Closer bites are one bout. [5]"
-)
-pause_option = click.option("--pause", type=SECONDS, metavar="S", help="The shortest pause. [30]")
+
+def finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    """click's ranges let NaN through."""
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("give a number.")
+    return value
+
+
+SECONDS = {"type": click.FloatRange(0, 3600, min_open=True), "metavar": "S", "callback": finite}
+bout_option = click.option("--bout-gap", help="Closer bites are one bout.  [default: 5]", **SECONDS)
+pause_option = click.option("--pause", help="The shortest pause.  [default: 30]", **SECONDS)
 
 
 @click.command()
@@ -48,15 +55,15 @@ def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: An
 
         found = summarise_table(source, Timing(**timing), options["weights"], options["menu"])
         summary = write_table_results(claim_folder(out), found)
-    announce(summary, out or source)
+    announce(summary, out or source, expect_grams=bool(options["weights"] or options["menu"]))
 
 
 def read_timing(options: dict[str, Any]) -> dict[str, float]:
     given = {"bout_gap_s": options["bout_gap"], "pause_s": options["pause"]}
-    return {name: value for name, value in given.items() if value is not None and value > 0}
+    return {name: value for name, value in given.items() if value is not None}
 
 
-def announce(summary: dict[str, Any], folder: Path) -> None:
+def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) -> None:
     parts = [f"{summary['bites']} bites"]
     for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
         if summary[name] is not None:
@@ -64,9 +71,19 @@ def announce(summary: dict[str, Any], folder: Path) -> None:
     if summary["duration_s"]:
         parts.append(f"in {summary['duration_s']:.0f} s")
     click.echo(", ".join(parts) + (" (corrected)" if summary["corrected"] else ""))
+    if expect_grams and summary["eaten_g"] is None and (lacking := _weightless(summary)):
+        click.echo(
+            f"No grams for {', '.join(lacking)}, so none for the meal. Each needs a row in "
+            "--weights, or a name that has a density in --menu."
+        )
     for sentence in summary["review"]:
         click.echo(sentence)
     click.echo(f"See {folder / 'report.html'}")
+
+
+def _weightless(summary: dict[str, Any]) -> list[str]:
+    foods = [food for food in summary["foods"] if food["eaten_ml"] and food["eaten_g"] is None]
+    return [repr(food["name"]) if food["name"] else f"food {food['food_id']}" for food in foods]
 
 
 def _seat(text: str) -> tuple[int, str]:

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("manifest", type=PATH)
-@click.option("--out", type=PATH, metavar="DIR", help="The study's folder. [MANIFEST-results]")
 @click.option(
-    "--workers", type=click.IntRange(1), metavar="N", help="Local processes. [one a core]"
+    "--out", type=PATH, metavar="DIR", help="The study's folder.  [default: MANIFEST-results]"
+)
+@click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="Local processes.  [default: one a core]"
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @analysis_options
@@ -31,6 +33,10 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
     resume: only what has changed is measured again.
     """
     from ...intake.measures import Timing
+    from ..manifest import read_manifest
+
+    read_manifest(manifest)  # a mistake in it is said first, and before Dask is loaded
+
     from ..study import PAGE, run_study
 
     out = out or manifest.parent / f"{manifest.stem}-results"

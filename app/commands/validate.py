@@ -1,6 +1,5 @@
 """`mealscope validate`."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +7,13 @@ import click
 
 from ...stream.errors import InputError
 from ..options import PATH
-
-
-def _finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter("give a number.")
-    return value
-
+from .report import finite
 
 offset_option = click.option(
     "--offset",
     default=0.0,
     metavar="S",
-    callback=_finite,
+    callback=finite,
     help="The session's time at which the other clock reads 0.",
 )
 
@@ -40,7 +33,7 @@ offset_option = click.option(
     "--density",
     type=click.FloatRange(0.01, 2.5),
     metavar="G/ML",
-    callback=_finite,
+    callback=finite,
     help="For each food that has none.",
 )
 def validate(source: Path, out: Path, **options: Any) -> None:
@@ -61,7 +54,8 @@ def validate(source: Path, out: Path, **options: Any) -> None:
     many = source.is_file() or (source / "study.json").exists()
     if many and not reference.is_empty:
         raise InputError(
-            "--events, --scale and --weights are for one session. Use columns instead."
+            f"{source} is not one session, which --events, --scale and --weights are for. "
+            "Give a session's folder first, or put those files in the table's columns."
         )
     if not many and reference.is_empty:
         raise InputError("There is nothing to compare with. Give --events, --scale or --weights.")

@@ -1,5 +1,6 @@
 """`mealscope view`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -15,6 +16,8 @@ def view(session: Path) -> None:
     from ...viz.window import has_display, launch
     from ..session import VIEW
 
+    if not session.exists():
+        raise InputError(f"There is no {session}. Give a session's folder.")
     rrd = (session / VIEW if session.is_dir() else session).resolve()
     if rrd.suffix != ".rrd" or not rrd.is_file():
         raise InputError(f"{session} has no saved view. Replay its recording with --rrd.")
@@ -26,4 +29,4 @@ def view(session: Path) -> None:
     except KeyboardInterrupt:
         return
     if failed:
-        raise InputError(f"The viewer failed. To see why, run: rerun {rrd}")
+        raise InputError(f"The viewer failed. To see why, run: rerun {shlex.quote(str(rrd))}")
