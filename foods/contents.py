@@ -9,7 +9,7 @@ import numpy as np
 from . import layers
 from .colour import SAME_FOOD, describe, distance, tones
 from .floor import EDGE_M, HALO_M, Floor, add_relief, fit_floor, tolerance_m
-from .glaze import WELL_M, find_glaze, may_be_sheen
+from .glaze import HIGHEST_WELL_M, find_glaze, may_be_sheen
 from .outline import Outline
 from .profiles import Profile, recognise
 from .segment import GREY, find_cups, is_food, split_foods
@@ -26,6 +26,9 @@ SHEEN_M = 0.005  # a highlight bends stereo depth by less than this
 TINT = 0.4  # the share of a food's hue that it casts on the dish, at most
 MOST_MISFIT = 0.35  # a thing with more of it neither floor nor food is a book or a box lid
 LEAST_BARE = 30  # cells
+REFIT_SHARE = 0.9  # of the bare cells; if fewer prove clear, the first floor is not trusted
+LEAST_WITH_DEPTH = 0.3  # of a part's cells, for its volume to be judged
+SHADOW_M = 0.016  # how far food is carried on into cells that were not seen
 OVERHANG_M = 0.022  # food may stick out this far over a rim; arms and cutlery go further
 STEP_M, HUE_STEP = 0.012, 0.05  # between neighbouring cells of one object
 
@@ -62,7 +65,7 @@ def read_contents(
         np.where(others, np.nan, height_m), tone, reach, outline.radius_m, ground_m
     )
     glaze = inside & colours.roughly
-    bare = _clear_of(glaze & seen, inside & coloured & ~glaze, height_m < ground_m + WELL_M)
+    bare = _clear_of(glaze & seen, inside & coloured & ~glaze, height_m < ground_m + HIGHEST_WELL_M)
     if (bare & (beyond_m < -EDGE_M)).sum() < LEAST_BARE:  # full to the brim: only the rim is known
         bare = inside & (beyond_m > -2 * EDGE_M) & (np.abs(height_m - rim_m) < STEP_M / 2)
     if bare.sum() < LEAST_BARE:
@@ -78,7 +81,7 @@ def read_contents(
     pale, loose = _pale_things(surface, raised & inside & ~intruder, glaze, beyond_m, floor)
     clear = bare & glaze & ~layers.grow(pale | intruder, HALO_M) & ~loose
     if clear.sum() >= LEAST_BARE:
-        if clear.sum() < 0.9 * bare.sum():
+        if clear.sum() < REFIT_SHARE * bare.sum():
             floor = fit_floor(height_m, clear, outline, ground_m)
         floor = add_relief(floor, height_m, clear)
     scanned = recognise(profiles, outline, colours.tone, height_m, clear, floor.noise_m)
@@ -152,7 +155,8 @@ def _has_body(surface: Surface, floor: Floor, part: np.ndarray, glaze_tone: np.n
     """Whether a part has the volume that a print, a highlight or a shadow lacks."""
     thickness_m = surface.height_m[part] - floor.height_m[part]
     thickness_m = thickness_m[np.isfinite(thickness_m)]
-    if thickness_m.size < 0.3 * part.sum() or thickness_m.sum() * CELL_ML_PER_M < SMALLEST_ML:
+    volume_ml = thickness_m.sum() * CELL_ML_PER_M
+    if thickness_m.size < LEAST_WITH_DEPTH * part.sum() or volume_ml < SMALLEST_ML:
         return False
     sheen = may_be_sheen(describe(surface, part), glaze_tone)
     return not sheen or np.quantile(thickness_m, 0.7) > SHEEN_M
@@ -203,9 +207,8 @@ def _pale_things(
     wide = layers.wider_than(pale & layers.wider_than(raised, PALE_WIDTH_M), PALE_WIDTH_M / 2)
     lip = layers.reaching(wide & (beyond_m > -LIP_M), beyond_m > -3 * CELL_M, cells=30)
     mounds = layers.reaching(wide & ~lip, climbs & layers.shrink(wide, 2 * CELL_M), cells=10)
-    mounds |= (
-        pale & climbs & layers.shrink(raised, SKIRT_M) & (beyond_m < -LIP_M)
-    )  # too deep for a halo
+    # So far within a raised patch, it is no halo.
+    mounds |= pale & climbs & layers.shrink(raised, SKIRT_M) & (beyond_m < -LIP_M)
     return layers.grow(mounds, 2 * CELL_M) & pale, pale & climbs & ~lip & (beyond_m < -3 * CELL_M)
 
 
@@ -226,4 +229,4 @@ def _whole(food: np.ndarray, may_be: np.ndarray, known: np.ndarray) -> np.ndarra
     border[1:-1, 1:-1] = False
     enclosed = ~layers.reaching(~food, border)
     food = food | (enclosed & may_be & ~layers.reaching(enclosed & ~food, ~may_be, cells=10))
-    return layers.nearest(food, known) & layers.grow(food, 0.016)
+    return layers.nearest(food, known) & layers.grow(food, SHADOW_M)

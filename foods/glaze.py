@@ -10,7 +10,7 @@ from .surface import CELL_M
 
 RING_M = 0.004
 LOW_M = 0.004  # a cell this near the lowest of its ring may be bare
-WELL_M = 0.016  # no dish's well is higher above the table
+HIGHEST_WELL_M = 0.016  # no dish's well is higher above the table
 HUE_RANGE = (0.018, 0.06)  # how far a glaze's hue may stray, at least and at most
 DARKEST, BRIGHTEST = np.log(0.45), np.log(1.7)  # shade and highlight, against the usual
 PALEST = 0.6  # the share of its hue that a glaze keeps in a sheen
@@ -47,9 +47,8 @@ def find_glaze(
     envelope_m = _lowest_by_ring(height_m[seen], ring[seen], rings)
     low = seen & (height_m < envelope_m[ring] + LOW_M + np.gradient(envelope_m)[ring])
     # Soup is as low as anything in its rings. The wall above it is surely the dish.
-    sure = (
-        low & (reach > 0.6) & ((height_m < ground_m + WELL_M) | (height_m > envelope_m[0] + LOW_M))
-    )
+    well_m = ground_m + HIGHEST_WELL_M
+    sure = low & (reach > 0.6) & ((height_m < well_m) | (height_m > envelope_m[0] + LOW_M))
     sure = sure if sure.sum() > 30 else seen
     main, tolerance = _commonest(tone[sure], reach[sure] ** 2)
     glaze = _matches(tone, main, tolerance)
@@ -67,7 +66,7 @@ def find_glaze(
         shared = _matches(ours, usual, tolerance).sum() / np.count_nonzero(cells)
         if index > 0.7 * rings and inner_glaze and shared > 0.5:
             glaze |= (np.abs(ring - index) <= 1) & _matches(tone, usual, tolerance, blend=main)
-        elif envelope_m[index] < ground_m + WELL_M and _is_plain(ours, usual) and index > rings / 2:
+        elif envelope_m[index] < well_m and _is_plain(ours, usual) and index > rings / 2:
             glaze |= _matches(tone, usual, HUE_RANGE[0]) & low
             inner_glaze = True
 

@@ -23,6 +23,7 @@ NAME = re.compile(r"\w[\w .-]{0,59}")
 SIZE_M = 0.004  # two sightings of one dish differ by less, in half length and half width
 SAME_GLAZE = 0.12  # wide, since the light may be another
 MISFIT_SD = 1.6  # the bare cells' typical distance from the scan, in units of their noise
+MOST_BELOW = 0.05  # the share of a dish that may seem to lie well under its scan
 MAT_M = 0.002  # a dish that seems higher than this above its scan stands on something
 SEATING_SD_M = 0.0004  # otherwise it is this near it
 TURNS = 72
@@ -117,7 +118,7 @@ def recognise(
     misfit, floor, name = min(fits, key=lambda fit: fit[0])
     # Food lies on a floor, so nothing can be seen well below the right one.
     below = floor.height_m - height_m > 4 * tolerance_m(floor.height_m, noise_m)
-    through = below[outline.reach_layer(len(bare)) < 0.9].mean() > 0.05
+    through = below[outline.reach_layer(len(bare)) < 0.9].mean() > MOST_BELOW
     return None if misfit > MISFIT_SD or through else (name, floor)
 
 

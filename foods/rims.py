@@ -16,13 +16,18 @@ PLAN_CELLS = 400  # 1.6 m of table
 TALLEST_M = 0.13  # anything higher is an arm or a bottle, and would hide rims in the plan
 DROP_M = 0.006  # the least step at a rim: four times a stereo camera's noise
 SMALLEST_M, LARGEST_M = 0.044, 0.22  # half widths; mugs and glasses are smaller, trays larger
+LONGEST = 2.2  # length over width
 STEEPEST = 1.25  # rim height over half width; more is a cup or a jug
 HOLLOW_M = 0.003  # inside its rim a dish falls at least this far...
 HOLLOW_SHARE = 0.3  # ...in this share of directions; food may hide the others
 LEVEL_M = 0.012  # how far a rim's edge may stray from level
 BROKEN_SHARE = 0.15  # a rim may be hidden, but is not seen to be missing for more than this
 STACKED_M = 0.018  # a bowl on a plate rises further above its rim than this
+STACKED_TRACED = 0.7  # and this share of its outline is traced, which tells it from a heap of food
+OVERLAP = 0.3  # with more of one rim within another, they are not neighbours
 SECTORS = 48
+LEAST_COVERED = 0.13  # of a first circle, by edges; low, as a circle covers a third of a box
+ROUND_LEAD = 1.15  # how much better than the circle another outline must fit
 LEAST_TRACED = 1 / 3  # of the whole outline
 LEAST_TRACED_IN_VIEW = 0.55
 CONVINCING = 1.2  # the traced and hollow shares together: one may be weak, but not both
@@ -166,7 +171,7 @@ def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] 
     votes *= np.abs(voters[:, 2] - middle[:, 2:3]) < LEVEL_M
     covered = votes.sum(1) * len(edges) / len(voters) * PLAN_CELL_M / (2 * np.pi * radius[:, 0])
     best = np.argmax(covered * np.sqrt(radius[:, 0]))
-    if covered[best] < 0.13:  # a circle covers a third of a box
+    if covered[best] < LEAST_COVERED:
         return None
     (x_m, y_m), size = centre[best].tolist(), float(radius[best, 0])
     return Outline(x_m, y_m, size, size), float(middle[best, 2])
@@ -177,7 +182,7 @@ def _trace(circle: Outline, edges: np.ndarray) -> Outline:
     points, outward = edges[:, :2], edges[:, 3:]
     tolerances_m = [min(t, 0.15 * circle.radius_m) for t in TOLERANCES_M[2:]]
     outline, weight = fit_outline(circle, points, outward, tolerances_m)
-    best = 1.15 * weight.sum()
+    best = ROUND_LEAD * weight.sum()
     if best * PLAN_CELL_M < 0.95 * 2 * np.pi * outline.radius_m:
         reach = outline.reach(*points.T)
         square = np.angle(((outward @ (1, 1j)) ** 4)[reach < 1.3].sum()) / 4
@@ -195,7 +200,7 @@ def _judge(
     outline: Outline, edges: np.ndarray, plan: _Plan, frame: Frame, table_from_camera: Pose
 ) -> Rim | None:
     narrow, wide = sorted([outline.half_length_m, outline.half_width_m])
-    if not len(edges) or narrow < SMALLEST_M or wide > LARGEST_M or wide > 2.2 * narrow:
+    if not len(edges) or narrow < SMALLEST_M or wide > LARGEST_M or wide > LONGEST * narrow:
         return None
     centre, around = np.array([outline.x_m, outline.y_m]), outline.points(SECTORS)
     gaps = np.linalg.norm(around[:, None] - edges[:, :2], axis=2).min(1)
@@ -229,5 +234,5 @@ def _clash(a: Rim, b: Rim) -> bool:
     """Whether two rims cannot both be dishes. One may stand well inside and above the other."""
     small, large = sorted([a, b], key=lambda rim: rim.outline.radius_m)
     within = large.outline.reach(*small.outline.points(SECTORS).T) < 1
-    stacked = small.height_m > large.height_m + STACKED_M and small.traced > 0.7
-    return bool(within.mean() > 0.3 and not stacked)
+    stacked = small.height_m > large.height_m + STACKED_M and small.traced > STACKED_TRACED
+    return bool(within.mean() > OVERLAP and not stacked)

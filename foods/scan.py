@@ -16,17 +16,15 @@ from .table import find_table
 EVERY_S, LONGEST_S = 0.25, 30.0
 ENOUGH = 20  # sightings; more would not beat the sensor's fixed error
 EMPTY_ML = 5.0
+BORDER_M = 0.004  # left out in comparing sightings, as depth blurs over the rim's edge
 LEAST_SEEN = 0.7  # of the floor
 WHOLE, UNHIDDEN = 0.95, 0.02  # shares of the outline in view, and of the dish under an arm
 
 
 def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
     """The mean floor over the frames that show the dish alone, whole and empty."""
-    sightings, trouble, next_s = (
-        [],
-        "No dish was seen. Stand it on the table, 40 to 60 cm away.",
-        0.0,
-    )
+    sightings, next_s = [], 0.0
+    trouble = "No dish was seen. Stand it on the table, 40 to 60 cm away."
     for frame in frames:
         if frame.time_s > LONGEST_S or len(sightings) == ENOUGH:
             break
@@ -42,12 +40,12 @@ def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
         raise InputError(trouble)
     first = sightings[0].snapshot
     inside = first.layout.inside
-    floors, core = [first.layout.floor_m], layers.shrink(inside, 0.004)
+    floors, core = [first.layout.floor_m], layers.shrink(inside, BORDER_M)
     for other in (each.snapshot.layout for each in sightings[1:]):
         scan_m = layers.nearest(other.floor_m, other.inside)
         floor_m = lay_over(scan_m, floors[0], core, first.noise_m)[1].height_m
         # Only the turn and shift are wanted: each sighting keeps its own height above the table.
-        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, 0.004)], 0.25)
+        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, BORDER_M)], 0.25)
         floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
     outline = sightings[0].outline
     width_m, length_m = sorted([outline.half_length_m, outline.half_width_m])

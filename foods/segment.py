@@ -16,6 +16,10 @@ CUTLERY_WIDTH_M, CUTLERY_LENGTH_M = 0.036, 0.05  # a spoon's bowl; the least tha
 CUP_M = 0.055  # the height of a small cup
 NAPKIN_M2 = 25e-4
 OVER_THE_RIM = 0.25  # no food has more of itself outside its dish
+PALE = 100  # of 255; blue foods are darker than blue cloth
+BULGING = 0.8  # the share of a seam that is convex, if there is no crease in it
+PIECE_EDGE, HEAP_EDGE = 0.55, 0.4  # an edge's height over the top's: at least, and at most
+OTHER_SIZE, OTHER_FORM = 0.15, 0.45  # what is left of `SAME_FOOD` between parts that differ so
 
 
 def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
@@ -38,7 +42,7 @@ def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
         return True
     if _is_slender(patch):
         return False
-    bluish = np.median(yellow) < -GREY / 3 and np.median(surface.colour[core]) > 100
+    bluish = np.median(yellow) < -GREY / 3 and np.median(surface.colour[core]) > PALE
     like_cloth = bluish or grain(tone, layers.shrink(core, CELL_M)) < GRAIN
     return not (like_cloth and warm < 0.1 and patch.sum() * CELL_M**2 > NAPKIN_M2)
 
@@ -133,7 +137,7 @@ def _join_smooth(
         one, other = parts == a, parts == b
         seam = layers.grow(one, CELL_M) & layers.grow(other, CELL_M) & seen & (parts > 0)
         smaller = min(one.sum(), other.sum())
-        if seam.sum() < 1.5 * np.sqrt(smaller) or bulging[seam].mean() < 0.8:
+        if seam.sum() < 1.5 * np.sqrt(smaller) or bulging[seam].mean() < BULGING:
             continue
         gap = distance(*(np.median(tone[cells & core], axis=0) for cells in (one, other)))
         if gap < 2.5 * SAME_FOOD or smaller * CELL_M**2 < 3 * SMALLEST_M2:
@@ -180,11 +184,11 @@ def _akin_in_form(
         top_m[part] = np.quantile(height_m[seen & (parts == part)], 0.95) - base_m
         edge_m[part] = np.median(height_m[skirt & (parts == part)]) - base_m
     # A heap runs down to the floor, and a piece ends in a cliff: beans and a sausage.
-    is_piece = edge_m > 0.55 * top_m
-    is_heap = (edge_m < 0.4 * top_m) & (area_m2 > 8 * SMALLEST_M2)
+    is_piece = edge_m > PIECE_EDGE * top_m
+    is_heap = (edge_m < HEAP_EDGE * top_m) & (area_m2 > 8 * SMALLEST_M2)
     mixed = is_heap[:, None] & is_piece & (area_m2 > 2 * SMALLEST_M2)
     # Pieces of one food are of one size: an apple and a strawberry are not.
     dwarfed = (top_m[:, None] > 1.4 * top_m) & (area_m2[:, None] > 2 * area_m2) & (top_m > WHOLE_M)
     dwarfed &= is_piece & is_piece[:, None]
-    akin = np.where(dwarfed | dwarfed.T, 0.15, np.where(mixed | mixed.T, 0.45, 1))
+    akin = np.where(dwarfed | dwarfed.T, OTHER_SIZE, np.where(mixed | mixed.T, OTHER_FORM, 1))
     return np.where(touching, 1, akin)  # within a pile, a part's form says little

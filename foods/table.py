@@ -14,6 +14,8 @@ SMALLEST_SHARE = 0.05  # of the picture
 THICKNESS_PER_M = 0.005  # a plane's points lie this near it, for each metre of range
 PARALLEL = np.cos(np.radians(6))
 DISH_HEIGHT_M = 0.06  # parallel planes nearer than this are a well, mat or tray, and its table
+NEARER = 0.7  # a table is at most this share of the way to a wall behind it
+WIDER = 1.5  # and spreads at least this many times as far as a well or mat on it
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,9 @@ def _is_better(other: _Plane, largest: _Plane) -> bool:
     above_m = np.median(other.points_m @ largest.normal) + largest.camera_height_m
     if other.normal @ largest.normal < PARALLEL:
         ranges = [np.median(plane.points_m[:, 2]) for plane in (other, largest)]
-        return bool(ranges[0] < 0.7 * ranges[1] and len(other.points_m) > len(largest.points_m) / 2)
+        sizeable = len(other.points_m) > len(largest.points_m) / 2
+        return bool(ranges[0] < NEARER * ranges[1] and sizeable)
     if abs(above_m) > DISH_HEIGHT_M:
         return bool(above_m > 4 * DISH_HEIGHT_M)
     extents = [plane.points_m.std(0).sum() for plane in (other, largest)]
-    return bool(above_m < 0 and extents[0] > 1.5 * extents[1])
+    return bool(above_m < 0 and extents[0] > WIDER * extents[1])

@@ -69,8 +69,7 @@ def _rotation_vector(r: np.ndarray) -> np.ndarray:
     angle = math.atan2(sine, cosine)
     if cosine > 0:
         return sine_axis * (angle / sine if sine else 1.0)
-    outer = (
-        r + r.T
-    ) / 2 - cosine * _EYE  # towards a half turn the sine vanishes, but this does not
+    # Towards a half turn the sine vanishes, but this does not.
+    outer = (r + r.T) / 2 - cosine * _EYE
     axis = outer[outer.diagonal().argmax()]
     return axis * math.copysign(angle / np.linalg.norm(axis), axis @ sine_axis)

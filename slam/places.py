@@ -15,7 +15,7 @@ CORNER_CONTRAST = 7  # grey levels; OpenCV's default of 20 finds nothing on wood
 PATCH_PX = 19  # OpenCV's 31 would blind a tenth of a small picture on every side
 DISTINCT = 0.85  # Lowe's ratio
 MIN_INLIERS = 12  # chance alone gives up to about eight
-INLIER_PX = 2.5
+INLIER_PX, RANSAC_ITERATIONS = 2.5, 150
 HYPOTHESES = 2  # the best may be the plate, moved since; the next is then the table
 
 
@@ -69,7 +69,7 @@ def propose_poses(view: Features, camera: Features, pairs: np.ndarray) -> Iterat
             camera.pixels[pairs[:, 1]],
             camera.lens,
             np.zeros(4),
-            iterationsCount=150,
+            iterationsCount=RANSAC_ITERATIONS,
             reprojectionError=INLIER_PX,
             flags=cv2.SOLVEPNP_AP3P,
         )

@@ -17,6 +17,7 @@ from .shutter import Sweep
 MIN_DEPTH_SHARE = 0.05  # of the picture; with less the lens is covered
 EAGER_S, PAUSE_S = 2.0, 0.15  # every frame is tried at first, then one in a while: a try is slow
 BATCH = 4  # keyframes tried in turn at each go, beside the last and the most used
+CANDIDATES = 2  # of those, how many of the best matched are put to the test
 
 
 class Search:
@@ -60,7 +61,7 @@ class Search:
         features = detect_features(pyramid[0])
         batch = {k.id: k for k in (self._home, self._last, *islice(self._turns, BATCH))}
         matches = [(match(k.view.features, features), k) for k in batch.values()]
-        for pairs, keyframe in sorted(matches, key=lambda found: -len(found[0]))[:2]:
+        for pairs, keyframe in sorted(matches, key=lambda found: -len(found[0]))[:CANDIDATES]:
             for pose in propose_poses(keyframe.view.features, features, pairs):
                 if (found := attempt(keyframe, pose)).is_convincing():
                     return keyframe, found

@@ -75,9 +75,8 @@ def _glides(view: View, view_from_rest: Pose, found: Alignment) -> bool:
     motion = found.view_from_camera @ lie.inverse(view_from_rest)
     points_m, planes = template.points_m[:, ground], template.planes[:, ground]
     plane = np.median(planes, axis=1)
-    rises = plane @ (
-        transform(motion, points_m.T).T - points_m
-    )  # as a share of the camera's height
+    # As a share of the camera's height.
+    rises = plane @ (transform(motion, points_m.T).T - points_m)
     return bool(np.median(np.abs(rises)) < STILL_RAD)
 
 

@@ -19,6 +19,7 @@ from .view import View, take_view
 
 MIN_SIDE_PX = 48  # far below any depth camera
 FAMILIAR = 0.8  # novelty below which an older keyframe takes over; the gap to 1 stops dithering
+RETURNS = 2  # keyframes tried in one frame: each try is a full alignment
 RETRY_S, MAX_RETRY_S = 0.3, 2.0  # before another try at a keyframe that did not match
 STRANGE_S = 0.7  # a restart waits this long with a clear lens: a hand may be on its way out
 THIN_OVERLAP, EARLY = 0.4, 0.4  # with less of its view in sight, a keyframe is left at this novelty
@@ -138,7 +139,7 @@ class Slam:
             and self.origin_of(other.id) == self.origin_of(here.id)
             and frame.time_s >= other.avoid_until_s
         ]
-        if any(self._return_to(other, frame, pyramid, found) for other in others[:2]):
+        if any(self._return_to(other, frame, pyramid, found) for other in others[:RETURNS]):
             return True
         if outgrown:
             self._branch(frame, pyramid, found)

@@ -105,11 +105,8 @@ def _driver(topics: Topics, static_transforms: list[Message]) -> Layout:
             pose = rigid(link.rotation.reshape(3, 3).T, link.translation)
         depth_lens = lens_of(depth_info)
     except InputError as error:
-        depth, depth_lens, pose = (
-            _pictures(topics, camera + aligned, str(error)),
-            colour_lens,
-            np.eye(4),
-        )
+        depth = _pictures(topics, camera + aligned, str(error))
+        depth_lens, pose = colour_lens, np.eye(4)
     return Layout(depth, colour, Calibration(depth_lens, colour_lens, DRIVER_DEPTH_UNIT_M, pose))
 
 

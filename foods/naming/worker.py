@@ -19,12 +19,7 @@ from .namer import Namer, Verdict
 class RemoteNamer:
     def __init__(self, menu: Menu | None, model: LearnedModel | None) -> None:
         self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                __name__,
-            ],  # -P: nothing is imported from the user's folder
+            [sys.executable, "-P", "-m", __name__],  # -P: import nothing from the user's folder
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
