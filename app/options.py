@@ -32,7 +32,7 @@ analysis_options = _together(
         show_default=True,
         help="How to work out each food's hidden side.",
     ),
-    click.option("--network", type=PATH, metavar="FILE", help="Weights from `mealscope train`."),
+    click.option("--network", type=PATH, metavar="DIR", help="A folder from `mealscope train`."),
     click.option("--dishes", type=PATH, metavar="DIR", help="Profiles of your empty dishes."),
     click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal."),
     click.option("--model", type=PATH, metavar="DIR", help="A model from `mealscope foods learn`."),

@@ -12,11 +12,12 @@ from ..intake.grams import read_weights, with_grams
 from ..intake.measures import Timing
 from ..intake.summary import TABLES, Summary, summarise
 from ..intake.tables import Record
+from ..intake.update import DishState
 from ..stream.files import replace_file
 from ..stream.table import write_table
 from .analysis import Analysis, analyse, log_digest
 from .output import write_json
-from .session import load_session
+from .session import Session, load_session
 
 SUMMARY, REPORT = "summary.json", "report.html"
 
@@ -41,6 +42,18 @@ def write_analysis(analysis: Analysis, report: bool = True) -> Record:
     if report:
         replace_file(folder / REPORT, _session_report(analysis))
     return analysis.summary.figures
+
+
+def write_served_pictures(session: Session, served: dict[int, DishState]) -> None:
+    """Show which food each id is. `served` holds its dish as it was when it was first measured."""
+    from PIL import Image
+
+    from ..viz.overlay import point_out
+
+    for food_id, dish in served.items():
+        path = session.served_picture(food_id)
+        path.parent.mkdir(exist_ok=True)
+        Image.fromarray(point_out(dish.snapshot, food_id)).save(path, quality=85)
 
 
 def summarise_table(

@@ -15,7 +15,7 @@ from ..intake.ledger import Ledger
 from ..intake.update import Update
 from ..stream.errors import InputError
 from ..stream.frame import Frame
-from ..viz.words import clock, describe
+from ..viz.words import clock, describe, weight_and_energy
 from . import results
 from .archive import Archive
 from .session import MENU, MESHES, VIEW, About, Session, load_session, wall_clock
@@ -229,7 +229,10 @@ class Runner:
             self._viewer.close()
 
     def _write_results(self) -> None:
+        results.write_served_pictures(self._archive.session, self._archive.first_seen)
         summary = results.write_results(self.out)
+        if self.settings.menu and (text := weight_and_energy(summary)):
+            self.terminal.say(text, "bold")
         if self.outputs.ply:
             from ..viz.ply import write_ply
 

@@ -60,6 +60,9 @@ class Session:
     def dish_picture(self, dish_id: int, moment: Literal["first", "last"]) -> Path:
         return self.folder / PICTURES / f"dish-{dish_id}-{moment}.jpg"
 
+    def served_picture(self, food_id: int) -> Path:
+        return self.folder / PICTURES / f"served-{food_id}.jpg"
+
 
 def wall_clock() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")

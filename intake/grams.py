@@ -84,7 +84,8 @@ def foods_of(row: Row, meal: Meal) -> tuple[int, ...]:
     if dish := row.text("dish_id"):
         foods = [food for food in foods if key(dish) in (f"{food.dish_id}", f"dish{food.dish_id}")]
         if not foods:
-            raise row.error("dish_id", f"there is no dish {dish!r}. Use one of {meal.dish_ids}.")
+            known = ", ".join(map(str, meal.dish_ids)) or "none"
+            raise row.error("dish_id", f"there is no dish {dish!r}. Use one of: {known}.")
     text = name_key(row.text(column))
     named = [f for f in foods if text in (str(f.id), f"food{f.id}", name_key(f.label))]
     if not named and key(text) not in WHOLE_MEAL:

@@ -133,9 +133,8 @@ class Meal:
     def require_dishes(self, dish_ids: Iterable[int], source: Path) -> None:
         """A mistyped id would otherwise read as a dish from which nothing was eaten."""
         if unknown := set(dish_ids) - set(self.dish_ids):
-            raise InputError(
-                f"There is no dish {min(unknown)} in {source}. Use one of {self.dish_ids}."
-            )
+            known = ", ".join(map(str, self.dish_ids)) or "none"
+            raise InputError(f"There is no dish {min(unknown)} in {source}. Use one of: {known}.")
 
     def of_food(self, food_id: int) -> "Meal":
         portions = [each for each in self.portions if each.food_id == food_id]

@@ -6,6 +6,7 @@ import datetime
 import io
 import itertools
 import json
+import logging
 import math
 import re
 import unicodedata
@@ -237,6 +238,7 @@ def _grids(path: Path) -> tuple[str, list[tuple[str, Grid]]]:
         raise InputError(f"{path} is empty. Save the table again.")
     if data.startswith(b"PK\x03\x04"):
         return "", [("", grid) for grid in _sheets(path, data)]
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say what is wrong ourselves
     encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:

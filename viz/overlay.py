@@ -1,14 +1,16 @@
-"""A still with its dishes and foods drawn on it."""
+"""Pictures with their dishes and foods drawn on them."""
 
 from collections.abc import Iterable, Mapping
 
 import cv2
 import numpy as np
 
+from ..foods.surface import Snapshot
 from .palette import food_colour
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 TINT = 0.25
+PX_PER_CELL = 2  # so that an outline hides little of a small food
 
 
 def draw_overlay(
@@ -33,6 +35,16 @@ def draw_overlay(
             _write(picture, str(food_id), (x - 7, y - 9), food_colour(food_id), scale)
         _write(picture, caption, (4, round(4 + 21 * scale * line)), food_colour(food_id), scale)
     return picture
+
+
+def point_out(snapshot: Snapshot, food_id: int) -> np.ndarray:
+    """A dish from above as RGB, with one food outlined. A layer's y runs up the picture."""
+    colour, food = (
+        layer[::-1].repeat(PX_PER_CELL, 0).repeat(PX_PER_CELL, 1)
+        for layer in (snapshot.surface.picture(), snapshot.layout.food)
+    )
+    colour[food != food_id] //= 2  # so that it stands out in a thumbnail too
+    return draw_overlay(colour, food, {food_id: f"Food {food_id}"}, ())
 
 
 def _write(

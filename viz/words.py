@@ -14,6 +14,7 @@ from ..intake.events import (
     Withdrawn,
 )
 from ..intake.ledger import Ledger
+from ..intake.tables import Record
 
 REVISION_ML = 0.5  # a smaller revision is within a bite's own error: logged, and not announced
 
@@ -34,6 +35,22 @@ def clock(time_s: float) -> str:
 
 def amount(volume: Volume) -> str:
     return f"{volume.ml:z.1f} mL ({volume.low_ml:z.1f} to {volume.high_ml:z.1f})"
+
+
+def weight_and_energy(summary: Record) -> str:
+    """What a menu made of the meal's volume, or for which foods it could make nothing."""
+    if summary["eaten_g"] is None:
+        foods = [food for food in summary["foods"] if food["eaten_ml"] and food["eaten_g"] is None]
+        names = ", ".join(food["name"] or f"food {food['food_id']}" for food in foods)
+        remedy = "Each needs a name that has a density in the menu: rename it in the report."
+        return names and f"No grams for {names}, so none for the meal. {remedy}"
+    amounts = [
+        f"{value:.0f} {unit} ({summary[f'eaten_low_{unit}']:.0f} to "
+        f"{summary[f'eaten_high_{unit}']:.0f})"
+        for unit in ("g", "kcal")
+        if (value := summary[f"eaten_{unit}"]) is not None
+    ]
+    return f"By the menu, that is {' and '.join(amounts)}."
 
 
 def food_name(ledger: Ledger, food_id: int) -> str:

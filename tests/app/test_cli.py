@@ -1,3 +1,4 @@
+import base64
 import errno
 import os
 import subprocess
@@ -53,6 +54,10 @@ def test_replay_measures_a_meal_without_loading_the_viewer(recording, tmp_path):
     result = mealscope.load_session(tmp_path)
     assert result.info.about.participant == "P1"
     assert result.ledger.ended.frames == len(meal)
+    report = (tmp_path / "report.html").read_bytes()
+    pictures = {result.served_picture(food_id).read_bytes() for food_id in result.ledger.foods}
+    assert len(pictures) == len(result.ledger.foods)
+    assert all(base64.b64encode(picture) in report for picture in pictures)
     assert len(result.ledger.bites) == len(meal.truth.bites)
     assert (
         result.dish_picture(1, "first").read_bytes() != result.dish_picture(1, "last").read_bytes()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from mealscope.app.cli import cli
 from mealscope.app.results import write_results
 from mealscope.app.session import load_session
 from mealscope.stream.errors import InputError
+from mealscope.viz.words import weight_and_energy
 from openpyxl import load_workbook
 from pympi import Eaf
 
@@ -126,6 +128,13 @@ def test_a_menu_gives_grams_and_energy():
     # The density's 10% does not average out over the bites of rice.
     reach_g = 1.96 * (4.4**2 + 0.8**2 * 2) ** 0.5
     assert column("lunch/foods.csv", "eaten_high_g")[0] == pytest.approx(44 + reach_g, abs=1e-3)
+
+
+def test_the_terminal_gives_grams_or_the_foods_that_have_none():
+    run("report", "lunch", "--menu", file("menu.csv", MENU))
+    assert re.fullmatch(r".* 64 g \(\d+ to \d+\) and 120 kcal .*", weight_and_energy(summary()))
+    run("report", "lunch", "--menu", file("menu.csv", "name,density\nrice,0.8\n"))
+    assert "No grams for <b>Käse</b>, =1+1, so" in weight_and_energy(summary())
 
 
 def test_a_total_that_would_leave_a_food_out_is_empty():

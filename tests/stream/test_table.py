@@ -90,6 +90,12 @@ def test_a_workbook_that_is_damaged_inside_is_refused(tmp_path):
         read(tmp_path, bytes(data))
 
 
+def test_a_file_that_is_no_text_gets_our_line_alone(tmp_path, caplog):
+    with pytest.raises(InputError, match="not a table"):
+        read(tmp_path, bytes(range(1, 256)) * 9 + b"\0")
+    assert not caplog.records
+
+
 def test_three_decimals_are_decimals_where_the_table_shows_it(tmp_path):
     assert read(tmp_path, "name;grams\na;1,234\n")[0].number("grams") == 1.234
     assert read(tmp_path, "name;grams\na;1.234\nb;0.5\n")[0].number("grams") == 1.234
