@@ -26,11 +26,7 @@ class Completer:
         if method not in METHODS:
             raise InputError(f"There is no completion {method!r}. Choose {', '.join(METHODS)}.")
         self.method = method
-        self._weights = (
-            {}
-            if method == "symmetry" or not (weights or (SHIPPED / "network.npz").exists())
-            else load_weights(Path(weights or SHIPPED))
-        )
+        self._weights = {} if method == "symmetry" else load_weights(Path(weights or SHIPPED))
 
     def complete(
         self, snapshot: Snapshot, food_ids: Iterable[int] | None = None, heaps: Container[int] = ()
@@ -61,7 +57,7 @@ class Completer:
         self.complete(Snapshot(Surface(flat, np.dstack([flat] * 3)), layout, (view,), 0.001))
 
     def _shape(self, evidence: Evidence, own: np.ndarray, is_heap: bool) -> Shape:
-        if self._weights:
+        if self.method != "symmetry":
             shape = by_network(evidence, own, self._weights, is_heap)
             if self.method == "network" or _familiar(evidence, own, shape):
                 return shape

@@ -61,4 +61,4 @@ def _chance_of_a_piece(evidence: Evidence, body: np.ndarray) -> np.ndarray:
         rim = edge & (parts == part)
         if rim.any() and evidence.summit_m[rim].max() > THINNEST_PIECE_M:
             chances[part] = np.interp(np.median(risen[rim]), (SLOPE, CLIFF), (0, 1))
-    return chances[parts]
+    return chances[parts.astype(int)]

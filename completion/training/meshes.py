@@ -38,17 +38,16 @@ def read_mesh(path: Path, unit_m: float) -> Mesh:
     if path.stat().st_size > LARGEST_FILE_MB * 1e6:
         raise InputError(f"{path} is over {LARGEST_FILE_MB} MB. Simplify it in a mesh editor.")
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        scan = open3d.io.read_triangle_mesh(str(path))
-    if not scan.has_triangles() or not np.isfinite(scan.vertices).all():
+        scan = open3d.io.read_triangle_mesh(path)
+    if not scan.has_triangles() or not np.isfinite(np.asarray(scan.vertices)).all():
         raise InputError(f"{path} holds no triangles that can be read. Export it again as a mesh.")
     scan = scan.remove_duplicated_vertices().remove_degenerate_triangles()
 
     # In a closed surface whose faces agree, every edge is walked once in each direction.
     starts = np.asarray(scan.triangles, np.int64)
     ends, count = np.roll(starts, 1, axis=1), len(scan.vertices)
-    if not np.array_equal(
-        *(np.sort(a * count + b, None) for a, b in ((starts, ends), (ends, starts)))
-    ):
+    forwards, backwards = (starts * count + ends).ravel(), (ends * count + starts).ravel()
+    if not np.array_equal(np.sort(forwards), np.sort(backwards)):
         raise InputError(f"{path} is not closed, so it has no volume. Fill its holes first.")
 
     if len(scan.triangles) > MOST_FACES:

@@ -134,7 +134,7 @@ def _outline(rng: Generator, scene: Scene, height_m: np.ndarray, rough: bool) ->
             mask |= (truth > 0) & seen
         if rng.random() < 0.6:
             closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones([rng.integers(3, 8)] * 2))
-            mask |= closed & ~seen if rng.random() < 0.6 else closed
+            mask |= (closed > 0) & (~seen if rng.random() < 0.6 else True)
         if rng.random() < 0.15:  # colour shows food where depth is missing
             mask |= (truth > 0) & ~seen
         if rng.random() < 0.5:

@@ -65,7 +65,7 @@ class Scene:
         if lift_m - _rest(spots_m, (self.floor_m - bottom_m)[under])[0] > may_climb_m:
             return False
         # A shear stands in for the tilt: it keeps every column's thickness.
-        shear = place(z=lift_m - centre_m @ slope)
+        shear = place(z=float(lift_m - centre_m @ slope))
         shear[2, :2] = slope
         raised_m = shear[2, 3] + slope[0] * self.x_m + slope[1] * self.y_m
         portion = Portion(mesh.moved(shear), food_id, False)
@@ -118,7 +118,7 @@ def random_scene(rng: Generator, cells: int, families: Sequence[Family]) -> Scen
     spots_m += rng.normal(0, 0.1 * half_m, spots_m.shape)
     _serve_heaps(rng, scene, spots_m[:heaps], half_m)
     for index in range(heaps, foods):
-        family = families[rng.integers(len(families))]
+        family = families[int(rng.integers(len(families)))]
         _serve_pieces(rng, scene, spots_m[index], family, index + 1)
     return scene if scene.patch(scene.food).any() else random_scene(rng, cells, families)
 
@@ -136,7 +136,7 @@ def _serve_pieces(
     rng: Generator, scene: Scene, spot_m: np.ndarray, family: Family, food_id: int
 ) -> None:
     mesh = family(rng)
-    count = rng.integers(1, 2 + min(90 / mesh.volume_ml, 6))
+    count = rng.integers(1, int(2 + min(90 / mesh.volume_ml, 6)))
     piled = rng.random() < 0.15
     for _ in range(count):
         piece = mesh.scaled(rng.uniform(0.88, 1.12, 3) if count > 1 else 1)
