@@ -32,6 +32,7 @@ class RigCheck:
     noise_m: float
     holes: float  # the share of the dish with no depth
     floor_sd_m: float  # under the food
+    objects: int = 1  # whose volumes were added up; one of two colours may count twice
 
     @property
     def error_ml(self) -> float:
@@ -59,6 +60,11 @@ class RigCheck:
             return advice
         if self.measured.ml < self.known_ml / 2:
             return [*advice, "Most of it was missed. Use a matt object, coloured unlike the dish."]
+        if self.objects > 1 and self.error_ml > 0:
+            return [
+                *advice,
+                f"{self.objects} foods were seen, and added up. Leave only the object.",
+            ]
         scale = 100 * (math.cbrt(self.measured.ml / self.known_ml) - 1)
         return [
             *advice,
@@ -100,4 +106,5 @@ def check_rig(
         noise_m=snapshot.noise_m,
         holes=float(np.isnan(snapshot.surface.height_m[layout.inside]).mean()),
         floor_sd_m=float(layout.floor_sd_m[food].mean()) if food.any() and not removed else 0.0,
+        objects=1 if removed else len(balances),
     )

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from mealscope.app.cli import cli
+from mealscope.app.rig import RigCheck
 from mealscope.app.settings import Settings
 from mealscope.app.still import measure_still, read_frame
 from mealscope.foods.profiles import load_profiles
+from mealscope.intake.events import Volume
 from mealscope.sim import menu
 from mealscope.sim.meal import Meal
 from mealscope.sim.render import lens
@@ -163,6 +165,11 @@ def test_a_bad_profile_gets_one_line(tmp_path, text, cause):
         (tmp_path / "bowl.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_profiles(tmp_path)
+
+
+def test_the_rig_check_does_not_blame_the_camera_for_other_foods():
+    check = RigCheck(150, Volume.around(193, 3), 0.5, 20, 0.001, 0.0, 0.0, objects=3)
+    assert check.advice == ["3 foods were seen, and added up. Leave only the object."]
 
 
 def test_the_rig_check_passes_a_true_amount_and_advises_on_a_false_one(tmp_path):
