@@ -13,8 +13,9 @@ import numpy as np
 from ..intake.events import Event
 from ..intake.log import LogWriter
 from ..intake.update import DishState, Update
+from ..stream.files import replace_file
 from ..stream.frame import Pose
-from .output import claim_folder, replace_file
+from .output import claim_folder
 from .session import EVENTS, INFO, MENU, MESHES, PICTURES, TRAJECTORY, VIEW, About, start_session
 
 POSES_A_WRITE = 30  # about a second of the path is all that a crash can lose

@@ -32,7 +32,7 @@ class Judge:
     def judge(self, frame: Frame, changed: Difference) -> list[Finding]:
         """Book the next change that has come to rest. If there is none, improve the map."""
         layers = self._dish.map
-        self._strangers &= changed.gained | ~layers.current
+        self._strangers &= changed.gained | self._dish.arms.hiding
         suspects = self._strangers
         if frame.time_s - self._doubted_s > DOUBT_EVERY_S:
             self._strangers, self._doubted_s = np.zeros_like(suspects), frame.time_s

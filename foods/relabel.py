@@ -44,10 +44,12 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
     for area in islands(grow(part.gained, 2 * CELL_M)):
         patch = area & risen | area & part.gained
         tone, ml = describe(now, patch), float(rise_m[patch].sum()) * CELL_ML_PER_M
-        known = pantry.recognise(tone, ml, dish.time_s, own)
+        here = own | {each.food_id for each in arrivals if each.food_id}
+        known = pantry.recognise(tone, ml, dish.time_s, here)
         edible, last = is_food(now, layout, patch), pantry.last_taken
         # What is neither known nor pushed there must lie a while, or it may be a pausing hand.
         stayed = dish.time_s - np.median(dish.jumped_s[patch & part.gained]) > PROBATION_S
+        least_ml = SPOON_ML if np.hypot(*tone[:2]) < GREY else SMALLEST_NEW_FOOD_ML
         if losers and lost_ml > PUSHED_SHARE * ml and (edible or known):
             arrivals.append(
                 Arrival(patch, pantry.closest(tone, own) or _likest(pantry, tone, losers))
@@ -57,15 +59,21 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
         elif stayed and last and _is_remains(last, patch, ml, dish.time_s):
             arrivals.append(Arrival(patch, remains_of=last.food_id))
             pantry.last_taken = None
-        elif (
-            stayed
-            and edible
-            and ml > (SPOON_ML if np.hypot(*tone[:2]) < GREY else SMALLEST_NEW_FOOD_ML)
-        ):
+        elif stayed and edible and ml > least_ml:
             arrivals.append(Arrival(patch, pantry.add(tone), is_new=True))
         else:
             arrivals.append(Arrival(patch))
-    return arrivals
+    return [_fleck_or_not(each, arrivals, rise_m) for each in arrivals]
+
+
+def _fleck_or_not(arrival: Arrival, arrivals: list[Arrival], rise_m: np.ndarray) -> Arrival:
+    """A fleck amid food that has come is a shaded pit in that food."""
+    small = rise_m[arrival.cells].sum() * CELL_ML_PER_M < SMALLEST_NEW_FOOD_ML
+    if small and not arrival.food_id and not arrival.remains_of:
+        for came in arrivals:
+            if came.food_id and grow(came.cells, PIT_M)[arrival.cells].all():
+                return Arrival(arrival.cells, came.food_id)
+    return arrival
 
 
 def overlooked(dish: DishMap, lost: np.ndarray, pantry: Pantry, own: set[int]) -> Arrival | None:
