@@ -64,26 +64,21 @@ def read_timing(options: dict[str, Any]) -> dict[str, float]:
 
 
 def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) -> None:
-    parts = [f"{summary['bites']} bites"]
+    from ...viz.words import weight_and_energy
+    from ..terminal import Terminal
+
+    say, parts = Terminal().say, [f"{summary['bites']} bites"]
     for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
         if summary[name] is not None:
             parts.append(f"{round(summary[name], 1):g} {unit}")
     if summary["duration_s"]:
         parts.append(f"in {summary['duration_s']:.0f} s")
-    click.echo(", ".join(parts) + (" (corrected)" if summary["corrected"] else ""))
-    if expect_grams and summary["eaten_g"] is None and (lacking := _weightless(summary)):
-        click.echo(
-            f"No grams for {', '.join(lacking)}, so none for the meal. Each needs a row in "
-            "--weights, or a name that has a density in --menu."
-        )
+    say(", ".join(parts) + (" (corrected)" if summary["corrected"] else ""))
+    if expect_grams and summary["eaten_g"] is None and (lacking := weight_and_energy(summary)):
+        say(f"{lacking} A row in --weights will do too.")
     for sentence in summary["review"]:
-        click.echo(sentence)
-    click.echo(f"See {folder / 'report.html'}")
-
-
-def _weightless(summary: dict[str, Any]) -> list[str]:
-    foods = [food for food in summary["foods"] if food["eaten_ml"] and food["eaten_g"] is None]
-    return [repr(food["name"]) if food["name"] else f"food {food['food_id']}" for food in foods]
+        say(sentence)
+    say(f"See {folder / 'report.html'}")
 
 
 def _seat(text: str) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """What the commands say of a user's slips, on the written-out meal in lunch/."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -22,10 +23,16 @@ def run(line):
 def test_a_menu_that_gives_the_meal_no_grams_says_which_foods_lack_them():
     Path("menu.csv").write_text("name,density\nrice,0.8\n=1+1,\n")
     assert "No grams" not in run("report lunch").output
-    assert "No grams for '<b>Käse</b>', '=1+1', so" in run("report lunch --menu menu.csv").output
+    assert "No grams for <b>Käse</b>, =1+1, so" in run("report lunch --menu menu.csv").output
     Path("weights.csv").write_text("food,eaten_g\n2,15\n3,5\n")
     assert "64 g" in (shown := run("report lunch --weights weights.csv").output)
     assert "No grams" not in shown
+
+
+def test_a_name_sends_no_control_code_to_the_terminal():
+    edit = {"edit": "rename", "food_id": 1, "name": "ri\x07ce"}
+    Path("edits.json").write_text(json.dumps({"format_version": 1, "edits": [edit]}))
+    assert "ri ce" in run("correct lunch edits.json").output
 
 
 @pytest.mark.parametrize("option", ["--pause", "--bout-gap"])
