@@ -1,5 +1,6 @@
 """From what was seen of a dish to the closed shape of each food on it."""
 
+import math
 from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..foods.surface import Layout, Snapshot, Surface, View
 from ..stream.errors import InputError
 from ..stream.frame import Pinhole
 from .evidence import Evidence, Window, gather, owners, window_around
-from .network import SHIPPED, by_network, load_weights
+from .network import SHIPPED, TRACE_M, by_network, load_weights
 from .shape import Shape
 from .symmetry import by_symmetry
 
@@ -18,6 +19,7 @@ METHODS = ("auto", "network", "symmetry")
 # Beyond these the network has seen nothing like it, and `auto` turns to geometry.
 TALLEST_M, STEEPEST_DEG = 0.11, 68
 DOUBTFUL_SHARE, DOUBTFUL_ML = 0.5, 5.0  # of its own standard deviation
+AGREEMENT = 0.15  # volumes further apart than this share mean that a piece is not symmetric
 
 
 class Completer:
@@ -57,11 +59,24 @@ class Completer:
         self.complete(Snapshot(Surface(flat, np.dstack([flat] * 3)), layout, (view,), 0.001))
 
     def _shape(self, evidence: Evidence, own: np.ndarray, is_heap: bool) -> Shape:
-        if self.method != "symmetry":
-            shape = by_network(evidence, own, self._weights, is_heap)
-            if self.method == "network" or _familiar(evidence, own, shape):
-                return shape
-        return by_symmetry(evidence, own, is_heap)
+        if self.method == "symmetry":
+            return by_symmetry(evidence, own, is_heap)
+        learned = by_network(evidence, own, self._weights, is_heap)
+        if self.method == "network":
+            return learned
+        mirrored = by_symmetry(evidence, own, is_heap)
+        return _blend(learned, mirrored) if _familiar(evidence, own, learned) else mirrored
+
+
+def _blend(learned: Shape, mirrored: Shape) -> Shape:
+    """Where the two nearly agree on a piece, their mean leans less on the simulated sensor."""
+    if not (learned.solid and mirrored.solid and learned.volume_ml > 0):
+        return learned
+    share = 0.5 * math.exp(-(((mirrored.volume_ml / learned.volume_ml - 1) / AGREEMENT) ** 2))
+    thickness_m = learned.thickness_m + share * (mirrored.thickness_m - learned.thickness_m)
+    bottom_m = np.where(learned.thickness_m > TRACE_M, learned.bottom_m, mirrored.bottom_m)
+    sd_ml = math.hypot(learned.sd_ml, share * (mirrored.volume_ml - learned.volume_ml))
+    return replace(learned, top_m=bottom_m + thickness_m, bottom_m=bottom_m, sd_ml=sd_ml)
 
 
 def _familiar(evidence: Evidence, own: np.ndarray, shape: Shape) -> bool:

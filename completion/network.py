@@ -41,6 +41,8 @@ class Prediction(NamedTuple):
 def load_weights(path: Path) -> Weights:
     """From the folder that `mealscope train` wrote, or either file in it. No code is unpickled."""
     file = path / "network.npz" if path.is_dir() else path.with_suffix(".npz")
+    if not file.is_file():
+        raise InputError(f"There is no {file}. Give the folder that `mealscope train` wrote.")
     try:
         with np.load(file, allow_pickle=False) as arrays:
             weights = dict(arrays)

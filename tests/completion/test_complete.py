@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mealscope.completion.complete import Completer
+from mealscope.completion.complete import METHODS, Completer
 from mealscope.completion.interval import served_volume
 from mealscope.completion.mesh import closed_mesh
 from mealscope.completion.training.scenes import Scene
@@ -131,6 +131,15 @@ def test_auto_turns_to_geometry_for_a_food_taller_than_any_in_training(plate, se
     assert Completer().complete(see(plate))[1].method == "network"
     plate.drop(ellipsoid((0.03, 0.03, 0.06)), 1)
     assert Completer().complete(see(plate, tilt_deg=10))[1].method == "symmetry"
+
+
+def test_auto_blends_the_two_methods_on_a_round_piece_but_not_on_a_heap(plate, see):
+    plate.pour(dome_m(plate, 0.03, 0.02), 1)
+    plate.drop(POTATO.moved(place(0, 0.05)), 2)
+    auto, learned, mirrored = (Completer(each).complete(see(plate)) for each in METHODS)
+    assert auto[1].volume_ml == learned[1].volume_ml
+    low_ml, high_ml = sorted([learned[2].volume_ml, mirrored[2].volume_ml])
+    assert low_ml < auto[2].volume_ml < high_ml
 
 
 def test_intervals_cover_narrow_with_more_views_and_widen_with_an_unknown_floor(plate, see):
