@@ -1,7 +1,7 @@
 """From what was seen of a dish to the closed shape of each food on it."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ..foods.surface import Layout, Snapshot, Surface, View
 from ..stream.errors import InputError
 from ..stream.frame import Pinhole
 from .evidence import Evidence, Window, gather, owners, window_around
+from .fringe import trim_for
 from .network import SHIPPED, TRACE_M, by_network, load_weights
 from .shape import Shape
 from .symmetry import by_symmetry
@@ -31,11 +32,16 @@ class Completer:
         self._weights = {} if method == "symmetry" else load_weights(Path(weights or SHIPPED))
 
     def complete(
-        self, snapshot: Snapshot, food_ids: Iterable[int] | None = None, heaps: Container[int] = ()
+        self,
+        snapshot: Snapshot,
+        food_ids: Iterable[int] | None = None,
+        heaps: Container[int] = (),
+        trims: Mapping[int, float] | None = None,
     ) -> dict[int, Shape]:
         """The shapes of these foods, or of all. One that is not on the dish has an empty shape.
 
         The foods in `heaps` are known to lie on the floor, however lumpy a spoon has left them.
+        Those in `trims` keep an earlier `Shape.trim`, so that it cancels in a difference.
         """
         food, floor_m = snapshot.layout.food, snapshot.layout.floor_m
         owner = owners(snapshot)
@@ -48,7 +54,12 @@ class Completer:
             shape = self._shape(
                 gather(snapshot, window), owner[window] == food_id, food_id in heaps
             )
-            shapes[food_id] = _on_whole_dish(shape, window, floor_m)
+            shape = _on_whole_dish(shape, window, floor_m)
+            if self.method == "auto" and shape.solid:
+                trim = (trims or {}).get(food_id)
+                trim = trim_for(shape, snapshot, food_id) if trim is None else trim
+                shape = replace(shape, top_m=shape.top_m - trim * shape.thickness_m, trim=trim)
+            shapes[food_id] = shape
         return shapes
 
     def warm_up(self) -> None:

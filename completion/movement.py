@@ -61,15 +61,20 @@ class Measurer:
     def __init__(self, completer: Completer) -> None:
         self._completer = completer
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
+        self._trims: dict[int, float] = {}
 
     def measure(self, finding: Serving | Change) -> Measurement:
         return self._serving(finding) if isinstance(finding, Serving) else self._change(finding)
+
+    def _remember(self, food_id: int, served: Shape) -> None:
+        self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
+        self._trims[food_id] = served.trim
 
     def _serving(self, serving: Serving) -> Measurement:
         food_id = serving.food_id
         shapes = self._completer.complete(serving.snapshot, [food_id])
         shape = shapes[food_id]
-        self._heaps = self._heaps - {food_id} if shape.solid else self._heaps | {food_id}
+        self._remember(food_id, shape)
         seen = food_id, serving.dish_id, serving.first_seen_s
         centre_m = _centre_m(shape, serving.world_from_dish)
         portion = Portion(*seen, centre_m, *served_volume(shape, serving.snapshot))
@@ -78,20 +83,20 @@ class Measurer:
     def _change(self, change: Change) -> Measurement:
         labels = [each.layout.food[change.region] for each in (change.before, change.after)]
         food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
-        after = self._completer.complete(change.after, food_ids, self._heaps)
+        after = self._completer.complete(change.after, food_ids, self._heaps, self._trims)
         if change.even:
             food_id, ml = change.even
             whose = food_id, change.dish_id, change.cause
             movement = Movement(*whose, ml, change.noise_ml, NET_SD, gradual=not change.liquid)
             return Measurement(change, movements=[movement], shapes=after)
 
-        before = self._completer.complete(change.before, food_ids, self._heaps)
+        before = self._completer.complete(change.before, food_ids, self._heaps, self._trims)
         portions, movements = [], [_remains(change)] if change.remains_of else []
         for food_id, rise_m in _rises(change, before, after, self._heaps).items():
             shape = after[food_id]
             movement = _movement(change, food_id, rise_m, before[food_id], shape)
             if food_id in change.newcomers:
-                self._heaps |= set() if shape.solid else {food_id}
+                self._remember(food_id, shape)
                 sd_ml = served_volume(shape, change.after)[1]
                 seen = food_id, change.dish_id, change.cause.time_s
                 centre_m = _centre_m(shape, change.world_from_dish)

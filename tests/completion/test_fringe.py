@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from mealscope.completion.complete import Completer
+from mealscope.foods.survey import survey
+from mealscope.sim.materials import CHINA, Material
+from mealscope.sim.render import Body, lens, render
+from mealscope.sim.room import table
+from mealscope.sim.sensor import Sensor
+from mealscope.sim.shapes import PLATE, ellipsoid, look_at, place
+
+HALF_M = (0.022, 0.014, 0.013)
+
+
+def snapshot(fattening_mrad):
+    floor_m = PLATE.floor_m(np.zeros(1), np.zeros(1))[0]
+    piece = Body(ellipsoid(HALF_M), Material((170, 90, 40)), place(0, 0, floor_m + HALF_M[2]))
+    pose = look_at((0, -0.22, 0.45), (0, 0, 0))
+    picture = render([piece, Body(PLATE.mesh, CHINA), table()], pose, lens(480, 360))
+    (sighting,) = survey(Sensor(seed=2, fattening_mrad=fattening_mrad).capture(picture), pose)
+    return sighting.snapshot
+
+
+def test_only_a_camera_that_fattens_edges_has_its_pieces_trimmed():
+    sharp, fat = (Completer().complete(snapshot(mrad))[1] for mrad in (0.0, 3.0))
+    assert sharp.trim == 0
+    assert 0.01 < fat.trim <= 0.04
+
+
+def test_an_earlier_trim_is_kept():
+    fat = snapshot(3.0)
+    whole, trimmed = (Completer().complete(fat, trims={1: trim})[1] for trim in (0.0, 0.03))
+    assert trimmed.volume_ml == pytest.approx(0.97 * whole.volume_ml, rel=1e-4)
