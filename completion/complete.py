@@ -12,7 +12,7 @@ from ..stream.errors import InputError
 from ..stream.frame import Pinhole
 from .evidence import Evidence, Window, gather, owners, window_around
 from .fringe import trim_for
-from .network import SHIPPED, TRACE_M, by_network, load_weights
+from .network import SHIPPED, by_network, load_weights
 from .shape import Shape
 from .symmetry import by_symmetry
 
@@ -51,14 +51,16 @@ class Completer:
                 shapes[food_id] = Shape(floor_m, floor_m, 0.0, "symmetry", np.zeros_like(floor_m))
                 continue
             window = window_around(food == food_id)
-            shape = self._shape(
-                gather(snapshot, window), owner[window] == food_id, food_id in heaps
-            )
-            shape = _on_whole_dish(shape, window, floor_m)
-            if self.method == "auto" and shape.solid:
+            evidence, own = gather(snapshot, window), owner[window] == food_id
+            shape = _on_whole_dish(self._shape(evidence, own, food_id in heaps), window, floor_m)
+            if self.method == "auto" and shape.method == "network" and food_id not in heaps:
                 trim = (trims or {}).get(food_id)
-                trim = trim_for(shape, snapshot, food_id) if trim is None else trim
-                shape = replace(shape, top_m=shape.top_m - trim * shape.thickness_m, trim=trim)
+                if trim is None and shape.solid:
+                    mirrored = by_symmetry(evidence, own, False)
+                    trim = _towards(shape, mirrored) + trim_for(shape, snapshot, food_id)
+                shape = replace(
+                    shape, top_m=shape.top_m - (trim or 0) * shape.thickness_m, trim=trim or 0.0
+                )
             shapes[food_id] = shape
         return shapes
 
@@ -73,21 +75,19 @@ class Completer:
         if self.method == "symmetry":
             return by_symmetry(evidence, own, is_heap)
         learned = by_network(evidence, own, self._weights, is_heap)
-        if self.method == "network":
-            return learned
-        mirrored = by_symmetry(evidence, own, is_heap)
-        return _blend(learned, mirrored) if _familiar(evidence, own, learned) else mirrored
+        trusted = self.method == "network" or _familiar(evidence, own, learned)
+        return learned if trusted else by_symmetry(evidence, own, is_heap)
 
 
-def _blend(learned: Shape, mirrored: Shape) -> Shape:
-    """Where the two nearly agree on a piece, their mean leans less on the simulated sensor."""
-    if not (learned.solid and mirrored.solid and learned.volume_ml > 0):
-        return learned
-    share = 0.5 * math.exp(-(((mirrored.volume_ml / learned.volume_ml - 1) / AGREEMENT) ** 2))
-    thickness_m = learned.thickness_m + share * (mirrored.thickness_m - learned.thickness_m)
-    bottom_m = np.where(learned.thickness_m > TRACE_M, learned.bottom_m, mirrored.bottom_m)
-    sd_ml = math.hypot(learned.sd_ml, share * (mirrored.volume_ml - learned.volume_ml))
-    return replace(learned, top_m=bottom_m + thickness_m, bottom_m=bottom_m, sd_ml=sd_ml)
+def _towards(learned: Shape, mirrored: Shape) -> float:
+    """The share to take off a piece to meet symmetry up to halfway, where the two nearly agree.
+
+    Their mean leans less on the simulated sensor.
+    """
+    if not mirrored.solid or learned.volume_ml <= 0:
+        return 0.0
+    less = 1 - mirrored.volume_ml / learned.volume_ml
+    return less / 2 * math.exp(-((less / AGREEMENT) ** 2))
 
 
 def _familiar(evidence: Evidence, own: np.ndarray, shape: Shape) -> bool:

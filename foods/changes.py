@@ -16,6 +16,7 @@ MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
 SKIRT_M = 0.02  # and a shallow skirt may run on this far
 RESTING_SHARE = 0.8
 PATIENCE_S = 2.5  # a hand that has lain beside a change for this long is not about to move
+EMERGED_CELLS = 25  # where there was shadow, this much food in sight has been pushed there
 STIRRING_S = 2.0  # a longer visit may have smeared food about too thinly to show
 ON_THE_SPOT_M, NEARBY_M = 0.008, 0.035
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
@@ -69,14 +70,15 @@ def settled_changes(dish: DishMap, arms: Arms, changed: Difference) -> Iterator[
         return
     resting = dish.at_rest | dish.vanished & dish.unmoved
     busy, food = dish.time_s - dish.arm_s < SETTLE_S, dish.layout.food
+    emerged = np.isnan(dish.settled.height_m) & (dish.rise_m > 2 * dish.jump_m)
     for area in islands(grow(changed.cells, MARGIN_M)):
         part, disturbed = changed.within(area), np.zeros_like(area)
         if resting[part.cells].mean() < RESTING_SHARE:
             continue
         cause = cause_of(dish, arms, part.cells)
-        if part.gained.any() or any(
-            each.end_s - each.start_s > STIRRING_S for each in cause.visits
-        ):
+        stirred = any(each.end_s - each.start_s > STIRRING_S for each in cause.visits)
+        pushed_into_shadow = np.count_nonzero(emerged & grow(area, MARGIN_M)) > EMERGED_CELLS
+        if part.gained.any() or stirred or pushed_into_shadow:
             touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
             disturbed = reaching(grow(touched, 2 * CELL_M), area) & dish.layout.inside
             area = reaching(grow(changed.cells, MARGIN_M) | disturbed, area)

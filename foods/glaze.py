@@ -14,6 +14,7 @@ HIGHEST_WELL_M = 0.016  # no dish's well is higher above the table
 HUE_RANGE = (0.018, 0.06)  # how far a glaze's hue may stray, at least and at most
 DARKEST, BRIGHTEST = np.log(0.45), np.log(1.7)  # shade and highlight, against the usual
 PALEST = 0.6  # the share of its hue that a glaze keeps in a sheen
+BAND_M, BAND_REACH, BAND_ROUND = 0.024, 0.7, 0.65  # at most so wide; so far out; so far round
 FILLED_M = 0.024  # a higher floor is food, unless the dish is on glass
 BOWL_RADIUS_M = 0.09  # wider dishes with a level inside are plates on glass or on a stand
 
@@ -70,10 +71,27 @@ def find_glaze(
             glaze |= _matches(tone, usual, HUE_RANGE[0]) & low
             inner_glaze = True
 
+    glaze |= _band(tone, seen & ~glaze, reach, main, tolerance)
     filled = np.zeros_like(seen)
     if envelope_m[0] > ground_m + FILLED_M:
         filled = _filling(height_m, tone, glaze & seen, reach, radius_m)
     return Glaze(glaze & ~filled, (glaze | _washed_out(tone, main)) & ~filled, main)
+
+
+def _band(
+    tone: np.ndarray, unlike: np.ndarray, reach: np.ndarray, main: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """A narrow stripe of one colour that runs round the dish, even if not at one height."""
+    narrow = unlike & (reach > BAND_REACH) & ~layers.grow(layers.wider_than(unlike, BAND_M), CELL_M)
+    core = layers.shrink(narrow, CELL_M)
+    if not core.any():
+        return core
+    usual = np.median(tone[core], axis=0)
+    rows, columns = np.nonzero(narrow & _matches(tone, usual, tolerance))
+    angles = np.arctan2(rows - len(reach) / 2, columns - len(reach) / 2)
+    if np.mean(np.histogram(angles, 48, (-np.pi, np.pi))[0] >= 4) < BAND_ROUND:
+        return np.zeros_like(core)
+    return unlike & (reach > BAND_REACH) & _matches(tone, usual, tolerance, blend=main)
 
 
 def _filling(

@@ -72,7 +72,7 @@ class Judge:
             self.servings.include(missed.food_id, missed.cells)
         region = (region_of(layers, part.cells) | settled.disturbed) & ~covered
         now = layers.with_recent(region)
-        layout = relabel(layers.layout, now, region, arrivals, self._pantry)
+        layout = relabel(layers, now, region, arrivals, self._pantry)
         if self._is_better_view(part, settled.cause, arrivals):
             region = region_of(layers, part.cells) & ~covered & (layers.current | part.cells)
             food = np.where(region, layout.food, layers.layout.food)
@@ -113,7 +113,7 @@ class Judge:
                 ml, cause = found
                 region = grow(cells, 2 * CELL_M) & layers.layout.inside & ~busy
                 now = layers.with_recent(region)
-                layout = relabel(layers.layout, now, region, [], self._pantry)
+                layout = relabel(layers, now, region, [], self._pantry)
                 servings = self.servings.touch(self._dish.snapshot, region)
                 change = self._book(frame, region, now, layout, cause)
                 return [*servings, replace(change, even=(food_id, ml), liquid=liquid)]

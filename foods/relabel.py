@@ -95,8 +95,9 @@ def overlooked(dish: DishMap, lost: np.ndarray, pantry: Pantry, own: set[int]) -
 
 
 def relabel(
-    layout: Layout, now: Surface, region: np.ndarray, arrivals: list[Arrival], pantry: Pantry
+    dish: DishMap, now: Surface, region: np.ndarray, arrivals: list[Arrival], pantry: Pantry
 ) -> Layout:
+    layout = dish.layout
     food, clutter = layout.food.copy(), layout.clutter.copy()
     for arrival in arrivals:
         food[arrival.cells], clutter[arrival.cells] = arrival.food_id, not arrival.food_id
@@ -109,9 +110,9 @@ def relabel(
     )
     is_food_cell &= reaching(is_food_cell, wider_than(is_food_cell, 3 * CELL_M) & (food > 0))
     beside = nearest(food, (food > 0) & (is_food_cell | ~region))
-    # Only where food has come can its outline spread.
+    # An outline can spread only where food has come, or into what was its shadow.
     came = np.any([grow(each.cells, 4 * CELL_M) for each in arrivals if each.food_id], axis=0)
-    kept = np.where(is_food_cell & ((food > 0) | came), beside, 0)
+    kept = np.where(is_food_cell & ((food > 0) | came | np.isnan(dish.settled.height_m)), beside, 0)
     food = np.where(region, nearest(np.where(region, kept, food), seen), food)
     # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
     in_pit = region & ~seen & (food == 0) & shrink(grow(food > 0, PIT_M), PIT_M)

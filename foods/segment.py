@@ -17,9 +17,10 @@ CUP_M = 0.055  # the height of a small cup
 NAPKIN_M2 = 25e-4
 OVER_THE_RIM = 0.25  # no food has more of itself outside its dish
 PALE = 100  # of 255; blue foods are darker than blue cloth
+SPECK = 0.04  # of a food's area: a part of it this small is a highlight or a garnish
 BULGING = 0.8  # the share of a seam that is convex, if there is no crease in it
 PIECE_EDGE, HEAP_EDGE = 0.55, 0.4  # an edge's height over the top's: at least, and at most
-OTHER_SIZE, OTHER_FORM = 0.15, 0.45  # what is left of `SAME_FOOD` between parts that differ so
+OTHER_SIZE, OTHER_FORM = 0.01, 0.45  # what is left of `SAME_FOOD` between parts that differ so
 
 
 def is_food(surface: Surface, layout: Layout, patch: np.ndarray) -> bool:
@@ -137,7 +138,10 @@ def _join_smooth(
         one, other = parts == a, parts == b
         seam = layers.grow(one, CELL_M) & layers.grow(other, CELL_M) & seen & (parts > 0)
         smaller = min(one.sum(), other.sum())
-        if seam.sum() < 1.5 * np.sqrt(smaller) or bulging[seam].mean() < BULGING:
+        if seam.sum() < 1.5 * np.sqrt(smaller):
+            continue
+        speck = smaller < SPECK * max(one.sum(), other.sum())
+        if not speck and bulging[seam].mean() < BULGING:
             continue
         gap = distance(*(np.median(tone[cells & core], axis=0) for cells in (one, other)))
         if gap < 2.5 * SAME_FOOD or smaller * CELL_M**2 < 3 * SMALLEST_M2:

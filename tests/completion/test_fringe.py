@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from mealscope.completion.complete import Completer
+from mealscope.completion.fringe import trim_for
 from mealscope.foods.survey import survey
 from mealscope.sim.materials import CHINA, Material
 from mealscope.sim.render import Body, lens, render
@@ -21,9 +22,10 @@ def snapshot(fattening_mrad):
 
 
 def test_only_a_camera_that_fattens_edges_has_its_pieces_trimmed():
-    sharp, fat = (Completer().complete(snapshot(mrad))[1] for mrad in (0.0, 3.0))
-    assert sharp.trim == 0
-    assert 0.01 < fat.trim <= 0.04
+    shots = snapshot(0.0), snapshot(3.0)
+    sharp, fat = (trim_for(Completer("network").complete(each)[1], each, 1) for each in shots)
+    assert sharp == 0
+    assert 0.01 < fat <= 0.04
 
 
 def test_an_earlier_trim_is_kept():
