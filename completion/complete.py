@@ -82,11 +82,12 @@ class Completer:
 def _towards(learned: Shape, mirrored: Shape) -> float:
     """The share to take off a piece to meet symmetry up to halfway, where the two nearly agree.
 
-    Their mean leans less on the simulated sensor.
+    A camera that fattens or smooths more than the simulated one makes the network read high, so
+    symmetry may lower a volume and never raise it.
     """
     if not mirrored.solid or learned.volume_ml <= 0:
         return 0.0
-    less = 1 - mirrored.volume_ml / learned.volume_ml
+    less = max(1 - mirrored.volume_ml / learned.volume_ml, 0.0)
     return less / 2 * math.exp(-((less / AGREEMENT) ** 2))
 
 

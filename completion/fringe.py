@@ -16,12 +16,14 @@ LEAST_CONTRAST = 60.0  # between food and dish, in levels of 255
 # From simulated pieces under sensors that fatten by 0 to 1 px: the fringe at which completion has
 # no bias, and how much of any further fringe it takes for food.
 USUAL_FRINGE, KEPT_BY_COMPLETION = 0.04, 0.23
+USUAL_HEIGHT_M = 0.033  # of those pieces; the same fringe is less of a larger one
 LARGEST_CORRECTION = 0.04  # a wider fringe is more likely colour that is out of register
 
 
 def trim_for(shape: Shape, snapshot: Snapshot, food_id: int) -> float:
     """The share of a piece's volume that an unusually wide fringe has added to it."""
-    excess = (fringe_share(shape, snapshot, food_id) - USUAL_FRINGE) * KEPT_BY_COMPLETION
+    usual = USUAL_FRINGE * USUAL_HEIGHT_M / max(float(shape.thickness_m.max()), USUAL_HEIGHT_M)
+    excess = (fringe_share(shape, snapshot, food_id) - usual) * KEPT_BY_COMPLETION
     return min(max(excess, 0.0), LARGEST_CORRECTION)
 
 

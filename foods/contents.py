@@ -22,6 +22,7 @@ SKIRT_M = 0.008  # how far a food's thin edge may run on from where it is clearl
 PALE_WIDTH_M = 0.018  # narrower things of the dish's colour are dividers, halos or cutlery
 LIP_M = 0.035  # a scoop or a hinge reaches no further in from the rim
 SMALLEST_ML = 0.25
+BLOTCH_ML = 1.5  # the camera's fixed error can raise this much under a highlight or a print
 SHEEN_M = 0.005  # a highlight bends stereo depth by less than this
 TINT = 0.4  # the share of a food's hue that it casts on the dish, at most
 MOST_MISFIT = 0.35  # a thing with more of it neither floor nor food is a book or a box lid
@@ -158,8 +159,10 @@ def _has_body(surface: Surface, floor: Floor, part: np.ndarray, glaze_tone: np.n
     volume_ml = thickness_m.sum() * CELL_ML_PER_M
     if thickness_m.size < LEAST_WITH_DEPTH * part.sum() or volume_ml < SMALLEST_ML:
         return False
-    sheen = may_be_sheen(describe(surface, part), glaze_tone)
-    return not sheen or np.quantile(thickness_m, 0.7) > SHEEN_M
+    height_m = np.quantile(thickness_m, 0.7)
+    if thickness_m.sum() * CELL_ML_PER_M < BLOTCH_ML and height_m < PALE_SD * floor.noise_m:
+        return False
+    return height_m > SHEEN_M or not may_be_sheen(describe(surface, part), glaze_tone)
 
 
 def _clear_of(glaze: np.ndarray, unlike: np.ndarray, low: np.ndarray) -> np.ndarray:

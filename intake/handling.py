@@ -14,6 +14,7 @@ from .events import Account, Transfer, Volume
 
 SMALLEST_BITE_ML = 1.4
 CERTAIN_SD = 2.5  # a net amount this far from zero is real
+LIKELY_SD = 1.4  # enough for a piece that was taken away and back, since most are bitten
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller, so more than this is first held in hand
 LARGEST_BITE_ML = 40.0
 HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
@@ -22,7 +23,7 @@ ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more t
 FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
 NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
-RESHAPED_SD, RETURNED_SD = 0.15, 0.015
+RESHAPED_SD, RETURNED_SD = 0.15, 0.027
 
 
 @dataclass
@@ -92,6 +93,7 @@ class Handling:
         nibbled = ml < 0 and not self.returning and turnover_ml < -ml / 2
         # A helping is brought, not scraped together from what is there.
         real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
+        real |= bool(self.returning) and -ml > max(SMALLEST_BITE_ML, LIKELY_SD * sd_ml)
         if not (handled and (nibbled or real)):
             doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
             moved = self._moved(food_id, *unexplained(-ml), volume)
@@ -113,7 +115,8 @@ class Handling:
             if away_s > ONE_BITE_S or volume.ml > LARGEST_BITE_ML:
                 doubt = "bitten in the hand, perhaps more than once: only the total was measured"
                 return [replace(eaten, bite=True, shared=True, doubt=doubt)]
-            return [replace(eaten, bite=True)]
+            doubt = "" if _is_real(volume.ml, volume.sd_ml) else "it may have been put back whole"
+            return [replace(eaten, bite=True, doubt=doubt)]
         if volume.ml > MOUTHFUL_ML * len(trips):
             several = volume.ml > LARGEST_BITE_ML
             too_soon = several and volume.ml > FASTEST_ML_PER_S * away_s
@@ -121,7 +124,7 @@ class Handling:
                 return [replace(eaten, target=Account.HAND)]
             doubt = "more than a mouthful was taken and not put back: only the total was measured"
             return [replace(eaten, bite=True, shared=several, doubt=doubt)]
-        if len(trips) == 1:
+        if len(trips) == 1 or (self.taking[0].solid and turnover_ml > volume.ml / 2):  # and back
             doubt = "more was pushed about than taken" if turnover_ml > volume.ml else ""
             return [replace(eaten, bite=True, doubt=doubt)]
         # Each share's error is its part of the sum's, so that the total keeps its interval.
