@@ -111,7 +111,14 @@ def cause_of(dish: DishMap, arms: Arms, core: np.ndarray) -> Cause:
     if visits:
         # Of the visits before anything showed, all but the last were only pokes.
         idle = sum(visit.start_s < first_s for visit in visits) - 1
-        return Cause(first_s, tuple(visits[max(idle, 0) :]))
+        visits = visits[max(idle, 0) :]
+        beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
+        if (
+            len(visits) > 1
+            and (dish.altered_s[beside] > visits[0].start_s).sum() > beside.sum() / 2
+        ):
+            visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
+        return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
     arm_came = dish.arm_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
     watched = arms.watched_since_s < intact_s

@@ -12,6 +12,7 @@ from .layers import shrink
 from .surface import CELL_M, Layout, Snapshot
 
 AVERAGED_S = 1.3  # by then the map is better than the frame that showed something new
+LESS_SURE = 1.5
 NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
 
 
@@ -53,10 +54,18 @@ class Servings:
         self._due_s = [time_s for time_s in self._due_s if time_s > layers.time_s]
         if refit:
             self._fitted_cells = int(bare.sum())
-            layers.install(layers.settled, refit_floor(layers.settled, layers.layout, bare))
+            self._refit(bare)
         self._as_served |= dict.fromkeys(self.untouched, self._dish.snapshot)
         revised = self._as_served if refit else self.untouched
         return [self._serving(food_id) for food_id in sorted(revised)]
+
+    def _refit(self, bare: np.ndarray) -> None:
+        """A bowl's narrow strip of wall can give a wilder floor than the survey's. Refuse it."""
+        layers = self._dish.map
+        fitted = refit_floor(layers.settled, layers.layout, bare)
+        old_m, new_m = (each.floor_sd_m[each.inside].mean() for each in (layers.layout, fitted))
+        if new_m < LESS_SURE * old_m:
+            layers.install(layers.settled, fitted)
 
     def _serving(self, food_id: int) -> Serving:
         first, now = self._as_served[food_id], self._dish.map.layout

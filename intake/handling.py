@@ -124,7 +124,7 @@ class Handling:
                 return [replace(eaten, target=Account.HAND)]
             doubt = "more than a mouthful was taken and not put back: only the total was measured"
             return [replace(eaten, bite=True, shared=several, doubt=doubt)]
-        if len(trips) == 1 or (self.taking[0].solid and turnover_ml > volume.ml / 2):  # and back
+        if len(trips) == 1:
             doubt = "more was pushed about than taken" if turnover_ml > volume.ml else ""
             return [replace(eaten, bite=True, doubt=doubt)]
         # Each share's error is its part of the sum's, so that the total keeps its interval.
