@@ -1,6 +1,7 @@
 """From a seed to a file of weights."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -37,10 +38,20 @@ def train(
     return model
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They slow training badly. The setting is the whole thread's, so it is put back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def fit(examples: list[np.ndarray], steps: int, seed: int, progress: Progress) -> Model:
     torch.manual_seed(seed)
     torch.set_num_threads(1)  # sums in the same order on every run
-    torch.set_flush_denormal(True)
     model, batches = Model(), _batches(examples, np.random.default_rng(seed))
     matrices = [p for name, p in model.named_parameters() if p.ndim == 2 and "leave" not in name]
     others = [p for name, p in model.named_parameters() if p.ndim == 1 or "leave" in name]
