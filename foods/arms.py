@@ -22,6 +22,7 @@ SMALLEST_ARM_CELLS = 12
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
 TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
+RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
 TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
 REMEMBERED_S = 60.0
 
@@ -80,7 +81,7 @@ class Arms:
         share = min((time_s - self._time_s) / RESTING_S, 1.0)
         self._time_s = time_s
         cv2.accumulateWeighted(grow(low, HALO_M).view(np.uint8), self._presence, share)
-        working = np.flatnonzero(low & (self._presence < 0.6))
+        working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
         self.tip = working[:0]
         if len(working) >= 3:
             clearance_m = clearance_m.ravel()[working]

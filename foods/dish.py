@@ -14,21 +14,20 @@ from .registration import Placement, refine, search
 from .surface import CELL_M, Layout, Snapshot, Surface, View, look
 from .views import Views
 
-LOOK_CLOSELY_EVERY_S = 0.19
+LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
 CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
-STIRRING_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
+SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
 IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
 RAISED_M = 0.006  # of the floor, for its absence to show
 UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
 NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
 TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
 TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of it
-TURN_EVERY_S = 0.5
+TURN_EVERY_S = 0.5  # a search costs as much as five frames
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
-STEADY_S = 1.0
+STEADY_S = 1.0  # longer than the recent heights remember
 SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
-
-
+# Points part of the way out from a dish's centre, which stand for it in the picture.
 RING = 0.7 * np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])
 
 
@@ -56,10 +55,8 @@ class Dish:
         """Add a frame to the map. True if it is time to judge what has changed."""
         layers = self.map
         self.placement = replace(self.placement, dish_from_camera=guess)
-        if (
-            frame.time_s - self._active_s > CALM_S
-            and frame.time_s - layers.time_s < LOOK_CLOSELY_EVERY_S
-        ):
+        calm = frame.time_s - self._active_s > CALM_S
+        if calm and frame.time_s - layers.time_s < LOOK_CLOSELY_EVERY_S:
             return False
         self.in_sight = self.in_picture(frame, guess)
         if not self.in_sight:
@@ -75,10 +72,8 @@ class Dish:
         self.placement = fitted
         was_hidden = self.arms.hiding
         self.arms.observe(frame, pose, seen.height_m, layers)
-        if (
-            np.count_nonzero((was_hidden ^ self.arms.hiding) & layers.layout.inside)
-            > STIRRING_CELLS
-        ):
+        swept = (was_hidden ^ self.arms.hiding) & layers.layout.inside
+        if np.count_nonzero(swept) > SWEPT_CELLS:
             self._active_s = frame.time_s
         layers.fuse(frame, pose, seen, self.arms.hiding)
         if len(self.arms.tip):

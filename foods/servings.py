@@ -12,7 +12,7 @@ from .layers import shrink
 from .surface import CELL_M, Layout, Snapshot
 
 AVERAGED_S = 1.3  # by then the map is better than the frame that showed something new
-LESS_SURE = 1.5
+LESS_SURE = 1.5  # times the standard error: a new floor beyond this is a failed fit
 NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
 
 
