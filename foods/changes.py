@@ -142,7 +142,10 @@ def even_change(
     if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
-    cells = int(food.sum()) if liquid else len(rise_m)
+    cells = len(rise_m)
+    if liquid:  # its surface goes on behind the near wall
+        under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
+        cells = int((food | under & dish.layout.inside & np.isnan(dish.settled.height_m)).sum())
     ml = float(rise_m.mean()) * cells * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
     least_ml = SMALLEST_SPOONFUL_ML if liquid else SMALLEST_EVEN_ML + NIBBLES_SHARE * held_ml

@@ -7,7 +7,7 @@ import numpy as np
 
 from .changes import Difference
 from .colour import SAME_FOOD, describe, distance, tones
-from .dishmap import DishMap
+from .dishmap import SETTLE_S, DishMap
 from .layers import blur, grow, islands, nearest, reaching, shrink, wider_than
 from .pantry import CARRIED_S, RECOGNISED, Pantry, Taken
 from .segment import GREY, is_food
@@ -16,6 +16,7 @@ from .surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 THINNEST_M = 0.0025  # food must stand this high, unless its colour gives it away
 SMALLEST_NEW_FOOD_ML = 3.0
 SPOON_ML = 15.0  # a smaller grey thing may be the head of a utensil whose neck has no depth
+UTENSIL_ML, NECK_M = 25.0, 0.012  # the space under a blade, and a gap in its depth
 PROBATION_S = 1.0
 PIT_M = 0.016  # the radius of a spoon
 PUSHED_SHARE = 0.5  # a gain that a loss beside it covers this far is the same food, moved
@@ -40,7 +41,7 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
     losers = {int(food_id) for food_id in np.unique(layout.food[part.lost]) if food_id}
     lost_ml = -float(rise_m[part.lost].sum()) * CELL_ML_PER_M
     risen = dish.current & (rise_m > dish.change_m) & grow(part.gained, 3 * CELL_M)
-    arrivals = []
+    held, arrivals = dish.time_s - dish.arm_s < SETTLE_S, []
     for area in islands(grow(part.gained, 2 * CELL_M)):
         patch = area & risen | area & part.gained
         tone, ml = describe(now, patch), float(rise_m[patch].sum()) * CELL_ML_PER_M
@@ -54,6 +55,8 @@ def identify(dish: DishMap, part: Difference, pantry: Pantry, own: set[int]) -> 
             arrivals.append(
                 Arrival(patch, pantry.closest(tone, own) or _likest(pantry, tone, losers))
             )
+        elif ml < UTENSIL_ML and (grow(patch, NECK_M) & held).any():
+            arrivals.append(Arrival(patch))  # the other end of what lies over the rim
         elif known and edible:
             arrivals.append(Arrival(patch, known))
         elif stayed and last and _is_remains(last, patch, ml, dish.time_s):
@@ -126,7 +129,7 @@ def mixture(before: Layout, now: Surface, part: Difference, pantry: Pantry) -> t
     shares = np.bincount(before.food[stirred], minlength=1) / max(stirred.sum(), 1)
     food_ids = tuple(np.flatnonzero(shares > MIXED_SHARE).tolist())
     stirred &= now.height_m - before.floor_m > 2 * THINNEST_M
-    if len(food_ids) < 2 or not part.gained.any() or not stirred.any():
+    if len(food_ids) < 2 or not (part.gained.any() and part.lost.any() and stirred.any()):
         return ()
     tone = blur(tones(now.colour), stirred, 2 * CELL_M)[stirred]
     looks = [pantry.tones[food_id] for food_id in food_ids]
@@ -154,7 +157,7 @@ def _is_remains(last: Taken, patch: np.ndarray, ml: float, time_s: float) -> boo
     """Whether a patch could be what is left of the piece that was just picked up."""
     if not last.whole or time_s - last.time_s > CARRIED_S:
         return False
-    return SMALLEST_NEW_FOOD_ML / 2 < ml < last.ml and _length_m(patch) < 1.5 * last.length_m
+    return SMALLEST_NEW_FOOD_ML < ml < last.ml and _length_m(patch) < 1.5 * last.length_m
 
 
 def _length_m(cells: np.ndarray) -> float:
