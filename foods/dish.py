@@ -9,7 +9,7 @@ from ..stream.frame import Frame, Pinhole, Pose
 from .arms import Arms
 from .changes import Difference
 from .dishmap import DishMap
-from .layers import grow
+from .layers import grow, wider_than
 from .registration import Placement, refine, search
 from .surface import CELL_M, Layout, Snapshot, Surface, View, look
 from .views import Views
@@ -19,6 +19,7 @@ CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close 
 SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
 IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
 RAISED_M = 0.006  # of the floor, for its absence to show
+UNDERCUT_M = 0.016  # the table may show under a floor this high, and the wall this far around
 UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
 NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
 TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
@@ -36,7 +37,8 @@ class Dish:
         self, dish_id: int, first: Snapshot, radius_m: float, liquids: set[int], time_s: float
     ) -> None:
         self.id, self.radius_m, self.liquids = dish_id, radius_m, liquids
-        self.map = DishMap(first, time_s)
+        self._underside_m = _underside_m(first)
+        self.map = DishMap(replace(first, surface=self._from_above(first.surface)), time_s)
         self.arms, self.views = Arms(first.layout.inside), Views(first.views[0])
         self.placement = Placement(first.views[0].dish_from_camera)
         self.world_from_dish = np.eye(4)
@@ -65,7 +67,7 @@ class Dish:
         turn = frame.time_s - self._food_touched_s > STEADY_S
         fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
         pose = fitted.dish_from_depth
-        seen = look(frame, pose, self._cells)
+        seen = self._from_above(look(frame, pose, self._cells))
         self.seated = self._is_seated(seen)
         if not self.seated:
             return False
@@ -126,6 +128,10 @@ class Dish:
             self._reseat(found)
         return bool(there < TURNED_SHARE * here)
 
+    def _from_above(self, seen: Surface) -> Surface:
+        under = seen.height_m < self._underside_m
+        return replace(seen, height_m=np.where(under, np.float32(np.nan), seen.height_m))
+
     def _stir(self, time_s: float) -> None:
         """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
         food = self.map.layout.food
@@ -163,6 +169,13 @@ class Dish:
         raised = (layout.food == 0) & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
         gone = raised & self._sunk(seen) & (seen.height_m < layout.floor_m - self.map.jump_m)
         return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
+
+
+def _underside_m(first: Snapshot) -> np.ndarray:
+    """Behind a bowl's near wall, a point below this is the table or the outside of the bowl."""
+    height_m, layout = first.surface.height_m, first.layout
+    table = wider_than((height_m < RAISED_M) & (layout.floor_m > UNDERCUT_M), 3 * CELL_M)
+    return np.where(grow(table, UNDERCUT_M) & layout.inside, layout.floor_m + RAISED_M, -np.inf)
 
 
 def warm_up() -> None:
