@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mealscope.completion.complete import METHODS, Completer
+from mealscope.completion.complete import Completer
 from mealscope.completion.interval import served_volume
 from mealscope.completion.mesh import closed_mesh
 from mealscope.completion.training.scenes import Scene
@@ -133,13 +133,21 @@ def test_auto_turns_to_geometry_for_a_food_taller_than_any_in_training(plate, se
     assert Completer().complete(see(plate, tilt_deg=10))[1].method == "symmetry"
 
 
-def test_auto_blends_the_two_methods_on_a_round_piece_but_not_on_a_heap(plate, see):
+@pytest.mark.parametrize(
+    ("mirrored", "low", "high"), [(0.92, 0.96, 0.98), (1.08, 1, 1), (0.5, 1, 1)]
+)
+def test_auto_lowers_a_piece_towards_symmetry_only_where_they_nearly_agree(
+    plate, see, monkeypatch, mirrored, low, high
+):
     plate.pour(dome_m(plate, 0.03, 0.02), 1)
     plate.drop(POTATO.moved(place(0, 0.05)), 2)
-    auto, learned, mirrored = (Completer(each).complete(see(plate)) for each in METHODS)
+    snapshot = see(plate)
+    learned = Completer("network").complete(snapshot)
+    other = replace(learned[2], top_m=learned[2].bottom_m + mirrored * learned[2].thickness_m)
+    monkeypatch.setattr("mealscope.completion.complete.by_symmetry", lambda *_: other)
+    auto = Completer().complete(snapshot)
     assert auto[1].volume_ml == learned[1].volume_ml
-    low_ml, high_ml = sorted([learned[2].volume_ml, mirrored[2].volume_ml])
-    assert low_ml < auto[2].volume_ml < high_ml
+    assert low - 1e-4 < auto[2].volume_ml / learned[2].volume_ml < high + 1e-4
 
 
 def test_intervals_cover_narrow_with_more_views_and_widen_with_an_unknown_floor(plate, see):
