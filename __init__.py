@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from .app.session import load_session
     from .app.settings import Settings
     from .app.tracker import Tracker
-    from .stream.errors import InputError
+    from .files.errors import InputError
     from .stream.recording import open_recording
 
 __all__ = ["InputError", "Settings", "Tracker", "load_session", "open_recording", "run"]
 
 _MODULES = {
-    "InputError": ".stream.errors",
+    "InputError": ".files.errors",
     "Settings": ".app.settings",
     "Tracker": ".app.tracker",
     "load_session": ".app.session",

@@ -10,10 +10,10 @@ import cv2
 import msgspec
 import numpy as np
 
+from ..files.atomic import replace_file
 from ..intake.events import Event
 from ..intake.log import LogWriter
 from ..intake.update import DishState, Update
-from ..stream.files import replace_file
 from ..stream.frame import Pose
 from .output import claim_folder
 from .session import EVENTS, INFO, MENU, MESHES, PICTURES, TRAJECTORY, VIEW, About, start_session

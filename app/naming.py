@@ -12,16 +12,16 @@ from PIL import Image
 
 from ..completion.complete import Completer
 from ..completion.shape import Shape
-from ..foods.naming.crops import Glimpse, glimpse
-from ..foods.naming.encoder import require_extra
-from ..foods.naming.learned import LearnedModel, load_model
-from ..foods.naming.menu import Menu, read_menu
-from ..foods.naming.namer import Namer, Verdict
-from ..foods.naming.worker import RemoteNamer
-from ..foods.surface import Snapshot
+from ..files.errors import InputError
+from ..foods.crops import Glimpse, glimpse
+from ..foods.encoder import require_extra
+from ..foods.learned import LearnedModel, load_model
+from ..foods.menu import Menu, read_menu
+from ..foods.namer import Namer, Verdict
+from ..foods.worker import RemoteNamer
 from ..intake.events import Named
 from ..intake.update import Update
-from ..stream.errors import InputError
+from ..scene.grid.surface import Snapshot
 from ..stream.frame import Frame, Pose
 from .session import PICTURES
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from ..stream.errors import InputError
-from ..stream.files import replace_file
+from ..files.atomic import replace_file
+from ..files.errors import InputError
 
 
 def claim_folder(folder: Path) -> Path:

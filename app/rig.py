@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..files.errors import InputError
 from ..intake.events import Volume
 from ..intake.ledger import total
 from ..intake.update import DishState
-from ..stream.errors import InputError
 from ..stream.frame import Frame
 from .settings import Settings
 from .tracker import Tracker

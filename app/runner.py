@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Self
 
 import numba.core.event
 
+from ..files.errors import InputError
 from ..intake.events import Ended, Event, Named, Transfer
 from ..intake.ledger import Ledger
 from ..intake.update import Update
-from ..stream.errors import InputError
 from ..stream.frame import Frame
 from ..viz.words import clock, describe, weight_and_energy
-from . import results
 from .archive import Archive
+from .results import derived as results
 from .session import MENU, MESHES, VIEW, About, Session, load_session, wall_clock
 from .settings import Settings
 from .terminal import Terminal
 from .tracker import Tracker
 
 if TYPE_CHECKING:
-    from ..viz.viewer import Viewer
+    from ..viz.viewer.viewer import Viewer
     from .naming import MealNaming
 
 FALSE_START_S = 5.0  # a run that fails this early, with no food seen, has nothing worth keeping
@@ -166,7 +166,7 @@ class Runner:
     def _open_outputs(self, stack: ExitStack) -> None:
         menu = None
         if self.settings.menu:
-            from ..foods.naming.menu import read_menu, write_menu
+            from ..foods.menu import read_menu, write_menu
 
             menu = read_menu(self.settings.menu)
             write_menu(menu, self.out / MENU)
@@ -176,7 +176,7 @@ class Runner:
             self._naming = MealNaming(self.out, self.settings.menu, self.settings.model)
             stack.callback(self._naming.close)
         if self.outputs.view or self.outputs.rrd:
-            from ..viz.viewer import Viewer
+            from ..viz.viewer.viewer import Viewer
 
             self._viewer = Viewer(
                 self.out / VIEW,

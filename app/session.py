@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from ..files.errors import InputError
 from ..intake.events import Event
 from ..intake.ledger import Ledger
 from ..intake.log import read_log
-from ..stream.errors import InputError
 from .output import write_json
 
 VERSION = 1

@@ -10,17 +10,17 @@ import numpy as np
 from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
-from ..foods.pixels import food_at_pixels
-from ..foods.profiles import load_profiles
-from ..foods.surface import cell_centres_m
-from ..foods.survey import Sighting, survey
-from ..foods.table import find_table
+from ..files.errors import InputError
+from ..files.spreadsheet import write_table
 from ..intake.events import Volume
-from ..stream.errors import InputError
+from ..scene.dishes.profiles import load_profiles
+from ..scene.dishes.survey import Sighting, survey
+from ..scene.dishes.table_plane import find_table
+from ..scene.grid.pixels import food_at_pixels
+from ..scene.grid.surface import cell_centres_m
 from ..stream.frame import Frame, Pinhole, transform
 from ..stream.pictures import MAX_RECORD_BYTES, Damaged, decode_file
 from ..stream.plausible import check_depth
-from ..stream.table import write_table
 from ..viz.overlay import draw_overlay
 from .settings import Settings
 
@@ -123,7 +123,7 @@ def _note(dish: Sighting, own_id: int) -> str:
 
 def name_foods(still: Still, settings: Settings) -> dict[int, dict[str, object]]:
     """Each food's name and, if a menu says how dense it is, its weight and energy."""
-    from ..foods.naming.menu import read_menu
+    from ..foods.menu import read_menu
     from .naming import name_still
 
     menu, names = read_menu(settings.menu) if settings.menu else None, []

@@ -6,8 +6,8 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from ..analysis.tables import ACCOUNTS
 from ..intake.ledger import Ledger, total
-from ..intake.tables import ACCOUNTS
 from ..viz.words import amount, clock, food_name
 
 REFRESH_HZ = 4  # each redraw holds the interpreter for a millisecond or two

@@ -3,17 +3,17 @@
 import math
 
 from ..completion.complete import Completer
-from ..completion.movement import Measurement, Measurer
-from ..foods import dish
-from ..foods.findings import Finding, Whereabouts
-from ..foods.profiles import load_profiles
-from ..foods.tabletop import Tabletop
-from ..foods.worker import Worker
 from ..intake.album import Album
 from ..intake.bookkeeper import Bookkeeper
 from ..intake.events import DishChanged, Event
 from ..intake.gaps import Gaps
+from ..intake.movement import Measurement, Measurer
 from ..intake.update import Update
+from ..scene.dishes.profiles import load_profiles
+from ..scene.findings import Finding, Whereabouts
+from ..scene.tabletop import Tabletop
+from ..scene.track import dish
+from ..scene.worker import Worker
 from ..slam import system
 from ..slam.fix import Fix
 from ..slam.system import Slam

@@ -21,7 +21,7 @@ from mealscope.completion.mesh import closed_mesh
 from mealscope.completion.shape import Shape
 from mealscope.completion.training.observe import Rig, glance, random_rig, snapshot_of
 from mealscope.completion.training.scenes import Scene
-from mealscope.foods.surface import CELL_M
+from mealscope.scene.grid.surface import CELL_M
 from mealscope.sim.families import HELD_OUT, TRAINED, mound, spoon_out
 from mealscope.sim.sensor import Sensor
 from mealscope.sim.shapes import Dish, Mesh, place

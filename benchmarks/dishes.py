@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from mealscope.foods.surface import cell_centres_m
-from mealscope.foods.survey import survey
-from mealscope.foods.table import find_table
+from mealscope.scene.dishes.survey import survey
+from mealscope.scene.dishes.table_plane import find_table
+from mealscope.scene.grid.surface import cell_centres_m
 from mealscope.sim import menu
 from mealscope.sim.camera import Camera
 from mealscope.sim.materials import CHINA, WOOD, Material

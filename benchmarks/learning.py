@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import skimage
-from mealscope.foods.naming.encoder import Encoder
-from mealscope.foods.naming.learned import LearnedModel
-from mealscope.foods.naming.learning import Tag, learn
-from mealscope.foods.naming.lesson import distinct_photos
-from mealscope.foods.naming.photos import read_photo
-from mealscope.foods.naming.sheet import DOUBTFUL
-from mealscope.foods.naming.vocabulary import Vocabulary, food_phrase
+from mealscope.foods.encoder import Encoder
+from mealscope.foods.learn.learning import Tag, learn
+from mealscope.foods.learn.lesson import distinct_photos
+from mealscope.foods.learn.sheet import DOUBTFUL
+from mealscope.foods.learned import LearnedModel
+from mealscope.foods.photos import read_photo
+from mealscope.foods.vocabulary import Vocabulary, food_phrase
 from PIL import Image
 from sklearn.svm import LinearSVC
 

@@ -15,14 +15,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from mealscope.app.live import RECORDING, watch_camera
+from mealscope.app.live.meal import RECORDING, watch_camera
 from mealscope.app.runner import Outputs, Runner, run
 from mealscope.app.session import About
 from mealscope.app.settings import Settings
 from mealscope.intake.events import Transfer
 from mealscope.sim.software_camera import D435, SoftwareCamera
 from mealscope.stream.calibration import Calibration, Lens, rigid
-from mealscope.stream.camera import Camera
+from mealscope.stream.realsense.camera import Camera
 from mealscope.stream.recording import open_recording
 
 FPS = 30

@@ -12,10 +12,10 @@ import numpy as np
 from mealscope.app.naming import name_still
 from mealscope.app.settings import Settings
 from mealscope.app.still import measure_still, read_frame
-from mealscope.foods.naming.menu import Menu, MenuFood, write_menu
-from mealscope.foods.naming.namer import Namer
-from mealscope.foods.naming.photos import read_photo
-from mealscope.foods.naming.usda import matches, read_usda
+from mealscope.foods.menu import Menu, MenuFood, write_menu
+from mealscope.foods.namer import Namer
+from mealscope.foods.photos import read_photo
+from mealscope.foods.usda import matches, read_usda
 
 MENU = ["olives", "potatoes", "mandarin", "strawberries", "grapes", "apple", "banana", "tomato"]
 MENU += ["broccoli", "carrots", "rice", "bread", "chicken", "sausage", "peas", "beans", "almonds"]

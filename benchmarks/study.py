@@ -31,7 +31,12 @@ def write_session(folder, rng):
 
 
 def timed(label, *words):
-    command = [sys.executable, "-c", "from mealscope.app.cli import main; main()", *map(str, words)]
+    command = [
+        sys.executable,
+        "-c",
+        "from mealscope.app.cli.main import main; main()",
+        *map(str, words),
+    ]
     start_s, before = time.perf_counter(), os.times()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     cpu_s = sum(os.times()[2:4]) - sum(before[2:4])

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..foods.surface import Layout, Snapshot, Surface, View
-from ..stream.errors import InputError
+from ..files.errors import InputError
+from ..scene.grid.surface import Layout, Snapshot, Surface, View
 from ..stream.frame import Pinhole
 from .evidence import Evidence, Window, gather, owners, window_around
 from .fringe import trim_for

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..foods.surface import CELL_M, Snapshot, cell_centres_m
+from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m
 
 Window = tuple[slice, slice]
 

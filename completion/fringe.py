@@ -6,8 +6,8 @@ piece's height and the dish's colour.
 
 import numpy as np
 
-from ..foods.layers import grow, shrink
-from ..foods.surface import CELL_M, CELL_ML_PER_M, Snapshot
+from ..scene.grid.layers import grow, shrink
+from ..scene.grid.surface import CELL_M, CELL_ML_PER_M, Snapshot
 from .shape import Shape
 
 EDGE_M = 2 * CELL_M  # either side of a food's outline

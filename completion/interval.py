@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..foods.surface import CELL_M, CELL_ML_PER_M, Snapshot
+from ..scene.grid.surface import CELL_M, CELL_ML_PER_M, Snapshot
 from .shape import Shape
 
 PRESENT_M = 0.001  # a cell with this much food on it counts in full towards the footprint

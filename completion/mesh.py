@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..foods.surface import cell_centres_m
+from ..scene.grid.surface import cell_centres_m
 from .shape import Shape
 
 VISIBLE_M = 0.0005  # thinner than this is noise, not worth drawing

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..foods.surface import CELL_M, CELL_ML_PER_M
-from ..stream.errors import InputError
+from ..files.errors import InputError
+from ..scene.grid.surface import CELL_M, CELL_ML_PER_M
 from .evidence import ALIGN_CELLS, Evidence
 from .shape import Shape
 

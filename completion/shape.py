@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..foods.surface import CELL_ML_PER_M
+from ..scene.grid.surface import CELL_ML_PER_M
 
 
 @dataclass(frozen=True)

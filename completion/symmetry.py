@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..foods.surface import CELL_M, CELL_ML_PER_M
+from ..scene.grid.surface import CELL_M, CELL_ML_PER_M
 from .evidence import Evidence
 from .shape import Shape
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import click
 import rerun as rr
-from mealscope.viz.blueprint import TIMELINE
-from mealscope.viz.window import launch
+from mealscope.viz.viewer.blueprint import TIMELINE
+from mealscope.viz.viewer.window import launch
 from PIL import Image
 
 SETTLE_S = 8  # a software renderer is slow to start and to load

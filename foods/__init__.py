@@ -1,1 +1,1 @@
-"""What is on the table: dishes, their floors and maps, and which cells are which food."""
+"""What each food is called, and what it holds."""

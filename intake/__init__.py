@@ -1,1 +1,1 @@
-"""What happened: changes become events, and events become a meal's measures."""
+"""What happened: changes become events in a ledger."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..completion.movement import Measurement
 from ..completion.shape import Shape
-from ..foods.dish import Dish
-from ..foods.findings import Change
-from ..foods.surface import Snapshot
+from ..scene.findings import Change
+from ..scene.grid.surface import Snapshot
+from ..scene.track.dish import Dish
 from .events import Event, Transfer
+from .movement import Measurement
 from .update import DishState, Evidence
 
 REVISABLE = 32  # transfers: an older one is past revising

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from ..completion.movement import Measurement, Movement, Portion
-from ..foods.findings import Change
+from ..scene.findings import Change
 from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
 from .handling import PUT_BACK_S, Handling, unexplained
 from .ledger import Ledger
+from .movement import Measurement, Movement, ServedVolume
 
 EXCHANGED_ML = 8.0
 WORTH_REVISING = 0.002  # of a served volume
@@ -51,7 +51,7 @@ class Bookkeeper:
                 events += self.mix(mixed, found.cause.time_s)
         return events + self.explain(measurement.movements, now_s)
 
-    def serve(self, portion: Portion) -> list[Event]:
+    def serve(self, portion: ServedVolume) -> list[Event]:
         volume = Volume.around(portion.ml, portion.sd_ml)
         wide = volume.high_ml - volume.low_ml > WIDE_INTERVAL * volume.ml
         doubt = "too little of the food or of the dish's floor was seen" if wide else ""

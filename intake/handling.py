@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..completion.movement import Movement
-from ..foods.arms import TRIP_GAP_S, Visit
+from ..scene.track.hands import TRIP_GAP_S, Visit
 from .events import Account, Transfer, Volume
+from .movement import Movement
 
 SMALLEST_BITE_ML = 1.4
 CERTAIN_SD = 2.5  # a net amount this far from zero is real

@@ -7,7 +7,7 @@ from typing import Self
 
 import msgspec
 
-from ..stream.errors import InputError
+from ..files.errors import InputError
 from .events import Event, Served, Transfer
 
 FORMAT, VERSION = "mealscope-events", 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..completion.shape import Shape
-from ..foods.surface import Snapshot
+from ..scene.grid.surface import Snapshot
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose
 from .events import Event

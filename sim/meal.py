@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..stream.errors import InputError
+from ..files.errors import InputError
 from ..stream.frame import Frame, Pinhole, Pose, transform
 from .props import person
 from .render import Picture, cast_shadows, lens, render

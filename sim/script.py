@@ -10,7 +10,7 @@ from .materials import Material
 from .menu import MORSEL, Food, Heaped, Liquid, Solid
 from .portions import Pile, mesh_of
 from .props import FORK, KNIFE, SPOON
-from .setting import Place, Portion, Serving, Spot
+from .setting import Helping, Place, Serving, Spot
 from .stage import Stage
 from .truth import TrueBite, Truth
 
@@ -37,9 +37,9 @@ class Script(Stage):
             if isinstance(food, Solid):
                 piece = food.piece(each_ml, self.rng)
                 yaw = self.rng.uniform(-np.pi, np.pi) if yaw_deg is None else np.radians(yaw_deg)
-                portions.append(Portion(food, piece, dish, dish.seat(piece, spot_m, yaw)))
+                portions.append(Helping(food, piece, dish, dish.seat(piece, spot_m, yaw)))
             else:
-                portions.append(Portion(food, self._pile(dish, food, each_ml, spot_m), dish))
+                portions.append(Helping(food, self._pile(dish, food, each_ml, spot_m), dish))
             portions[-1].become(-np.inf, portions[-1].shape)
         self.props += portions
         self.servings.append(Serving(food, dish, 0.0, portions))
@@ -213,8 +213,8 @@ class Script(Stage):
             return Pile.mound(dish.dish, ml, at_m, food.lump_m, self.rng)
         return Pile.liquid(dish.dish, ml)
 
-    def _put(self, food: Food, pile: Pile, dish: Place) -> Portion:
-        self.props.append(portion := Portion(food, pile, dish))
+    def _put(self, food: Food, pile: Pile, dish: Place) -> Helping:
+        self.props.append(portion := Helping(food, pile, dish))
         portion.become(self.now_s, pile)
         return portion
 
@@ -228,7 +228,7 @@ class Script(Stage):
         self.clock.spend(0.4)
         self.waiter.load.parts.set(self.now_s, ())
 
-    def _dig(self, portion: Portion, usual_s: float = 0.6, arc_m: float = 0.06) -> np.ndarray:
+    def _dig(self, portion: Helping, usual_s: float = 0.6, arc_m: float = 0.06) -> np.ndarray:
         """Puts the utensil into a heap. Returns where, on the dish."""
         spot_m = portion.pile.spot(self.rng)
         portion.place.diner.reach(
@@ -236,7 +236,7 @@ class Script(Stage):
         )
         return spot_m
 
-    def _scoop(self, serving: Serving, portion: Portion, ml: float) -> float:
+    def _scoop(self, serving: Serving, portion: Helping, ml: float) -> float:
         before, spot_m = portion.pile, self._dig(portion)
         self.clock.spend(0.45)
         if isinstance(serving.food, Liquid):
@@ -246,10 +246,10 @@ class Script(Stage):
         self._load(portion.place.diner, portion.material, ml)
         return before.volume_ml - portion.pile.volume_ml
 
-    def _split(self, serving: Serving, portion: Portion, ml: float) -> Portion:
+    def _split(self, serving: Serving, portion: Helping, ml: float) -> Helping:
         """Makes the end of a piece a portion of its own, where it lies."""
         rest, end = portion.piece.cut(ml)
-        part = Portion(serving.food, end, portion.place, tuple(portion.path.last))
+        part = Helping(serving.food, end, portion.place, tuple(portion.path.last))
         portion.become(self.now_s, rest)
         part.become(self.now_s, end)
         self.props.append(part)

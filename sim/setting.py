@@ -34,7 +34,7 @@ class Place(Prop):
         return (*at_m, float((self.dish.floor_m(x, y) - z).max()), yaw, 0.0)
 
 
-class Portion(Prop):
+class Helping(Prop):
     """One heap, liquid or piece. `shape` and `place` are as the script has last left them."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Serving:
     food: Food
     place: Place
     served_s: float
-    portions: list[Portion]
+    portions: list[Helping]
     added_ml: float = 0.0
     eaten_ml: float = 0.0
     discarded_ml: float = 0.0

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from ..stream.calibration import Calibration, Lens
-from ..stream.devices import Device, sdk
 from ..stream.frame import Frame
+from ..stream.realsense.devices import Device, sdk
 
 D435 = Device("Intel RealSense D435", "000000000435", "3.2", "5.16.0.1")
 Mode = tuple[int, int, int]  # width, height and frames a second

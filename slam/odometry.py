@@ -8,12 +8,12 @@ import numpy as np
 
 from ..stream.frame import Frame, Pose
 from . import lie
-from .align import Alignment, Guess, align
-from .dispute import overrule, table_objects
-from .pyramid import Level
-from .shutter import Shutter, Sweep
+from .dense.align import Alignment, Guess, align
+from .dense.dispute import overrule, table_objects
+from .dense.pyramid import Level
+from .dense.shutter import Shutter, Sweep
+from .dense.view import View
 from .stillness import Watch, has_witnesses, is_negligible
-from .view import View
 
 ACCELERATION = np.repeat([1.5, 30.0], 3)  # m/s² and rad/s², one sd: heads turn more than they move
 SPEED_ERROR = np.repeat([0.06, 0.2], 3)  # m/s and rad/s, one sd, of the last measured velocity

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..stream.frame import Frame, Pose, transform
 from . import lie
-from .align import Alignment, shift_rad
-from .dispute import MIN_VOTES, vote
-from .pyramid import Level
-from .template import GREY, grey_gradient
-from .view import View
+from .dense.align import Alignment, shift_rad
+from .dense.dispute import MIN_VOTES, vote
+from .dense.pyramid import Level
+from .dense.template import GREY, grey_gradient
+from .dense.view import View
 
 STILL_RAD = 0.0012  # how far the scene may seem to shift: 0.6 mm at half a metre
 SIGNIFICANT = 40.0  # chi-square, 6 degrees of freedom; a smaller motion is noise

@@ -6,16 +6,16 @@ import numpy as np
 
 from ..stream.frame import Frame, Pinhole, Pose
 from . import lie
-from .align import Alignment, align
-from .atlas import Atlas, Keyframe
+from .dense.align import Alignment, align
+from .dense.pyramid import Level, build_pyramid
+from .dense.shutter import Sweep
+from .dense.view import View, take_view
 from .fix import Fix
-from .graph import Edge
-from .loops import LoopCloser
+from .mapping.graph import Edge
+from .mapping.keyframes import Keyframe, Keyframes
+from .mapping.loops import LoopCloser
+from .mapping.relocalise import Search
 from .odometry import Odometry
-from .pyramid import Level, build_pyramid
-from .relocalise import Search
-from .shutter import Sweep
-from .view import View, take_view
 
 MIN_SIDE_PX = 48  # far below any depth camera
 FAMILIAR = 0.8  # novelty below which an older keyframe takes over; the gap to 1 stops dithering
@@ -36,7 +36,7 @@ class Slam:
     _odometry: Odometry
 
     def __init__(self) -> None:
-        self._atlas = Atlas()
+        self._atlas = Keyframes()
         self._closer = LoopCloser(self._atlas)
         self._search: Search | None = None  # while the camera is lost
         self._may_restart = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .errors import InputError
+from ..files.errors import InputError
 from .frame import Pinhole, Pose
 
 MAX_PIXELS = 4096 * 2304  # four times the largest RealSense picture

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..files.errors import InputError
 from .calibration import Calibration, check_size
-from .errors import InputError
 
 MAX_RECORD_BYTES = 256 * 2**20  # one picture, message or chunk; the SDK's largest is 6 MB
 MAX_COLOUR_LAG_S = 0.35  # two frames at 6 a second; colour from further off shows another scene

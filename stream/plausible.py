@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .errors import InputError
+from ..files.errors import InputError
 from .pictures import NOT_DEPTH
 
 NEAREST_TABLE_M = 0.10  # closer than this, not even a saucer fits in the picture

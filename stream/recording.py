@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import InputError
+from ..files.errors import InputError
 from .frame import Frame
 from .pictures import Damaged, Picture, Source, pair
 from .plausible import check_depth
@@ -133,7 +133,7 @@ def open_recording(path: Path | str) -> Recording:
         if any((path / name).exists() for name in ("depth.txt", "rgb.txt", "intrinsic.json")):
             return Recording(path, read_tum(path))
         parts = _parts(path)
-        from .ros import read_ros  # a TUM folder needs none of its libraries
+        from .ros.reader import read_ros
 
         return Recording(path, read_ros(parts))
     except InputError as error:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from ..files.errors import InputError
 from .calibration import Calibration, Lens
-from .errors import InputError
 from .frame import Frame
 from .pictures import Picture
 
@@ -48,7 +48,7 @@ class Registration:
             if self._straighten:
                 return cv2.remap(colour, *self._straighten, cv2.INTER_LINEAR)
             return np.require(colour, requirements=["C", "W"])
-        from .lookup import colour_pixels  # aligned recordings need no numba
+        from .lookup import colour_pixels
 
         finer = int(self.calibration.colour.pinhole.fx / self.pinhole.fx)
         if finer > 1:  # or fine patterns alias

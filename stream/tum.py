@@ -11,8 +11,8 @@ import cv2
 import msgspec
 import numpy as np
 
+from ..files.errors import InputError
 from .calibration import Calibration, Lens
-from .errors import InputError
 from .frame import Frame, Pinhole
 from .pictures import MAX_RECORD_BYTES, Damaged, Picture, Source, decode_file
 

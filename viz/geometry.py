@@ -4,7 +4,7 @@ import numpy as np
 
 from ..completion.mesh import VISIBLE_M
 from ..completion.shape import Shape
-from ..foods.surface import CELL_M, Snapshot, cell_centres_m
+from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m
 
 
 def seen_points(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import cv2
 import numpy as np
 
-from ..foods.surface import Snapshot
+from ..scene.grid.surface import Snapshot
 from .palette import food_colour
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)

@@ -1,5 +1,6 @@
 """Events and volumes in words, the same in the terminal and the viewer."""
 
+from ..analysis.tables import Record
 from ..intake.events import (
     Account,
     DishChanged,
@@ -14,7 +15,6 @@ from ..intake.events import (
     Withdrawn,
 )
 from ..intake.ledger import Ledger
-from ..intake.tables import Record
 
 REVISION_ML = 0.5  # a smaller revision is within a bite's own error: logged, and not announced
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from ...foods.surface import Snapshot
+from ...scene.grid.surface import Snapshot
 from ...sim.families import Family
 from ..evidence import gather, owners
 from ..network import FEATURES, UNIT_M, features, quarter_turns

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from ...files.errors import InputError
 from ...sim.families import Family, tumble
 from ...sim.shapes import Mesh
-from ...stream.errors import InputError
 
 SUFFIXES = (".obj", ".off", ".ply", ".stl")
 SHORTEST_M, LONGEST_M = 0.008, 0.2  # what the cells resolve, and what a training patch holds

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...foods.surface import CELL_ML_PER_M
+from ...scene.grid.surface import CELL_ML_PER_M
 from ..network import FEATURES, OUTPUTS, UNIT_M, WIDTHS, Prediction, interpret, u_net
 from .examples import BOTTOM, HEAP, OWNER, THICKNESS
 

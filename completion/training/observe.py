@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...foods.surface import CELL_M, Layout, Snapshot, Surface, View, look
+from ...scene.grid.surface import CELL_M, Layout, Snapshot, Surface, View, look
 from ...sim.families import log_uniform, ripples
 from ...sim.materials import CHINA, Material
 from ...sim.render import Body, render

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from ...foods.surface import CELL_M, cell_centres_m
+from ...scene.grid.surface import CELL_M, cell_centres_m
 from ...sim.families import Family, mound, spoon_out
 from ...sim.shapes import Dish, Mesh, heap, place
 
@@ -19,7 +19,7 @@ FINE = 2  # the truth is sampled this many times along a cell's side
 
 
 @dataclass(frozen=True)
-class Portion:
+class Item:
     mesh: Mesh
     food_id: int
     is_heap: bool
@@ -39,7 +39,7 @@ class Scene:
         self.thickness_m = np.zeros_like(self.floor_m)
         self.food = np.zeros(self.floor_m.shape, np.int32)  # whichever is uppermost
         self.is_heap = np.zeros(self.floor_m.shape, bool)
-        self.portions: list[Portion] = []
+        self.portions: list[Item] = []
 
     def patch(self, layer: np.ndarray) -> np.ndarray:
         return layer[SPARE_CELLS:-SPARE_CELLS, SPARE_CELLS:-SPARE_CELLS]
@@ -49,7 +49,7 @@ class Scene:
         room = (self.reach < 0.96) & (self.food == 0) & (thickness_m > 1e-4)
         thickness_m = np.pad((thickness_m * room)[1:-1, 1:-1], 1)
         if thickness_m.any():
-            portion = Portion(heap(self.x_m, self.y_m, self.floor_m, thickness_m), food_id, True)
+            portion = Item(heap(self.x_m, self.y_m, self.floor_m, thickness_m), food_id, True)
             self._add(portion, self.floor_m + thickness_m, self.floor_m, thickness_m)
 
     def drop(self, mesh: Mesh, food_id: int, may_climb_m: float = np.inf) -> bool:
@@ -68,12 +68,12 @@ class Scene:
         shear = place(z=float(lift_m - centre_m @ slope))
         shear[2, :2] = slope
         raised_m = shear[2, 3] + slope[0] * self.x_m + slope[1] * self.y_m
-        portion = Portion(mesh.moved(shear), food_id, False)
+        portion = Item(mesh.moved(shear), food_id, False)
         self._add(portion, top_m + raised_m, bottom_m + raised_m, thickness_m)
         return True
 
     def _add(
-        self, portion: Portion, top_m: np.ndarray, bottom_m: np.ndarray, thickness_m: np.ndarray
+        self, portion: Item, top_m: np.ndarray, bottom_m: np.ndarray, thickness_m: np.ndarray
     ) -> None:
         under = thickness_m > 0
         self.portions.append(portion)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import mealscope
 import pytest
-from mealscope.app import cli, session
+from mealscope.app import session
+from mealscope.app.cli import main as cli
 from mealscope.sim.meal import simulate
 from mealscope.stream.tum import write_tum
 
@@ -35,7 +36,7 @@ def recording(tmp_path_factory):
 
 def modules_after(*arguments):
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); "
-    script += "from mealscope.app.cli import main; main()"
+    script += "from mealscope.app.cli.main import main; main()"
     done = subprocess.run(
         [sys.executable, "-P", "-c", script, *arguments], capture_output=True, text=True
     )
@@ -69,7 +70,7 @@ def test_the_demo_says_it_is_simulated_and_saves_its_view(command, tmp_path, mon
 
     meal = simulate("quick", seed=1, size=(320, 240), fps=10)
     monkeypatch.setattr(demo, "simulate", lambda *_, **__: meal)
-    monkeypatch.setattr("mealscope.viz.viewer.has_display", lambda: False)
+    monkeypatch.setattr("mealscope.viz.viewer.viewer.has_display", lambda: False)
     assert command("demo", "--out", tmp_path, "--ply") == 0
     shown = capsys.readouterr().out
     assert "simulated" in shown and "no display" in shown and "incomplete" not in shown

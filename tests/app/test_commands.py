@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from mealscope.app.cli import cli
-from mealscope.stream.errors import InputError
+from mealscope.app.cli.main import cli
+from mealscope.files.errors import InputError
 
 
 @pytest.fixture(autouse=True)

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from mealscope.app.cli import cli
+from mealscope.app.cli.main import cli
 from mealscope.app.rig import RigCheck
 from mealscope.app.settings import Settings
 from mealscope.app.still import measure_still, read_frame
-from mealscope.foods.profiles import load_profiles
+from mealscope.files.errors import InputError
 from mealscope.intake.events import Volume
+from mealscope.scene.dishes.profiles import load_profiles
 from mealscope.sim import menu
 from mealscope.sim.meal import Meal
 from mealscope.sim.render import lens
@@ -21,7 +22,6 @@ from mealscope.sim.script import Script
 from mealscope.sim.sensor import Sensor
 from mealscope.sim.shapes import BOWL, PLATE, SQUARE_PLATE
 from mealscope.sim.situations import BLUE_GLAZE
-from mealscope.stream.errors import InputError
 from mealscope.stream.tum import write_tum
 
 LENS = lens(480, 360)

@@ -20,8 +20,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from mealscope.app import live, live_recorder
-from mealscope.app.cli import cli, main
+from mealscope.app.cli.main import cli, main
+from mealscope.app.live import meal as live
+from mealscope.app.live import recorder as live_recorder
 from mealscope.app.runner import Outputs, Runner, run
 from mealscope.app.session import About, load_session
 from mealscope.app.settings import Settings
@@ -31,12 +32,12 @@ from mealscope.intake.update import Update
 from mealscope.sim.meal import simulate
 from mealscope.sim.software_camera import D435, SoftwareCamera
 from mealscope.slam.fix import Fix
-from mealscope.stream import camera as camera_module
 from mealscope.stream.calibration import Calibration, Lens
-from mealscope.stream.camera import Camera
 from mealscope.stream.frame import Frame
-from mealscope.stream.recorder import Recorder
+from mealscope.stream.realsense import camera as camera_module
+from mealscope.stream.realsense.camera import Camera
 from mealscope.stream.recording import open_recording
+from mealscope.stream.ros.recorder import Recorder
 from mealscope.stream.tum import write_tum
 
 rs = pytest.importorskip("pyrealsense2")
@@ -263,7 +264,7 @@ def test_a_write_that_fails_halfway_leaves_no_hole_in_the_file(tmp_path):
 
 
 def test_a_closed_viewer_does_not_stop_the_meal(tmp_path, monkeypatch, capsys):
-    from mealscope.viz import window
+    from mealscope.viz.viewer import window
 
     closed = subprocess.Popen([sys.executable, "-c", ""], stdin=subprocess.PIPE)
     closed.wait()

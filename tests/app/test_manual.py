@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 import pytest
-from mealscope.app.cli import cli
+from mealscope.app.cli.main import cli
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "recordings/README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mealscope.app import naming
-from mealscope.app.commands.foods import _corrected_photos
+from mealscope.app.cli.commands.foods import _corrected_photos
 from mealscope.completion.shape import Shape
-from mealscope.foods.naming.namer import Verdict
-from mealscope.foods.surface import Layout, Snapshot, look
+from mealscope.foods.namer import Verdict
 from mealscope.intake.events import Named
 from mealscope.intake.update import DishState, Update
+from mealscope.scene.grid.surface import Layout, Snapshot, look
 from mealscope.slam.fix import Fix
 from mealscope.stream.frame import Frame, Pinhole
 from PIL import Image

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from mealscope.app.analysis import corrected_names
-from mealscope.app.cli import cli
-from mealscope.app.results import write_results
+from mealscope.app.cli.main import cli
+from mealscope.app.results.analysis import corrected_names
+from mealscope.app.results.derived import write_results
 from mealscope.app.session import load_session
-from mealscope.stream.errors import InputError
+from mealscope.files.errors import InputError
 from mealscope.viz.words import weight_and_energy
 from openpyxl import load_workbook
 from pympi import Eaf
@@ -113,7 +113,8 @@ def test_dishes_and_diners_have_their_own_measures():
 
 
 def test_writing_results_loads_no_heavy_library():
-    script = "import sys, mealscope.app.results as r; r.write_results('lunch'); print(*sys.modules)"
+    script = "import sys, mealscope.app.results.derived as r; r.write_results('lunch')"
+    script += "; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pandas", "scipy.stats", "dask", "matplotlib", "plotly", "torch"} & set(loaded)
 

@@ -12,13 +12,14 @@ import psutil
 import pytest
 from click.testing import CliRunner
 from distributed import Client
-from mealscope.app import study, study_meal
-from mealscope.app.cli import cli
-from mealscope.app.manifest import read_manifest
-from mealscope.app.revision import correct_session
+from mealscope.app.cli.main import cli
+from mealscope.app.results.revision import correct_session
 from mealscope.app.settings import Settings
+from mealscope.app.study import meal as study_meal
+from mealscope.app.study import run as study
+from mealscope.app.study.manifest import read_manifest
+from mealscope.files.errors import InputError
 from mealscope.sim.meal import simulate
-from mealscope.stream.errors import InputError
 from mealscope.stream.tum import write_tum
 
 HERE = Path(__file__).parent

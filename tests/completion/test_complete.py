@@ -8,9 +8,9 @@ from mealscope.completion.complete import Completer
 from mealscope.completion.interval import served_volume
 from mealscope.completion.mesh import closed_mesh
 from mealscope.completion.training.scenes import Scene
-from mealscope.foods.surface import CELL_ML_PER_M, Layout, Surface
+from mealscope.files.errors import InputError
+from mealscope.scene.grid.surface import CELL_ML_PER_M, Layout, Surface
 from mealscope.sim.shapes import BOWL, PLATE, Mesh, ellipsoid, place
-from mealscope.stream.errors import InputError
 
 both = pytest.mark.parametrize("method", ["symmetry", "network"])
 POTATO = ellipsoid((0.026, 0.019, 0.018), points=40)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mealscope.completion.evidence import _carve, _hidden_span, gather
-from mealscope.foods.surface import CELL_M, cell_centres_m
+from mealscope.scene.grid.surface import CELL_M, cell_centres_m
 from mealscope.sim.shapes import ellipsoid
 from mealscope.stream.frame import transform
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from mealscope.completion.complete import Completer
 from mealscope.completion.fringe import trim_for
-from mealscope.foods.survey import survey
+from mealscope.scene.dishes.survey import survey
 from mealscope.sim.materials import CHINA, Material
 from mealscope.sim.render import Body, lens, render
 from mealscope.sim.room import table

@@ -3,7 +3,7 @@ import open3d
 import pytest
 import torch
 from click.testing import CliRunner
-from mealscope.app.cli import cli
+from mealscope.app.cli.main import cli
 from mealscope.completion import network
 from mealscope.completion.complete import Completer
 from mealscope.completion.training import train
@@ -11,10 +11,10 @@ from mealscope.completion.training.examples import examples_of_a_scene
 from mealscope.completion.training.meshes import read_mesh
 from mealscope.completion.training.model import Model, loss
 from mealscope.completion.training.scenes import columns
-from mealscope.foods.surface import CELL_ML_PER_M, cell_centres_m
+from mealscope.files.errors import InputError
+from mealscope.scene.grid.surface import CELL_ML_PER_M, cell_centres_m
 from mealscope.sim.families import TRAINED
 from mealscope.sim.shapes import box, ellipsoid, place
-from mealscope.stream.errors import InputError
 
 EGG_MM = ellipsoid((28, 21, 21))
 

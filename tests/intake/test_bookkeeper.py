@@ -3,13 +3,13 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mealscope.completion.movement import Movement, Portion
-from mealscope.foods.arms import Visit
-from mealscope.foods.findings import Cause
 from mealscope.intake.bookkeeper import Bookkeeper
 from mealscope.intake.events import Account, Served, Transfer, Volume, Withdrawn
 from mealscope.intake.gaps import Gaps
 from mealscope.intake.ledger import Ledger
+from mealscope.intake.movement import Movement, ServedVolume
+from mealscope.scene.findings import Cause
+from mealscope.scene.track.hands import Visit
 
 FOODS = (1, 2, 3)
 times = st.floats(0, 600)
@@ -28,7 +28,7 @@ def imbalance_ml(ledger, food_id):
 def books():
     keeper = Bookkeeper()
     for food_id in FOODS:
-        keeper.serve(Portion(food_id, 1, 0.0, (0.0, 0.0, 0.0), 200.0, 5.0))
+        keeper.serve(ServedVolume(food_id, 1, 0.0, (0.0, 0.0, 0.0), 200.0, 5.0))
     return keeper
 
 

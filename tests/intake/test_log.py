@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mealscope.files.errors import InputError
 from mealscope.intake import log
 from mealscope.intake.events import Marker
 from mealscope.intake.ledger import Ledger
 from mealscope.intake.log import LogWriter, read_log
-from mealscope.stream.errors import InputError
 
 SAMPLE = Path(__file__).parents[1] / "app" / "session-v1" / "events.jsonl"
 BYTES, EVENTS = SAMPLE.read_bytes(), read_log(SAMPLE)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from mealscope.foods.surface import cell_centres_m
+from mealscope.scene.grid.surface import cell_centres_m
 from mealscope.sim.families import HELD_OUT, TRAINED, mound, spoon_out, tumble
 from mealscope.sim.shapes import ellipsoid
 

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from mealscope.files.errors import InputError
 from mealscope.sim import menu
 from mealscope.sim.meal import simulate
 from mealscope.sim.render import lens, render
@@ -9,7 +10,6 @@ from mealscope.sim.script import Script
 from mealscope.sim.sensor import IDEAL
 from mealscope.sim.shapes import SIDE_PLATE, look_at
 from mealscope.sim.situations import SITUATIONS
-from mealscope.stream.errors import InputError
 from mealscope.stream.frame import transform
 
 SMALL = (160, 120)

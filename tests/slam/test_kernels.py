@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from mealscope.slam import kernels
-from mealscope.slam.pyramid import halve
+from mealscope.slam.dense import kernels
+from mealscope.slam.dense.pyramid import halve
 from numpy.testing import assert_allclose
 from scipy.ndimage import map_coordinates, minimum_filter
 

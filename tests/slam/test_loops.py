@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mealscope.sim.shapes import look_at, place
-from mealscope.slam import atlas as atlas_module
 from mealscope.slam import lie
-from mealscope.slam.atlas import Atlas
-from mealscope.slam.graph import Edge, optimise, strain
-from mealscope.slam.loops import Place, close_loops, recognise
-from mealscope.slam.places import match, propose_poses
-from mealscope.slam.pyramid import build_pyramid
-from mealscope.slam.shutter import Sweep
-from mealscope.slam.view import take_view
+from mealscope.slam.dense.pyramid import build_pyramid
+from mealscope.slam.dense.shutter import Sweep
+from mealscope.slam.dense.view import take_view
+from mealscope.slam.mapping import keyframes as atlas_module
+from mealscope.slam.mapping.graph import Edge, optimise, strain
+from mealscope.slam.mapping.keyframes import Keyframes
+from mealscope.slam.mapping.loops import Place, close_loops, recognise
+from mealscope.slam.mapping.places import match, propose_poses
 from numpy.testing import assert_allclose
 
 FIRM = np.eye(6) / 0.004**2
@@ -87,7 +87,7 @@ def test_the_same_plate_on_another_part_of_the_table_is_no_loop(studio, home):
 
 
 def test_keyframes_made_during_an_optimisation_follow_their_parents(home):
-    atlas = Atlas()
+    atlas = Keyframes()
     atlas.add(home.view, None, 0)
     for i in (1, 2):
         atlas.add(home.view, Edge(i - 1, i, place(0.1), FIRM), i)
@@ -96,7 +96,7 @@ def test_keyframes_made_during_an_optimisation_follow_their_parents(home):
 
 
 def test_a_long_walk_keeps_every_pose_but_few_views_and_the_tables_among_them(home):
-    atlas = Atlas()
+    atlas = Keyframes()
     atlas.add(home.view, None, 0).uses = 1000
     for i in range(1, 300):
         atlas.add(home.view, Edge(i - 1, i, place(0.1), FIRM), i)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mealscope.sim.shapes import look_at, place
-from mealscope.slam.pyramid import build_pyramid
+from mealscope.slam.dense.pyramid import build_pyramid
 from mealscope.slam.stillness import Watch
 from mealscope.slam.system import Slam
 

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from mealscope.sim.render import lens
 from mealscope.sim.shapes import look_at, place
-from mealscope.slam import kernels, lie, loops, pyramid
+from mealscope.slam import lie
+from mealscope.slam.dense import kernels, pyramid
+from mealscope.slam.mapping import loops
 from mealscope.slam.system import Slam, warm_up
 from numpy.testing import assert_allclose
 

@@ -12,8 +12,8 @@ import zstandard
 from mealscope.sim.software_camera import SoftwareCamera
 from mealscope.stream.calibration import Calibration, Lens, rigid
 from mealscope.stream.frame import Frame, Pinhole
-from mealscope.stream.messages import typestore
-from mealscope.stream.recorder import Recorder
+from mealscope.stream.ros.messages import typestore
+from mealscope.stream.ros.recorder import Recorder
 from mealscope.stream.tum import write_tum
 from rosbags import rosbag1, rosbag2
 from scipy.spatial.transform import Rotation

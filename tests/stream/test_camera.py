@@ -6,11 +6,11 @@ import time
 
 import numpy as np
 import pytest
+from mealscope.files.errors import InputError
 from mealscope.sim.software_camera import D435, SoftwareCamera
-from mealscope.stream import camera as module
-from mealscope.stream.camera import Camera, Lapse
-from mealscope.stream.devices import Device, list_devices
-from mealscope.stream.errors import InputError
+from mealscope.stream.realsense import camera as module
+from mealscope.stream.realsense.camera import Camera, Lapse
+from mealscope.stream.realsense.devices import Device, list_devices
 
 rs = pytest.importorskip("pyrealsense2")
 

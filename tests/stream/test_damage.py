@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from mealscope.stream.errors import InputError
+from mealscope.files.errors import InputError
 from mealscope.stream.recording import open_recording
 from mealscope.stream.tum import write_tum
 

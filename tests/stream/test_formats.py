@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mealscope.stream import recorder, recording
-from mealscope.stream.errors import InputError
-from mealscope.stream.recorder import Recorder
+from mealscope.files.errors import InputError
+from mealscope.stream import recording
 from mealscope.stream.recording import open_recording
+from mealscope.stream.ros import recorder
+from mealscope.stream.ros.recorder import Recorder
 from rosbags.highlevel import AnyReader
 
 REAL = Path(__file__).parents[3] / "shared" / "real"

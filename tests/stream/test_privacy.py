@@ -10,8 +10,8 @@ from mealscope.sim.render import Body, lens, render
 from mealscope.sim.room import table
 from mealscope.sim.sensor import Sensor
 from mealscope.sim.shapes import PLATE, ellipsoid, look_at, place
-from mealscope.stream.plane import refit_table
-from mealscope.stream.privacy import conceal
+from mealscope.stream.privacy.colour import conceal
+from mealscope.stream.privacy.plane import refit_table
 
 HEAD = ellipsoid((0.08, 0.1, 0.11))
 MEAL = [

@@ -9,14 +9,14 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from mealscope.app.analysis import analyse
-from mealscope.app.results import write_results
-from mealscope.app.revision import correct_session
+from mealscope.analysis.grams import Weight, with_grams
+from mealscope.analysis.validation import Case, validate
+from mealscope.app.results.analysis import analyse
+from mealscope.app.results.derived import write_results
+from mealscope.app.results.revision import correct_session
 from mealscope.app.session import load_session
-from mealscope.intake.grams import Weight, with_grams
-from mealscope.intake.validation import Case, validate
-from mealscope.viz.study_page import study_page
-from mealscope.viz.validation_page import validation_page
+from mealscope.viz.pages.study import study_page
+from mealscope.viz.pages.validation import validation_page
 
 CHROMIUM = shutil.which("chromium")
 HOSTILE = "</script><img src=x onerror=alert(1)>"

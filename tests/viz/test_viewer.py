@@ -15,15 +15,15 @@ import open3d as o3d
 import pytest
 import rerun as rr
 from mealscope.completion.shape import Shape
-from mealscope.foods.naming.menu import read_menu
-from mealscope.foods.surface import Layout, Snapshot, Surface, cell_centres_m
+from mealscope.foods.menu import read_menu
 from mealscope.intake.events import Named
 from mealscope.intake.log import read_log
 from mealscope.intake.update import DishState, Update
+from mealscope.scene.grid.surface import Layout, Snapshot, Surface, cell_centres_m
 from mealscope.sim.meal import simulate
 from mealscope.slam.fix import Fix
-from mealscope.viz import scene, viewer, window
 from mealscope.viz.ply import write_ply
+from mealscope.viz.viewer import scene, viewer, window
 
 EVENTS = read_log(Path(__file__).parents[1] / "app" / "session-v1" / "events.jsonl")
 MEAL = simulate("face", seed=1, size=(320, 240))

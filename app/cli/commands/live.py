@@ -1,0 +1,50 @@
+"""`mealscope live`."""
+
+import math
+import tempfile
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import PATH, meal_options, read_options
+
+
+@click.command()
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="A new folder.  [default: recordings/DATE-TIME]"
+)
+@click.option("--serial", help="Which camera, if there are several.")
+@click.option("--check", is_flag=True, help="Only check the set-up and warm up. Nothing is kept.")
+@click.option("--no-record", is_flag=True, help="Keep the results, but no recording.")
+@click.option("--seconds", type=click.FloatRange(1), metavar="S", help="Finish after this long.")
+@meal_options
+def live(
+    out: Path | None,
+    serial: str | None,
+    check: bool,
+    no_record: bool,
+    seconds: float | None,
+    **options: Any,
+) -> None:
+    """Measure and record a meal with a camera. Ctrl-C finishes."""
+    from ....stream.realsense.devices import list_devices
+
+    list_devices()  # with no camera, say so before anything slow is loaded
+
+    from ....stream.realsense.camera import Camera
+    from ...live.meal import check_setup, watch_camera
+    from ...runner import Runner
+
+    camera = Camera(serial)
+    settings, about, outputs = read_options(str(camera), options)
+    if check:
+        with tempfile.TemporaryDirectory(prefix="mealscope-") as scratch:
+            check_setup(
+                camera, Runner(Path(scratch), settings, about, outputs), seconds or math.inf
+            )
+        return
+    out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
+    with Runner(out, settings, about, outputs) as runner:
+        watch_camera(camera, runner, not no_record, seconds or math.inf)

@@ -1,0 +1,36 @@
+"""`mealscope replay`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import PATH, meal_options, read_options
+
+
+@click.command()
+@click.argument("recording", type=PATH)
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for results.")
+@click.option("--realtime", is_flag=True, help="Play it at its own pace, as a camera would.")
+@meal_options
+def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
+    """Measure the meal in a recording.
+
+    RECORDING is a .bag, .db3 or .mcap file, or a folder in the TUM layout.
+    """
+    from ....stream.recording import open_recording
+
+    frames = open_recording(recording)
+
+    from ...runner import Runner, run
+
+    settings, about, outputs = read_options(click.format_filename(recording.resolve()), options)
+    if not realtime:
+        run(frames, out, settings, about, outputs)
+        return
+
+    from ...live.meal import replay_realtime
+
+    with Runner(out, settings, about, outputs, len(frames)) as runner:
+        runner.warm_up()
+        replay_realtime(frames, runner)

@@ -1,0 +1,88 @@
+"""`mealscope report`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ....files.errors import InputError
+from ..options import PATH
+
+
+def finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    """click's ranges let NaN through."""
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("give a number.")
+    return value
+
+
+SECONDS = {"type": click.FloatRange(0, 3600, min_open=True), "metavar": "S", "callback": finite}
+bout_option = click.option("--bout-gap", help="Closer bites are one bout.  [default: 5]", **SECONDS)
+pause_option = click.option("--pause", help="The shortest pause.  [default: 30]", **SECONDS)
+
+
+@click.command()
+@click.argument("source", type=PATH, metavar="SESSION|TABLE")
+@click.option("--out", type=PATH, metavar="DIR", help="A new folder for a table's results.")
+@click.option("--weights", type=PATH, metavar="CSV", help="Weights before and after, or densities.")
+@click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal.")
+@click.option("--diner", multiple=True, metavar="DISH=NAME", help="Whose a dish is. Repeat it.")
+@bout_option
+@pause_option
+def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: Any) -> None:
+    """Write the tables and report of a session or a bite table.
+
+    A session's are written again from its event log, and it remembers these options. TABLE is CSV
+    or xlsx with a row for each bite, such as start_s,end_s,grams.
+    """
+    timing = read_timing(options)
+    if not source.exists():
+        raise InputError(f"There is no {source}. Give a session's folder or a table of bites.")
+    if source.is_dir():
+        if out and out.resolve() != source.resolve():
+            raise InputError("A session's results stay in its folder. Leave out --out.")
+        from ...results.revision import revise_session
+
+        diners = dict(map(_seat, diner))
+        summary = revise_session(source, timing, diners, options["weights"], options["menu"])
+    else:
+        if out is None or diner:
+            raise InputError("A table takes --out, a new folder for its results, and no --diner.")
+        from ....analysis.measures import Timing
+        from ...output import claim_folder
+        from ...results.derived import summarise_table, write_table_results
+
+        found = summarise_table(source, Timing(**timing), options["weights"], options["menu"])
+        summary = write_table_results(claim_folder(out), found)
+    announce(summary, out or source, expect_grams=bool(options["weights"] or options["menu"]))
+
+
+def read_timing(options: dict[str, Any]) -> dict[str, float]:
+    given = {"bout_gap_s": options["bout_gap"], "pause_s": options["pause"]}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) -> None:
+    from ....viz.words import weight_and_energy
+    from ...terminal import Terminal
+
+    say, parts = Terminal().say, [f"{summary['bites']} bites"]
+    for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
+        if summary[name] is not None:
+            parts.append(f"{round(summary[name], 1):g} {unit}")
+    if summary["duration_s"]:
+        parts.append(f"in {summary['duration_s']:.0f} s")
+    say(", ".join(parts) + (" (corrected)" if summary["corrected"] else ""))
+    if expect_grams and summary["eaten_g"] is None and (lacking := weight_and_energy(summary)):
+        say(f"{lacking} A row in --weights will do too.")
+    for sentence in summary["review"]:
+        say(sentence)
+    say(f"See {folder / 'report.html'}")
+
+
+def _seat(text: str) -> tuple[int, str]:
+    dish, equals, name = text.partition("=")
+    if not equals or not dish.strip().isdecimal():
+        raise InputError(f"--diner {text!r} is unclear. Give a dish's id and a name, as in 1=P07.")
+    return int(dish), name.strip()

@@ -1,0 +1,57 @@
+"""`mealscope study`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ....files.errors import InputError
+from ..options import PATH, analysis_options, read_settings
+from .report import bout_option, pause_option, read_timing
+
+if TYPE_CHECKING:
+    from ...study.manifest import Entry
+    from ...study.meal import Outcome
+
+
+@click.command()
+@click.argument("manifest", type=PATH)
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="The study's folder.  [default: MANIFEST-results]"
+)
+@click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="Local processes.  [default: one a core]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@analysis_options
+@bout_option
+@pause_option
+def study(manifest: Path, out: Path | None, **options: Any) -> None:
+    """Measure every meal of a study, and write tidy tables.
+
+    MANIFEST is CSV or xlsx with the columns participant, condition and recording. Run it again to
+    resume: only what has changed is measured again.
+    """
+    from ....analysis.measures import Timing
+    from ...study.manifest import read_manifest
+
+    read_manifest(manifest)  # a mistake in it is said first, and before Dask is loaded
+
+    from ...study.run import PAGE, run_study
+
+    out = out or manifest.parent / f"{manifest.stem}-results"
+    settings, timing = read_settings(options), Timing(**read_timing(options))
+    click.echo(f"Working in {out}. If this is interrupted, run it again to resume.", err=True)
+    meals = run_study(
+        manifest, out, settings, timing, options["scheduler"], options["workers"], _progress
+    )
+    statuses = [meal["status"] for meal in meals]
+    click.echo(f"{len(meals)} meals, {statuses.count('review')} to review. See {out / PAGE}")
+    if failed := statuses.count("failed"):
+        raise InputError(f"{failed} of {len(meals)} meals failed. Mend them and run this again.")
+
+
+def _progress(entry: "Entry", outcome: "Outcome", done: int, meals: int) -> None:
+    if outcome.error or outcome.replayed:
+        result = f"failed. {outcome.error}" if outcome.error else f"{len(outcome.bites)} bites"
+        click.echo(f"[{done}/{meals}] {entry.meal_id}: {result}")

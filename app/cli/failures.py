@@ -1,0 +1,48 @@
+"""Failures that the user can mend, each as one line."""
+
+import errno
+import re
+
+from ...files.errors import InputError
+
+DEBIAN_PACKAGES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libICE.so.6": "libsm6",
+    "libSM.so.6": "libsm6",
+    "libX11.so.6": "libx11-6",
+    "libXext.so.6": "libxext6",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libgthread-2.0.so.0": "libglib2.0-0",
+    "libidn2.so.0": "libidn2-0",
+    "libudev.so.1": "libudev1",
+    "libusb-1.0.so.0": "libusb-1.0-0",
+    "libxcb.so.1": "libxcb1",
+}
+
+REMEDIES = {
+    errno.ENOSPC: "Free some space, or give --out a folder on another disk.",
+    errno.EDQUOT: "Free some space, or give --out a folder on another disk.",
+    errno.EACCES: "Check its permissions, or choose another place.",
+    errno.EPERM: "Check its permissions, or choose another place.",
+    errno.EROFS: "Choose a place that you can write to.",
+}
+
+
+def explain(error: Exception) -> str | None:
+    """The cause and the remedy; None for a fault of ours, which keeps its traceback."""
+    missing = re.search(r"([\w.+-]+\.so[\d.]*): cannot open shared object file", str(error))
+    match error:
+        case InputError():
+            return str(error)
+        case ImportError() | OSError() if missing:
+            package = DEBIAN_PACKAGES.get(missing[1])
+            remedy = f"sudo apt install {package}" if package else f"apt-file search {missing[1]}"
+            return f"The system library {missing[1]} is missing. On Debian or Ubuntu: {remedy}"
+        case UnicodeEncodeError(encoding="utf-8"):  # bytes of a file's name or of an argument
+            name = error.object[max(error.start - 30, 0) : error.end + 30]
+            return f"The name in {name!a} is not valid UTF-8. Rename it, or type it again."
+        case OSError() if error.strerror:
+            place = f"{error.filename}: " if error.filename else ""
+            return f"{place}{error.strerror}. {REMEDIES.get(error.errno or 0, '')}".strip()
+    return None

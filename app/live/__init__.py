@@ -1,0 +1,1 @@
+"""A meal as it happens at the camera."""

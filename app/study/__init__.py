@@ -1,0 +1,1 @@
+"""Many meals, from a manifest."""

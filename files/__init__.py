@@ -1,0 +1,1 @@
+"""Errors that users see, files that are never half written, and spreadsheets."""

@@ -1,0 +1,1 @@
+"""New foods, learned from photos with noisy tags."""

@@ -1,1 +1,0 @@
-"""What each food is called, and what it holds."""

@@ -1,0 +1,42 @@
+"""Photos as phones save them."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps
+
+from ..files.errors import InputError
+
+FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+LONGEST_SIDE_PX = 512  # more than any encoder looks at
+MOST_PIXELS = 120e6  # as decoded; a JPEG of any size is decoded at an eighth, far below this
+
+pillow_heif.register_heif_opener()  # what an iPhone saves
+
+
+def read_photo(path: Path) -> np.ndarray:
+    """Upright uint8 RGB of a modest size, with anything transparent laid on white."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            image.draft("RGB", (LONGEST_SIDE_PX, LONGEST_SIDE_PX))
+            if image.width * image.height > MOST_PIXELS:
+                raise ValueError(f"it has over {MOST_PIXELS / 1e6:.0f} million pixels")
+            return _as_rgb(ImageOps.exif_transpose(image))
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check its name.") from error
+    except Exception as error:  # each decoder fails in its own way
+        cause = (
+            "its format is unknown" if isinstance(error, Image.UnidentifiedImageError) else error
+        )
+        raise InputError(f"{path} cannot be read ({cause}). Save it as JPEG or PNG.") from error
+
+
+def _as_rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
+    white = Image.new("RGBA", image.size, "white")
+    return np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("RGB"))

@@ -1,0 +1,1 @@
+"""The table, the dishes on it, and their floors."""

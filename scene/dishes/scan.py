@@ -1,0 +1,69 @@
+"""A profile from a recording of one empty dish."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...files.errors import InputError
+from ...stream.frame import Frame
+from ..grid import layers
+from ..grid.colour import describe
+from ..grid.surface import CELL_ML_PER_M
+from .profiles import Profile, lay_over
+from .survey import Sighting, survey
+from .table_plane import find_table
+
+EVERY_S, LONGEST_S = 0.25, 30.0
+ENOUGH = 20  # sightings; more would not beat the sensor's fixed error
+EMPTY_ML = 5.0
+BORDER_M = 0.004  # left out in comparing sightings, as depth blurs over the rim's edge
+LEAST_SEEN = 0.7  # of the floor
+WHOLE, UNHIDDEN = 0.95, 0.02  # shares of the outline in view, and of the dish under an arm
+
+
+def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
+    """The mean floor over the frames that show the dish alone, whole and empty."""
+    sightings, next_s = [], 0.0
+    trouble = "No dish was seen. Stand it on the table, 40 to 60 cm away."
+    for frame in frames:
+        if frame.time_s > LONGEST_S or len(sightings) == ENOUGH:
+            break
+        if frame.time_s < next_s:
+            continue
+        next_s, table = frame.time_s + EVERY_S, find_table(frame)
+        found = [] if table is None else survey(frame, table)
+        if found and (fault := _fault(found)):
+            trouble = fault
+        elif found:
+            sightings += found
+    if not sightings:
+        raise InputError(trouble)
+    first = sightings[0].snapshot
+    inside = first.layout.inside
+    floors, core = [first.layout.floor_m], layers.shrink(inside, BORDER_M)
+    for other in (each.snapshot.layout for each in sightings[1:]):
+        scan_m = layers.nearest(other.floor_m, other.inside)
+        floor_m = lay_over(scan_m, floors[0], core, first.noise_m)[1].height_m
+        # Only the turn and shift are wanted: each sighting keeps its own height above the table.
+        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, BORDER_M)], 0.25)
+        floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
+    outline = sightings[0].outline
+    width_m, length_m = sorted([outline.half_length_m, outline.half_width_m])
+    floor_m = layers.nearest(np.array(np.mean(floors, axis=0), np.float32), inside)
+    return Profile(name, length_m, width_m, describe(first.surface, inside), floor_m)
+
+
+def _fault(found: list[Sighting]) -> str | None:
+    """Why these sightings will not do for a scan."""
+    if len(found) > 1:
+        return f"{len(found)} dishes are in view. Record one at a time."
+    (dish,) = found
+    surface, layout = dish.snapshot.surface, dish.snapshot.layout
+    on_it = (layout.food > 0) | layout.clutter
+    if dish.in_view < WHOLE or dish.hidden > UNHIDDEN:
+        return "The dish is partly hidden or out of the picture. Show all of it."
+    if np.nansum((surface.height_m - layout.floor_m)[on_it]) * CELL_ML_PER_M > EMPTY_ML:
+        return "The dish is not empty. Record it with nothing in it."
+    if layers.grow(np.isfinite(surface.height_m), 0.002)[layout.inside].mean() < LEAST_SEEN:
+        return "Too little of the dish's floor has depth. Record it from more nearly above."
+    return None

@@ -1,0 +1,1 @@
+"""A dish seen from above, as layers of square cells."""

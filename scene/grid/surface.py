@@ -1,0 +1,174 @@
+"""A dish seen from above, as layers of square cells.
+
+A dish's frame has z up and its origin on the table under the dish's centre. Every layer is a
+square array centred on that origin, indexed [y, x].
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from ...stream.frame import Frame, Pinhole, Pose
+
+CELL_M = 0.002
+CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
+LOWEST_M, HIGHEST_M = -0.03, 0.25  # a point outside these is not on a dish
+TALLEST_FOOD_M = 0.14
+SKIN_M = (
+    0.006  # points further than this below a cell's highest are a side wall or under an overhang
+)
+
+
+_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (0, 1)], float)
+
+
+@dataclass(frozen=True)
+class View:
+    """One depth picture of a dish. It holds what heights cannot: overhangs and empty space."""
+
+    depth_m: np.ndarray
+    pinhole: Pinhole
+    dish_from_camera: Pose
+
+
+@dataclass(frozen=True)
+class Surface:
+    height_m: np.ndarray  # float32 above the table; NaN where unseen
+    colour: np.ndarray  # float32 RGB, 0 to 255; NaN where unseen
+
+    def picture(self) -> np.ndarray:
+        """As uint8 RGB. What is unseen, or high enough to be a face, is painted over."""
+        unseen = (~(self.height_m < TALLEST_FOOD_M)).view(np.uint8)
+        return cv2.inpaint(np.nan_to_num(self.colour).astype(np.uint8), unseen, 1, cv2.INPAINT_NS)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What each cell of a dish is."""
+
+    inside: np.ndarray  # bool: the dish, out to its rim
+    floor_m: np.ndarray  # float32: the dish's own surface, also under food; 0 outside
+    floor_sd_m: np.ndarray  # float32: its standard error, taken as shared by neighbouring cells
+    food: np.ndarray  # int32: a food's id, or 0
+    clutter: np.ndarray  # bool: stands above the floor and is not food, such as cutlery
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that is known of a dish at one moment."""
+
+    surface: Surface
+    layout: Layout
+    views: tuple[View, ...]  # the newest first; more than one only from different directions
+    noise_m: float  # the standard deviation of a cell's height
+
+
+def cell_centres_m(cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y of every cell in a layer that is `cells` wide."""
+    axis = (np.arange(cells) - (cells - 1) / 2) * CELL_M
+    x, y = np.meshgrid(axis, axis)
+    return x, y
+
+
+def window(pinhole: Pinhole, dish_from_camera: Pose, cells: int) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the pixels that can see the space above the cells."""
+    half = cells * CELL_M / 2
+    box = _BOX * (half, half, HIGHEST_M / 2)
+    corners = (box - dish_from_camera[:3, 3]) @ np.linalg.inv(dish_from_camera[:3, :3]).T
+    width, height, ranges = pinhole.width, pinhole.height, corners[:, 2].tolist()
+    if min(ranges) < CELL_M:
+        return (0, 0, width, height) if max(ranges) > 0 else (0, 0, 0, 0)
+    columns, rows = pinhole.project(corners).T.tolist()
+    left, right = (int(min(max(u, 0), width)) for u in (min(columns), max(columns) + 1))
+    top, bottom = (int(min(max(v, 0), height)) for v in (min(rows), max(rows) + 1))
+    return left, top, right, bottom
+
+
+def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
+    """The top surface that one frame shows."""
+    box = window(frame.pinhole, dish_from_camera, cells)
+    pose = dish_from_camera.astype(np.float32)
+    cell_at, z_at = _locate(frame.depth_m, frame.pinhole.parameters, pose, box, cells)
+    height_m, colour = _average(cell_at, z_at, frame.colour, box[0], box[1], cells)
+    _close_gaps(height_m, colour)
+    return Surface(height_m, colour)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _locate(
+    depth_m: np.ndarray,
+    lens: tuple[float, float, float, float],
+    pose: np.ndarray,
+    box: tuple[int, int, int, int],
+    cells: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's cell, as a flat index or -1, and its height. No branches: it is vectorised."""
+    fx, fy, cx, cy = lens
+    left, top, right, bottom = box
+    cell_at = np.empty((bottom - top, right - left), np.int32)
+    z_at = np.empty((bottom - top, right - left), np.float32)
+    across = ((np.arange(left, right) - cx) / fx).astype(np.float32)
+    scale, size = np.float32(1 / CELL_M), np.float32(cells)
+    xa, ya, za = pose[0, 0] * scale, pose[1, 0] * scale, pose[2, 0]
+    x0, y0, z0 = pose[0, 3] * scale + size / 2, pose[1, 3] * scale + size / 2, pose[2, 3]
+    for v in range(top, bottom):
+        down = np.float32((v - cy) / fy)
+        xb, yb = (pose[0, 1] * down + pose[0, 2]) * scale, (pose[1, 1] * down + pose[1, 2]) * scale
+        zb = pose[2, 1] * down + pose[2, 2]
+        depths, row_cells, row_z = depth_m[v, left:right], cell_at[v - top], z_at[v - top]
+        for u in range(right - left):
+            d, a = depths[u], across[u]
+            x, y = d * (xa * a + xb) + np.float32(x0), d * (ya * a + yb) + np.float32(y0)
+            z = d * (za * a + zb) + z0
+            on_dish = (d > 0) & (x >= 0) & (y >= 0) & (x < size) & (y < size)
+            on_dish &= (z > np.float32(LOWEST_M)) & (z < np.float32(HIGHEST_M))
+            row_cells[u], row_z[u] = np.int32(y) * cells + np.int32(x) if on_dish else -1, z
+    return cell_at, z_at
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _average(
+    cell_at: np.ndarray, z_at: np.ndarray, colour: np.ndarray, left: int, top: int, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean height and colour of each cell's highest points."""
+    highest = np.full(cells * cells, LOWEST_M, np.float32)
+    for v in range(cell_at.shape[0]):
+        for u in range(cell_at.shape[1]):
+            if cell_at[v, u] >= 0:
+                cell = np.uint32(cell_at[v, u])
+                highest[cell] = max(highest[cell], z_at[v, u])
+    height, count = np.zeros(cells * cells, np.float32), np.zeros(cells * cells, np.float32)
+    mean_colour = np.zeros((cells * cells, 3), np.float32)
+    for v in range(cell_at.shape[0]):
+        row = colour[top + v, left:]
+        for u in range(cell_at.shape[1]):
+            cell = np.uint32(cell_at[v, u])
+            if cell_at[v, u] >= 0 and z_at[v, u] > highest[cell] - np.float32(SKIN_M):
+                height[cell] += z_at[v, u]
+                count[cell] += np.float32(1)
+                for channel in range(3):
+                    mean_colour[cell, channel] += np.float32(row[u, channel])
+    for cell in range(cells * cells):
+        share = np.float32(1) / count[cell]  # infinite where empty, which makes the means NaN
+        height[cell] *= share
+        for channel in range(3):
+            mean_colour[cell, channel] *= share
+    return height.reshape(cells, cells), mean_colour.reshape(cells, cells, 3)
+
+
+@njit(cache=True, nogil=True)
+def _close_gaps(height_m: np.ndarray, colour: np.ndarray) -> None:
+    """A far or coarse camera's pixels skip cells. Fill each that is between two of one surface."""
+    for i in range(1, len(height_m) - 1):
+        for j in range(1, len(height_m) - 1):
+            if not np.isnan(height_m[i, j]):
+                continue
+            for down, right in (1, 0), (0, 1):
+                one, other = (i - down, j - right), (i + down, j + right)
+                if abs(height_m[one] - height_m[other]) < SKIN_M:
+                    height_m[i, j] = (height_m[one] + height_m[other]) / 2
+                    for channel in range(3):
+                        colour[i, j, channel] = (colour[one][channel] + colour[other][channel]) / 2
+                    break

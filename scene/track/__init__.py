@@ -1,0 +1,1 @@
+"""Following one dish through a meal."""

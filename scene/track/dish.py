@@ -1,0 +1,195 @@
+"""One dish, followed from frame to frame: where it is, what hides it, and its map."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...stream.frame import Frame, Pinhole, Pose
+from ..grid.layers import grow, wider_than
+from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, look
+from ..grid.views import Views
+from .changes import Difference
+from .dishmap import DishMap
+from .hands import Hands
+from .registration import Placement, refine, search
+
+LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
+CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
+SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
+IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
+RAISED_M = 0.006  # of the floor, for its absence to show
+UNDERCUT_M = 0.016  # the table may show under a floor this high, and the wall this far around
+UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
+NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
+TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
+TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of it
+TURN_EVERY_S = 0.5  # a search costs as much as five frames
+SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
+STEADY_S = 1.0  # longer than the recent heights remember
+SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
+# Points part of the way out from a dish's centre, which stand for it in the picture.
+RING = 0.7 * np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])
+
+
+class Dish:
+    def __init__(
+        self, dish_id: int, first: Snapshot, radius_m: float, liquids: set[int], time_s: float
+    ) -> None:
+        self.id, self.radius_m, self.liquids = dish_id, radius_m, liquids
+        self._underside_m = _underside_m(first)
+        self.map = DishMap(replace(first, surface=self._from_above(first.surface)), time_s)
+        self.hands, self.views = Hands(first.layout.inside), Views(first.views[0])
+        self.placement = Placement(first.views[0].dish_from_camera)
+        self.world_from_dish = np.eye(4)
+        self.in_sight = self.seated = True
+        self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
+        self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
+        self._shifted_s, self._food_touched_s = time_s, -np.inf
+        self._active_s = time_s + CALM_S  # the first looks make the map
+
+    @property
+    def snapshot(self) -> Snapshot:
+        noise_m = max(self.map.noise_m, self.map.frame_noise_m)
+        return Snapshot(self.map.settled, self.map.layout, self.views.all, noise_m)
+
+    def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
+        """Add a frame to the map. True if it is time to judge what has changed."""
+        layers = self.map
+        self.placement = replace(self.placement, dish_from_camera=guess)
+        calm = frame.time_s - self._active_s > CALM_S
+        if calm and frame.time_s - layers.time_s < LOOK_CLOSELY_EVERY_S:
+            return False
+        self.in_sight = self.in_picture(frame, guess)
+        if not self.in_sight:
+            return False
+        # Food that is being pushed about would drag the map round with it.
+        turn = frame.time_s - self._food_touched_s > STEADY_S
+        fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
+        pose = fitted.dish_from_depth
+        seen = self._from_above(look(frame, pose, self._cells))
+        self.seated = self._is_seated(seen)
+        if not self.seated:
+            return False
+        self.placement = fitted
+        was_hidden = self.hands.hiding
+        self.hands.observe(frame, pose, seen.height_m, layers)
+        swept = (was_hidden ^ self.hands.hiding) & layers.layout.inside
+        if np.count_nonzero(swept) > SWEPT_CELLS:
+            self._active_s = frame.time_s
+        layers.fuse(frame, pose, seen, self.hands.hiding)
+        if len(self.hands.tip):
+            self._stir(frame.time_s)
+        if frame.time_s - self._looked_s < LOOK_CLOSELY_EVERY_S:
+            return False
+        self._looked_s = frame.time_s
+        layers.measure_noise(seen)
+        if np.linalg.norm(pose[:3, 3] - self._eye_m) > SHIFT_M:
+            self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
+        return True
+
+    def renew(self, busy: np.ndarray) -> None:
+        """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again."""
+        layers = self.map
+        shifted = np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M
+        if shifted and layers.time_s - self._shifted_s > STEADY_S:
+            self._mapped_from_m = self._eye_m
+            cells = layers.at_rest & ~busy
+            layers.book(cells, layers.with_recent(cells), layers.layout)
+
+    def in_picture(self, frame: Frame, dish_from_camera: Pose) -> bool:
+        ring = self.radius_m * RING
+        points = (ring - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
+        pixels = frame.pinhole.project(points[points[:, 2] > CELL_M])
+        within = (pixels >= 0) & (pixels < (frame.pinhole.width, frame.pinhole.height))
+        return bool(within.all(1).sum() >= IN_PICTURE * len(ring))
+
+    def find(self, frame: Frame, near_from_camera: Pose, reach_m: float = NUDGED_M) -> bool:
+        """Look for the dish, at any turn, within reach of a place. If it is there, go with it."""
+        if found := self._search(frame, near_from_camera, reach_m):
+            self._reseat(found)
+        return found is not None
+
+    def has_turned(self, frame: Frame, changed: Difference) -> bool:
+        """A round dish that is turned keeps its outline, and seems to have all its food moved."""
+        resting = changed.within(self.map.at_rest)
+        doubtful = min(resting.lost.sum(), resting.gained.sum()) >= TURNED_CELLS
+        if not doubtful or frame.time_s - self._turned_s < TURN_EVERY_S:
+            return False
+        self._turned_s = frame.time_s
+        found = self._search(frame, self.placement.dish_from_camera, NUDGED_M)
+        if not found:
+            return False
+        there, here = (
+            np.count_nonzero(self._sunk(look(frame, each.dish_from_depth, self._cells)))
+            for each in (found, self.placement)
+        )
+        if there < TURNED_SHARE * here:
+            self._reseat(found)
+        return bool(there < TURNED_SHARE * here)
+
+    def _from_above(self, seen: Surface) -> Surface:
+        under = seen.height_m < self._underside_m
+        return replace(seen, height_m=np.where(under, np.float32(np.nan), seen.height_m))
+
+    def _stir(self, time_s: float) -> None:
+        """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
+        food = self.map.layout.food
+        touched = set(food.ravel()[self.hands.tip].tolist()) - {0}
+        self._active_s = time_s
+        self._food_touched_s = time_s if touched else self._food_touched_s
+        tip = np.zeros(food.shape, np.uint8)
+        tip.ravel()[self.hands.tip] = 1
+        across = 2 * round(SPOONFUL_M / CELL_M) + 1
+        self.map.forget(cv2.dilate(tip, np.ones((across, across), np.uint8)).view(bool))
+        for liquid in self.liquids & touched:
+            self.map.forget(grow(food == liquid, 2 * CELL_M))
+
+    def _search(self, frame: Frame, near_from_camera: Pose, reach_m: float) -> Placement | None:
+        found = replace(self.placement, dish_from_camera=near_from_camera)
+        seen = look(frame, found.dish_from_depth, self._cells + 2 * round(reach_m / CELL_M))
+        near_from_dish = search(self.map.settled, self.map.layout, seen, reach_m)
+        if near_from_dish is None:
+            return None
+        found = replace(found, dish_from_camera=np.linalg.inv(near_from_dish) @ near_from_camera)
+        for _ in range(3):
+            found = refine(self.map.target, frame, found, False, self.map.jump_m)
+        return found
+
+    def _reseat(self, placement: Placement) -> None:
+        self.placement, self.seated, self._active_s = placement, True, self.map.time_s + CALM_S
+        self.map.forget(np.ones_like(self.map.layout.inside))
+        self.hands.forget_touches()
+
+    def _sunk(self, seen: Surface) -> np.ndarray:
+        return (seen.height_m < self.map.lowest_m - self.map.jump_m) & self.map.layout.inside
+
+    def _is_seated(self, seen: Surface) -> bool:
+        layout = self.map.layout
+        raised = (layout.food == 0) & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
+        gone = raised & self._sunk(seen) & (seen.height_m < layout.floor_m - self.map.jump_m)
+        return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
+
+
+def _underside_m(first: Snapshot) -> np.ndarray:
+    """Behind a bowl's near wall, a point below this is the table or the outside of the bowl."""
+    height_m, layout = first.surface.height_m, first.layout
+    table = wider_than((height_m < RAISED_M) & (layout.floor_m > UNDERCUT_M), 3 * CELL_M)
+    return np.where(grow(table, UNDERCUT_M) & layout.inside, layout.floor_m + RAISED_M, -np.inf)
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them, so that the first frames of a meal need not wait."""
+    lens, overhead = Pinhole(16, 16, 250.0, 250.0, 8.0, 8.0), np.diag([1.0, -1, -1, 1])
+    overhead[2, 3] = 0.5
+    frame = Frame(
+        0.1, 0.1, np.full((16, 16), 0.5, np.float32), np.ones((16, 16, 3), np.uint8), lens
+    )
+    flat, inside = np.zeros((16, 16), np.float32), np.ones((16, 16), bool)
+    layout = Layout(inside, flat, flat, flat.astype(np.int32), ~inside)
+    first = Snapshot(
+        look(frame, overhead, 16), layout, (View(frame.depth_m, lens, overhead),), 0.001
+    )
+    dish = Dish(0, first, 0.01, set(), 0.0)
+    dish.observe(frame, overhead, still=True)
+    dish.find(frame, overhead)

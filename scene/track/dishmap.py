@@ -1,0 +1,238 @@
+"""A dish's two height fields: as the ledger knows it, and as it has just been seen."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numba import njit
+
+from ...stream.frame import Frame, Pose
+from ..grid.layers import blur, grow, nearest, spread, wider_than
+from ..grid.sightlines import SEEN_THROUGH, trace
+from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
+from .registration import target_of
+
+SETTLE_S = 0.35  # a cell that has kept its height for this long is at rest
+MEMORY_S = 0.6  # the recent heights average over about this long
+LONGEST_AVERAGE = 20  # rounds; after that a settled cell is fixed, so that slow losses add up
+SHADOW_M = 0.024  # how far a food may go on unseen behind its seen part
+# In standard deviations, and at least in metres: off the map in one frame, and once at rest.
+JUMP_SD, SMALLEST_JUMP_M = 4.0, 0.004
+CHANGE_SD, SMALLEST_CHANGE_M = 3.5, 0.002
+BLOTCH_M = 0.008  # a stereo camera's errors are alike over less than this
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class DishMap:
+    """`settled` and `layout` are replaced, never changed in place, so snapshots may share them."""
+
+    def __init__(self, first: Snapshot, time_s: float) -> None:
+        shape, clutter = first.layout.food.shape, first.layout.clutter
+        self.time_s = self._improved_s = time_s
+        self.noise_m = self.frame_noise_m = first.noise_m
+        self.recent = Surface(np.full(shape, np.nan, np.float32), np.zeros((*shape, 3), np.float32))
+        self._looks = np.zeros(shape, np.float32)  # how many the recent height averages
+        self._piercings = np.zeros(shape, np.float32)  # how often its top has been seen through
+        self._weight = np.ones(shape, np.float32)  # how many the settled height averages
+        # When each cell last jumped, was last hidden by an arm, was last seen as it is settled,
+        # and was first seen otherwise since then.
+        self._times_s = np.full((4, *shape), time_s)
+        self.jumped_s, self.arm_s, self.intact_s, self.altered_s = self._times_s
+        self.arm_s[:] = -np.inf
+        self.booked_s = np.full(shape, time_s)
+        surface = replace(first.surface, height_m=np.where(clutter, np.nan, first.surface.height_m))
+        self.install(surface, replace(first.layout, clutter=np.zeros_like(clutter)))
+
+    @property
+    def jump_m(self) -> float:
+        return max(JUMP_SD * self.frame_noise_m, SMALLEST_JUMP_M)
+
+    @property
+    def change_m(self) -> float:
+        return max(CHANGE_SD * self.noise_m, SMALLEST_CHANGE_M)
+
+    @property
+    def current(self) -> np.ndarray:
+        """The cells whose recent height still holds."""
+        return self._looks >= 1
+
+    @property
+    def vanished(self) -> np.ndarray:
+        """The cells that have sunk out of sight: the camera sees through where their top was."""
+        return (self._piercings >= 2) & ~self.current
+
+    @property
+    def rise_m(self) -> np.ndarray:
+        """Roughly how much higher than the map each cell is now."""
+        sunk_m = self.vanished * (self.layout.floor_m - self.expected_m) / 2
+        return np.where(self.current, self.recent.height_m - self.expected_m, sunk_m)
+
+    @property
+    def at_rest(self) -> np.ndarray:
+        return (self._looks >= 2) & self.unmoved
+
+    @property
+    def unmoved(self) -> np.ndarray:
+        return self.time_s - self.jumped_s >= SETTLE_S
+
+    def fuse(self, frame: Frame, dish_from_depth: Pose, seen: Surface, hiding: np.ndarray) -> None:
+        elapsed_s, self.time_s = frame.time_s - self.time_s, frame.time_s
+        if elapsed_s > MEMORY_S:
+            self.forget(np.ones_like(hiding))
+        shadowed = np.isnan(seen.height_m) & (self.layout.food > 0)
+        sunk_m = np.where(shadowed, self.lowest_m - np.float32(self.jump_m), np.float32(np.nan))
+        pierced = trace(frame, dish_from_depth, sunk_m) == SEEN_THROUGH
+        jumped = _jumps(seen.height_m, self.recent.height_m, self._looks, self.jump_m)
+        _fuse(
+            (seen.height_m, seen.colour, hiding, pierced, jumped),
+            (self.recent.height_m, self.recent.colour, self._looks, self._piercings),
+            (self.lowest_m, self.highest_m, self.jump_m),
+            self._times_s,
+            self.time_s,
+            max(MEMORY_S / max(elapsed_s, 1e-3), 3.0),
+        )
+
+    def forget(self, cells: np.ndarray) -> None:
+        """Start the recent heights afresh."""
+        self._looks[cells], self._piercings[cells], self.jumped_s[cells] = 0, 0, self.time_s
+
+    def measure_noise(self, seen: Surface) -> None:
+        """From how the frame, and the cells at rest, differ from the map: most have not changed."""
+        cells = (self.at_rest & self.layout.inside & np.isfinite(self.settled.height_m))[::3, ::3]
+        frame_m = (seen.height_m - self.settled.height_m)[::3, ::3][cells]
+        frame_m = frame_m[np.isfinite(frame_m)]
+        if len(frame_m) > 50:
+            recent_m = (self.recent.height_m - self.settled.height_m)[::3, ::3][cells]
+            self.noise_m += (spread(recent_m) - self.noise_m) / 2
+            self.frame_noise_m += (spread(frame_m) - self.frame_noise_m) / 2
+
+    def noise_ml(self, region: np.ndarray) -> float:
+        """The standard deviation of a change in a region's volume, from the cells outside it."""
+        rise_m = self.recent.height_m - self.settled.height_m
+        quiet = self.at_rest & (np.abs(rise_m) < self.change_m) & ~region
+        blotch_m = spread(blur(rise_m, quiet, BLOTCH_M)[quiet]) or self.noise_m
+        blotch_cells = 4 * np.pi * (BLOTCH_M / CELL_M) ** 2
+        return blotch_m * float(np.sqrt(region.sum() * blotch_cells)) * CELL_ML_PER_M
+
+    def improve(self, cells: np.ndarray) -> None:
+        """Average these unchanged cells into the map, unless an arm may have taken a little."""
+        if self.time_s - self._improved_s < MEMORY_S:
+            return
+        old, layout, self._improved_s = self.settled, self.layout, self.time_s
+        unseen = np.isnan(old.height_m)
+        gone = ~layout.inside & (self.recent.height_m < self.lowest_m - self.jump_m)
+        fresh = cells & (unseen | gone) & (self._looks >= 3)
+        if fresh.any():  # a fork's tip in a shadow is not found as an arm
+            fresh &= ~grow(self.time_s - self.arm_s < 2 * MEMORY_S, SHADOW_M)
+        better = cells & (self.arm_s < self.booked_s) & (self._weight < LONGEST_AVERAGE)
+        if not (fresh | better).any():
+            return
+        self._weight[better] += 1
+        self._weight[fresh] = 1
+        share = np.where(fresh | better, 1 / self._weight, 0).astype(np.float32)
+        height_m = _blend(old.height_m, self.recent.height_m, share)
+        colour = _blend(old.colour, self.recent.colour, share[..., None])
+        food = layout.food
+        if (fresh & layout.inside).any():
+            is_food = (height_m - layout.floor_m > self.jump_m) & grow(food > 0, SHADOW_M)
+            food = np.where(fresh & layout.inside & is_food, nearest(food, food > 0), food)
+        self.install(Surface(height_m, colour), replace(layout, food=food))
+
+    def with_recent(self, cells: np.ndarray) -> Surface:
+        """The settled surface, but with these cells as they are now."""
+        now = np.where(self.current, 0, np.nan).astype(np.float32)
+        return Surface(
+            np.where(cells, self.recent.height_m + now, self.settled.height_m),
+            np.where(cells[..., None], self.recent.colour + now[..., None], self.settled.colour),
+        )
+
+    def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
+        """The ledger now knows of what happened to these cells."""
+        self._weight[cells], self._piercings[cells] = 2, 0
+        self.booked_s[cells] = self.intact_s[cells] = self.time_s
+        self.install(surface, layout)
+
+    def install(self, surface: Surface, layout: Layout) -> None:
+        """Take a new settled state, and work out which heights would agree with it.
+
+        A cell may take on the height of any neighbour, since edges flicker from cell to cell.
+        An unseen one may be as low as the floor, and as high as the food beside it.
+        """
+        self.settled, self.layout = surface, layout
+        unseen = np.isnan(surface.height_m)
+        self.expected_m = np.where(unseen, layout.floor_m, surface.height_m).astype(np.float32)
+        speck = unseen & ~wider_than(unseen, 3 * CELL_M)
+        self.lowest_m = cv2.erode(np.where(speck, np.inf, self.expected_m), NEIGHBOURS)
+        np.copyto(self.lowest_m, layout.floor_m, where=np.isinf(self.lowest_m))
+        across = 2 * round(SHADOW_M / CELL_M) + 1
+        nearby_m = cv2.dilate(self.expected_m, np.ones((across, across), np.uint8))
+        self.highest_m = cv2.dilate(
+            np.where(unseen & ~speck, nearby_m, self.expected_m), NEIGHBOURS
+        )
+        self.target = target_of(surface.height_m, layout)
+
+
+def _blend(old: np.ndarray, new: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return np.where(share == 0, old, np.where(share == 1, new, old + (new - old) * share))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fuse(
+    seen: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    recent: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    bounds: tuple[np.ndarray, np.ndarray, float],
+    times_s: np.ndarray,
+    now_s: float,
+    longest: float,
+) -> None:
+    """Average a look into the recent layers, starting afresh where it jumps or an arm is."""
+    height_m, colour, hiding, pierced, jumped = seen
+    recent_m, recent_colour, looks, piercings = recent
+    lowest_m, highest_m, jump_m = bounds
+    jumped_s, arm_s, intact_s, altered_s = times_s[0], times_s[1], times_s[2], times_s[3]
+    for i in range(1, len(looks) - 1):
+        for j in range(1, len(looks) - 1):
+            h = height_m[i, j]
+            if hiding[i, j]:
+                looks[i, j], piercings[i, j], jumped_s[i, j], arm_s[i, j] = 0, 0, now_s, now_s
+                continue
+            piercings[i, j] = min(max(piercings[i, j] + (1 if pierced[i, j] else -1), 0), longest)
+            if np.isnan(h):
+                # A cell that shows only now and then is on the edge of a shadow, and misleads.
+                looks[i, j] = max(looks[i, j] * 0.85 - 0.2, 0)
+            else:
+                if jumped[i, j] or looks[i, j] == 0:
+                    looks[i, j], jumped_s[i, j], recent_m[i, j] = 0, now_s, h
+                looks[i, j] = min(looks[i, j] + 1, longest)
+                share = 1 / looks[i, j]
+                recent_m[i, j] += (h - recent_m[i, j]) * share
+                for c in range(3):
+                    recent_colour[i, j, c] += (colour[i, j, c] - recent_colour[i, j, c]) * share
+            if lowest_m[i, j] - jump_m / 2 < h < highest_m[i, j] + jump_m / 2:
+                intact_s[i, j] = now_s
+            elif altered_s[i, j] <= intact_s[i, j] and (pierced[i, j] or not np.isnan(h)):
+                altered_s[i, j] = now_s
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _jumps(
+    height_m: np.ndarray, recent_m: np.ndarray, looks: np.ndarray, jump_m: float
+) -> np.ndarray:
+    """The cells that have moved. One that only flickers to a neighbour's height has not."""
+    jumped = np.zeros(looks.shape, np.bool_)
+    for i in range(1, len(looks) - 1):
+        for j in range(1, len(looks) - 1):
+            h = height_m[i, j]
+            if not abs(h - recent_m[i, j]) > jump_m:
+                continue
+            above = below = False
+            for m in range(i - 1, i + 2):
+                for n in range(j - 1, j + 2):
+                    above |= looks[m, n] > 0 and recent_m[m, n] > h - jump_m
+                    below |= looks[m, n] > 0 and recent_m[m, n] < h + jump_m
+            if above and below:
+                continue
+            for m in range(i - 1, i + 2):
+                for n in range(j - 1, j + 2):
+                    jumped[m, n] |= abs(height_m[m, n] - recent_m[m, n]) > jump_m
+    return jumped

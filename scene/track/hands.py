@@ -1,0 +1,125 @@
+"""Hands and utensils over a dish: what they hide, and when they touched it."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from ...stream.frame import Frame, Pose
+from ..grid.layers import grow
+from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
+from ..grid.surface import TALLEST_FOOD_M
+from .dishmap import DishMap
+
+LINK_M = 0.006  # twice this bridges the holes in a steel utensil
+SMEAR_M = 0.006  # depth is smeared this far around an edge
+BEYOND_RIM_M = 0.012  # food may hang over the rim by this much; an arm goes further
+FLOATING_SHARE = 0.7  # a thing with this much of the dish in sight under it does not rest there
+ALOFT_M = 0.02
+SMALLEST_ARM_CELLS = 12
+TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
+TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
+RESTING_S = 2.0  # what has been in one place for about this long is not at work
+RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
+TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
+REMEMBERED_S = 60.0
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A utensil or hand was at a spot, without going away in between."""
+
+    start_s: float
+    end_s: float
+
+
+class Hands:
+    def __init__(self, inside: np.ndarray) -> None:
+        self._inside, self._beyond = inside, ~grow(inside, BEYOND_RIM_M)
+        self._presence = np.zeros(inside.shape, np.float32)
+        self._touches: deque[tuple[float, np.ndarray]] = deque()
+        self._time_s = 0.0
+        self.hiding = np.zeros(inside.shape, bool)  # the cells under, behind or beside an arm
+        self.tip = np.empty(0, int)  # the cells being touched, as flat indices
+        self.watched_since_s = 0.0  # the dish has been in the picture ever since
+
+    def observe(
+        self, frame: Frame, dish_from_depth: Pose, height_m: np.ndarray, dish: DishMap
+    ) -> None:
+        """Find the arms among the heights that are above the highest that the map allows."""
+        blocker = trace(frame, dish_from_depth, dish.expected_m)
+        rise_m = height_m - dish.highest_m
+        raised = rise_m > dish.jump_m
+        count, parts = cv2.connectedComponents(grow(raised, LINK_M).view(np.uint8))
+        sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
+        beyond = self._beyond | (sight == AT_BORDER) | (height_m > TALLEST_FOOD_M)
+        aloft = (blocker == IN_SIGHT) & (rise_m > ALOFT_M)
+        arm, hiding = _arms(parts, count, raised, beyond, aloft, blocker)
+        self.hiding = grow(hiding, SMEAR_M)
+        if frame.time_s - self._time_s > TRIP_GAP_S:
+            self.watched_since_s = frame.time_s
+        self._note_touch(frame.time_s, arm, height_m - dish.expected_m)
+
+    def forget_touches(self) -> None:
+        """What seemed to touch a dish while it moved was its own food."""
+        while self._touches and self._touches[-1][0] > self._time_s - RESTING_S:
+            self._touches.pop()
+
+    def visits(self, cells: np.ndarray, since_s: float) -> list[Visit]:
+        """The visits to these cells that were not over by then."""
+        visits: list[Visit] = []
+        for time_s, tip in self._touches:
+            if cells.ravel()[tip].any():
+                resumed = visits and time_s - visits[-1].end_s < TRIP_GAP_S
+                visits.append(Visit(visits.pop().start_s if resumed else time_s, time_s))
+        return [visit for visit in visits if visit.end_s >= since_s]
+
+    def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
+        low = arm & self._inside & (clearance_m < TOUCH_M)
+        share = min((time_s - self._time_s) / RESTING_S, 1.0)
+        self._time_s = time_s
+        cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, share)
+        working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
+        self.tip = working[:0]
+        if len(working) >= 3:
+            clearance_m = clearance_m.ravel()[working]
+            self.tip = working[clearance_m < clearance_m.min() + TIP_M]
+            self._touches.append((time_s, self.tip))
+        while self._touches and self._touches[0][0] < time_s - REMEMBERED_S:
+            self._touches.popleft()
+
+
+@njit(cache=True, nogil=True)
+def _arms(
+    parts: np.ndarray,
+    count: int,
+    raised: np.ndarray,
+    beyond: np.ndarray,
+    aloft: np.ndarray,
+    blocker: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The raised parts that come from outside or do not rest on the dish, and all they hide."""
+    size, floating, outside = np.zeros(count), np.zeros(count), np.zeros(count)
+    cells = len(parts)
+    for i in range(cells):
+        for j in range(cells):
+            if raised[i, j]:
+                size[parts[i, j]] += 1
+                floating[parts[i, j]] += aloft[i, j]
+                outside[parts[i, j]] += beyond[i, j]
+    arm, hiding = np.zeros_like(raised), np.zeros_like(raised)
+    is_arm = np.zeros(count, np.bool_)
+    for part in range(1, count):
+        unsupported = outside[part] >= 3 or floating[part] > FLOATING_SHARE * size[part]
+        is_arm[part] = size[part] >= SMALLEST_ARM_CELLS and unsupported
+    for i in range(cells):
+        for j in range(cells):
+            hit = blocker[i, j]
+            arm[i, j] = raised[i, j] and is_arm[parts[i, j]]
+            behind = (
+                is_arm[parts[hit // cells, hit % cells]] if hit >= 0 else hit == HIDDEN_FROM_AFAR
+            )
+            hiding[i, j] = arm[i, j] or behind
+    return arm, hiding

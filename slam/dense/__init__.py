@@ -1,0 +1,1 @@
+"""Aligning one frame to another, pixel by pixel."""

@@ -1,0 +1,1 @@
+"""Keyframes, the places they saw, and the loops between them."""

@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mealscope.files.errors import InputError
+from mealscope.foods.menu import DENSITY_OF, MenuFood, Nutrition, read_menu, write_menu
+
+MENU = read_menu(Path(__file__).parent / "samples" / "menu.csv")
+
+
+def test_a_volume_gives_grams_energy_and_nutrients():
+    portion = MENU.find("Mashed  Potatoes").portion(84, sd_ml=3, solid=True)
+    assert (round(portion.grams), round(portion.kcal), round(portion.fat_g, 1)) == (75, 84, 3.1)
+    assert portion.grams_sd == pytest.approx(((3 * 0.89) ** 2 + (84 * 0.04) ** 2) ** 0.5)
+
+
+def test_a_figure_with_no_source_stays_empty():
+    assert MENU.find("bread").portion(50) == Nutrition()
+    assert MENU.find("bread").weighed(50).kcal == 132.5
+    assert MENU.find("käsespätzle").portion(50).protein_g is None
+    assert MENU.find("potato") is None
+
+
+def test_a_completed_piece_is_denser_than_a_cup_of_them_and_less_sure():
+    olives = MENU.find("olive")
+    (cup, cup_sd), (heap, _), (piece, piece_sd) = map(olives.density, (None, False, True))
+    assert cup == 0.57 and cup < heap < piece and 0.9 < piece < 1.05
+    assert piece_sd / piece > cup_sd / cup
+    assert MenuFood("rice", 0.67, density_of="grains").density(solid=True)[0] == 0.67
+
+
+@given(st.floats(0.01, 2.5), st.sampled_from(list(DENSITY_OF)))
+def test_a_heap_is_never_denser_than_its_pieces(density, kind):
+    food = MenuFood("food", density, density_of=kind)
+    assert 0 < food.density(solid=False)[0] <= food.density(solid=True)[0] + 1e-12
+
+
+def test_a_menu_is_written_back_unchanged(tmp_path):
+    write_menu(MENU, tmp_path / "menu.csv")
+    assert read_menu(tmp_path / "menu.csv") == MENU
+
+
+def test_menus_as_people_type_them(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Food;Density (g/mL);Energy (kJ/100 g);Carbs\npeas;0,68;351;15,6\nTotal;0,68;351;15,6"
+    )
+    book = openpyxl.Workbook()
+    for row in (
+        ["Lunch"],
+        ["name", "density", "kcal", "carbohydrate (g)"],
+        ["peas", 0.68, 83.9, 15.6],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "b.xlsx")
+    peas = MenuFood("peas", 0.68, kcal_per_100g=83.9, carbohydrate_g_per_100g=15.6)
+    assert read_menu(tmp_path / "a.csv").foods == read_menu(tmp_path / "b.xlsx").foods == (peas,)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name,density\npeas,680", "Give g/mL"),
+        ("name,density\npeas,0.7\nPea,0.6", "also in row 2"),
+        ("name,kcal per serving\npeas,60", "not understood"),
+        ("name,energy,protein,fat,carbs\npeas,351,5,0,15", "may be kJ"),
+        ("name,kcal\npeas,3510", "Check the unit"),
+        ("name,density,density_of\npeas,0.7,loose", "unclear"),
+        ("name,density\n,0.7", "empty"),
+        ("name,density\n", "lists 0 foods"),
+    ],
+)
+def test_a_doubtful_menu_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "menu.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_menu(tmp_path / "menu.csv")

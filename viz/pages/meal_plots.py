@@ -1,0 +1,226 @@
+"""The figures in a meal's report."""
+
+from typing import Any
+
+import numpy as np
+
+from ...analysis import curves
+from ...analysis.dictionary import SYMBOL
+from ...analysis.meal import Meal, Portion
+from ...analysis.measures import curve_columns
+from ...analysis.summary import Summary
+from ...analysis.tables import bite_size
+from ..palette import food_colour
+from .page import FAINT, GREY, INK, WARNING, Figure, figure, literal, titled
+
+MINUTES_FROM_S = 180  # a shorter meal reads better in seconds
+BITES_A_BAR, MOST_BARS = 3, 14
+
+
+class MealPlots:
+    def __init__(self, summary: Summary) -> None:
+        self.meal, self.figures = summary.meal, summary.figures
+        self.unit = next((unit for unit in ("g", "ml") if self.meal.knows(unit)), "")
+        self.symbol = SYMBOL.get(self.unit, "")
+        last_s = max((each.time_s for each in self.meal.portions), default=1.0)
+        self.end_s = max(
+            self.figures.get("recorded_s", 0.0),
+            last_s + (self.figures["interval_mean_s"] or 0.0) / 2,
+        )
+        # A table may count from midnight.
+        first_s = min((each.time_s for each in self.meal.portions), default=0.0)
+        self.start_s = min(0.0, first_s) if first_s < last_s / 2 or self._recorded else first_s
+        self.tick_s = 60 if self.end_s - self.start_s > MINUTES_FROM_S else 1
+
+    def all(self) -> dict[str, Figure]:
+        """Those that this meal has the data for."""
+        plots = {"timeline": self.timeline()} if self.meal.foods else {}
+        if self.unit and self.meal.portions:
+            plots["cumulative"] = self.cumulative()
+        if self.figures["duration_s"]:
+            plots["speed"] = self.speed()
+        if any(self.unit in bite.amounts for bite in self.meal.bites):
+            plots["sizes"] = self.sizes()
+        if self.unit and self.figures[f"quadratic_a_{self.unit}"] is not None:
+            plots["curves"] = self.curves()
+        if self.figures["switches"]:
+            plots["sequence"] = self.sequence()
+        return plots
+
+    def timeline(self) -> Figure:
+        lanes = {food_id: lane for lane, food_id in enumerate(self.meal.foods)}
+        portions = self.meal.portions
+        sizes = np.abs([self._size(each) or 0.0 for each in portions])
+        largest = max(sizes, default=0.0)
+        dots = self._dots(portions, [lanes[each.food_id] for each in portions])
+        dots["marker"]["size"] = (5 + 13 * np.sqrt(sizes / largest)).tolist() if largest else 10
+        y = {
+            "tickvals": list(lanes.values()),
+            "ticktext": [literal(food.label[:40]) + " " for food in self.meal.foods.values()],
+            "range": [len(lanes) - 0.5, -0.5],
+            "fixedrange": True,
+        }
+        markers = [
+            {"x": each["time_s"] / self.tick_s, "y": 1, "yref": "paper", "yanchor": "bottom"}
+            | {"text": literal(each["text"][:40]), "ax": 0, "ay": -8, "arrowcolor": GREY}
+            for each in self.figures.get("markers", [])
+        ]
+        return self._over_time([dots], y, 90 + 38 * len(lanes), annotations=markers)
+
+    def cumulative(self) -> Figure:
+        foods = self.meal.foods.values()
+        traces = self._steps(self.meal, "All", (29, 39, 51)) if len(foods) > 1 else []
+        for food in foods:
+            traces += self._steps(self.meal.of_food(food.id), food.label, food_colour(food.id))
+        y = titled(f"Eaten ({self.symbol})", rangemode="tozero")
+        return self._over_time(traces, y, 340, showlegend=len(foods) > 1)
+
+    def speed(self) -> Figure:
+        bites = self.meal.bites
+        # Half an interval at each end, so that the outer bars hold no more than their share.
+        half_s = self.figures["duration_s"] / (len(bites) - 1) / 2
+        count = min(max(len(bites) // BITES_A_BAR, 1), MOST_BARS)
+        edges_s = np.linspace(bites[0].time_s - half_s, bites[-1].time_s + half_s, count + 1)
+        width_s = float(edges_s[1] - edges_s[0])
+        x = ((edges_s[:-1] + width_s / 2) / self.tick_s).tolist()
+
+        def per_minute(portions: list[Portion], sizes: list[float]) -> list[float]:
+            sums = np.histogram([each.time_s for each in portions], edges_s, weights=sizes)[0]
+            return (60 * sums / width_s).round(2).tolist()
+
+        traces = []
+        for food in self.meal.foods.values() if self.unit else ():
+            own = self.meal.of_food(food.id).portions
+            y = per_minute(own, [self._size(each) or 0.0 for each in own])
+            bar = {"type": "bar", "x": x, "y": y, "width": 0.92 * width_s / self.tick_s}
+            traces.append(bar | {"name": literal(food.label), "marker": {"color": colour(food.id)}})
+        rate = {"x": x, "y": per_minute(bites, [1.0] * len(bites)), "name": "Bites a minute"}
+        rate |= {"mode": "lines+markers", "line": {"color": INK, "width": 1.5}}
+        rate_axis = titled("Bites a minute", rangemode="tozero")
+        if not self.unit:
+            return self._over_time([rate], rate_axis)
+        rate_axis |= {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
+        rate_axis |= {"tickmode": "auto", "zeroline": False}
+        y = titled(f"{self.symbol} a minute")
+        traces.append(rate | {"yaxis": "y2"})
+        return self._over_time(traces, y, barmode="stack", yaxis2=rate_axis)
+
+    def sizes(self) -> Figure:
+        sized = [(bite, size) for bite in self.meal.bites if (size := bite_size(bite, self.unit))]
+        dots = self._dots([bite for bite, _ in sized], [size.value for _, size in sized])
+        dots["error_y"] = {
+            "array": [size.high and size.high - size.value for _, size in sized],
+            "arrayminus": [None if s.low is None else s.value - s.low for _, s in sized],
+            "color": "#b8c0c9",
+            "thickness": 1,
+            "width": 0,
+        }
+        traces = [dots]
+        if (slope := self.figures[f"bite_trend_{self.unit}_per_min"]) is not None:
+            single = np.array([(b.time_s, size.value) for b, size in sized if not b.shared])
+            (mean_s, mean), ends_s = single.mean(0), single[[0, -1], 0]
+            traces.append(self._line(ends_s, mean + slope * (ends_s - mean_s) / 60, "Trend", INK))
+        return self._over_time(traces, titled(f"Bite size ({self.symbol})", rangemode="tozero"))
+
+    def curves(self) -> Figure:
+        points = [(p, total.value) for p, total in self.meal.cumulative(self.unit) if p.bite]
+        dots = self._dots([each for each, _ in points], [total for _, total in points])
+        traces = [dots | {"marker": {"color": "#aab3bd", "size": 6}}]
+        times_s = np.linspace(self.figures["curve_start_s"], self.figures["last_bite_s"], 80)
+        for name, curve, shade in [
+            ("quadratic", curves.quadratic, "#0072b2"),
+            ("logistic", curves.logistic, "#d55e00"),
+        ]:
+            parameters = [self.figures[each] for each in curve_columns(self.unit)[name][:3]]
+            if None not in parameters:
+                fitted = curve((times_s - times_s[0]) / 60, *parameters)
+                traces.append(self._line(times_s, fitted, name.capitalize(), shade))
+        y = titled(f"Eaten ({self.symbol})", rangemode="tozero")
+        return self._over_time(traces, y, showlegend=True)
+
+    def sequence(self) -> Figure:
+        traces = []
+        for food in self.meal.foods.values():
+            x = [n for n, each in enumerate(self.figures["sequence"], 1) if each == food.id]
+            bar = {"type": "bar", "x": x, "y": [1] * len(x), "width": 0.9, "hoverinfo": "x+name"}
+            traces.append(bar | {"name": literal(food.label), "marker": {"color": colour(food.id)}})
+        y = {"visible": False, "fixedrange": True}
+        x_axis = titled("Bite", dtick=1) if len(self.meal.bites) < 20 else titled("Bite")
+        return figure(traces, x_axis, y, 130, barmode="overlay", showlegend=True)
+
+    @property
+    def _recorded(self) -> bool:
+        return "recorded_s" in self.figures
+
+    def _size(self, portion: Portion) -> float | None:
+        return portion.amounts[self.unit].value if self.unit in portion.amounts else None
+
+    def _over_time(self, traces: list[Figure], y: Figure, height: int = 280, **more: Any) -> Figure:
+        margin_s = 0.02 * (self.end_s - self.start_s) or 1.0
+        span = [(self.start_s - margin_s) / self.tick_s, (self.end_s + margin_s) / self.tick_s]
+        x = titled(f"Time ({'min' if self.tick_s == 60 else 's'})", range=span)
+        gaps = [
+            {"x0": gap["start_s"] / self.tick_s, "x1": gap["end_s"] / self.tick_s, "y0": 0, "y1": 1}
+            | {"yref": "paper", "fillcolor": FAINT, "line": {"width": 0}, "layer": "below"}
+            for gap in self.figures.get("gaps", [])
+        ]
+        return figure(traces, x, y, height, shapes=gaps, **more)
+
+    def _dots(self, portions: list[Portion], y: list[float] | list[int]) -> Figure:
+        def symbol(each: Portion) -> str:
+            whole = self._size(each) is not None or not self.unit
+            return ("circle" if each.bite else "diamond") + "-open" * (each.shared or not whole)
+
+        def words(each: Portion) -> str:
+            size = self._size(each)
+            amount = "no size" if size is None else f"{size:.1f} {self.symbol}"
+            lines = [self.meal.foods[each.food_id].label, f"{amount} at {each.time_s:.1f} s"]
+            return "<br>".join(literal(line) for line in [*lines, each.doubt] if line)
+
+        rings = {
+            "color": [WARNING if each.doubt else "white" for each in portions],
+            "width": [
+                2.5 if each.doubt else 1.5 if "open" in symbol(each) else 0.6 for each in portions
+            ],
+        }
+        return {
+            "x": [each.time_s / self.tick_s for each in portions],
+            "y": y,
+            "mode": "markers",
+            "showlegend": False,
+            "hovertext": [words(each) for each in portions],
+            "hoverinfo": "text",
+            "marker": {
+                "color": [colour(each.food_id) for each in portions],
+                "symbol": [symbol(each) for each in portions],
+                "size": 8,
+                "opacity": 0.9,
+                "line": rings,
+            },
+        }
+
+    def _line(self, times_s: np.ndarray, y: np.ndarray, name: str, shade: str) -> Figure:
+        x, line = (times_s / self.tick_s).tolist(), {"color": shade, "width": 1.8}
+        return {"x": x, "y": y.tolist(), "mode": "lines", "name": name, "line": line}
+
+    def _steps(self, meal: Meal, name: str, rgb: tuple[int, int, int]) -> list[Figure]:
+        """A cumulative curve over its band."""
+        totals = list(meal.cumulative(self.unit))
+        times_s = [self.start_s, *(portion.time_s for portion, _ in totals), self.end_s]
+
+        def trace(bound: str, **style: object) -> Figure:
+            y = [0.0, *(getattr(total, bound) for _, total in totals)]
+            x = [each / self.tick_s for each in times_s]
+            return {"x": x, "y": [*y, y[-1]], "mode": "lines", "legendgroup": name, **style}
+
+        line = {"shape": "hv", "color": f"rgb{rgb}", "width": 2}
+        curve = trace("value", name=literal(name), line=line)
+        if any(total.low is None for _, total in totals):
+            return [curve]
+        edge = {"line": line | {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
+        band = {"fill": "tonexty", "fillcolor": f"rgba{(*rgb, 0.2)}"}
+        return [trace("low", **edge), trace("high", **edge, **band), curve]
+
+
+def colour(food_id: int) -> str:
+    return f"rgb{food_colour(food_id)}"

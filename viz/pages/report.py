@@ -1,0 +1,101 @@
+"""A meal's report.html."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ...analysis.dictionary import MEASURES, SYMBOL
+from ...analysis.meal import NUTRIENTS, UNITS
+from ...analysis.measures import curve_columns, transitions
+from ...analysis.summary import Summary
+from ...analysis.tables import ACCOUNTS, Record, bite_size
+from .meal_plots import MealPlots, colour
+from .page import render
+
+TIMING = {
+    "bites": "Bites",
+    "latency_s": "Latency",
+    "duration_s": "Duration",
+    "active_s": "Active time",
+    "pauses": "Pauses",
+    "bouts": "Bouts",
+    "interval_mean_s": "Interval, mean",
+    "interval_median_s": "Interval, median",
+    "interval_sd_s": "Interval, SD",
+    "bites_per_min": "Bite rate",
+    "bites_per_active_min": "Bite rate while active",
+    "switches_per_min": "Switches",
+    "switches_per_bite": "Switches a bite",
+}
+
+
+class Pictures(Protocol):
+    def transfer_picture(self, transfer_id: int, side: Any) -> Path: ...
+    def dish_picture(self, dish_id: int, moment: Any) -> Path: ...
+    def served_picture(self, food_id: int) -> Path: ...
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What the page needs in order to save corrections."""
+
+    folder: str  # as a shell takes it
+    log: str
+    edits: list[Record]
+    sentences: list[str]
+    ids: set[int]  # of all that can be corrected
+    next_id: int
+
+
+def meal_report(
+    summary: Summary, title: str, session: Pictures | None = None, applied: Applied | None = None
+) -> bytes:
+    meal, figures, plots = summary.meal, summary.figures, MealPlots(summary)
+    units = [u for u in UNITS if any(u in food.units for food in meal.foods.values())]
+    foods = [("", row) for row in figures["foods"] if len(meal.foods) > 1]
+    places = [(row["diner"], row) for row in figures["diners"]]
+    if len(figures["dishes"]) > 1:
+        places += [(f"Dish {row['dish_id']}", row) for row in figures["dishes"]]
+    measured = [("Measures", [("Whole meal", figures), *foods])]
+    if places:
+        measured.append(("By diner and dish" if figures["diners"] else "By dish", places))
+    return render(
+        "meal.html",
+        title=title,
+        s=figures,
+        plots=plots.all(),
+        unit=plots.unit,
+        units=units,
+        foods=meal.foods,
+        dish_ids=meal.dish_ids,
+        portions=meal.portions,
+        numbers={bite.id: number for number, bite in enumerate(meal.bites, 1)},
+        transitions=transitions(meal),
+        measured=measured,
+        shown=_shown(units),
+        session=session,
+        applied=applied,
+        curves=curve_columns(plots.unit),
+        accounts=ACCOUNTS,
+        dictionary=MEASURES,
+        symbols=SYMBOL,
+        colour=colour,
+        bite_size=bite_size,
+    )
+
+
+def _shown(units: list[str]) -> dict[str, dict[str, str]]:
+    shown = {"Timing": TIMING}
+    for unit in units:
+        shown[{"ml": "Volume", "g": "Weight", "kcal": "Energy"}[unit]] = {
+            f"eaten_{unit}": "Eaten",
+            f"{unit}_per_min": "Eating rate",
+            f"{unit}_per_active_min": "Eating rate while active",
+            f"bite_mean_{unit}": "Bite size, mean",
+            f"bite_trend_{unit}_per_min": "Bite size, trend",
+        }
+    if "Energy" in shown:
+        shown["Energy"] |= {f"eaten_{name}": name[:-2].capitalize() for name in NUTRIENTS}
+    if units:
+        shown["Share of the intake"] = {f"quarter_{n}_share": f"Quarter {n}" for n in (1, 2, 3, 4)}
+    return shown
