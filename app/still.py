@@ -21,6 +21,7 @@ from ..scene.grid.surface import cell_centres_m
 from ..stream.frame import Frame, Pinhole, transform
 from ..stream.pictures import MAX_RECORD_BYTES, Damaged, decode_file
 from ..stream.plausible import check_depth
+from ..stream.privacy.rule import conceal
 from ..viz.overlay import draw_overlay
 from .settings import Settings
 
@@ -165,7 +166,8 @@ def write_still(still: Still, folder: Path, naming: dict[int, dict[str, object]]
     ]
     write_table(folder / "foods.csv", COLUMNS, rows)
     captions = {food.food_id: f"{food.food_id}: {food.volume.ml:.0f} mL" for food in still.foods}
-    overlay = draw_overlay(still.frame.colour, still.labels, captions, map(_rim_px, still.dishes))
+    colour = conceal(still.frame, find_table(still.frame)).colour
+    overlay = draw_overlay(colour, still.labels, captions, map(_rim_px, still.dishes))
     labels = still.labels.astype(np.uint8) if len(still.foods) < 256 else still.labels
     for name, picture in (("labels.png", labels), ("overlay.jpg", overlay[..., ::-1])):
         (folder / name).write_bytes(cv2.imencode(name[-4:], picture)[1].tobytes())
