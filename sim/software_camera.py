@@ -35,7 +35,9 @@ class SoftwareCamera:
         self.handle.register_info(info.usb_type_descriptor, device.usb)
         self.handle.register_info(info.firmware_version, device.firmware)
 
-        self.sensors = [self.handle.add_sensor(name) for name in ("Stereo Module", "RGB Camera")]
+        stereo = self.handle.add_sensor("Stereo Module")
+        has_own_colour = "D405" not in device.model
+        self.sensors = [stereo, self.handle.add_sensor("RGB Camera") if has_own_colour else stereo]
         self.sensors[0].add_read_only_option(rs.option.depth_units, calibration.depth_unit_m)
         self.sensors[0].add_read_only_option(rs.option.stereo_baseline, 50)
         self.sensors[0].add_read_only_option(rs.option.asic_temperature, 30)
@@ -74,7 +76,13 @@ class SoftwareCamera:
         units = np.rint(frame.depth_m / np.float32(self.calibration.depth_unit_m))
         self.send_raw(np.where(units < 2**16, units, 0).astype(np.uint16), frame.colour, clock_s)
 
-    def send_raw(self, depth: np.ndarray | None, rgb: np.ndarray | None, clock_s: float) -> None:
+    def send_raw(
+        self,
+        depth: np.ndarray | None,
+        rgb: np.ndarray | None,
+        clock_s: float,
+        unit_m: float | None = None,
+    ) -> None:
         conversion = {"bgr8": cv2.COLOR_RGB2BGR, "yuyv": cv2.COLOR_RGB2YUV_YUY2}
         if rgb is not None and self._colour_format in conversion:
             rgb = cv2.cvtColor(rgb, conversion[self._colour_format])
@@ -85,6 +93,7 @@ class SoftwareCamera:
                 out.pixels, out.profile, out.frame_number = pixels, profile, self._count
                 out.stride, out.bpp = pixels.strides[:2]
                 out.timestamp, out.domain = clock_s * 1000, self._rs.timestamp_domain.hardware_clock
+                out.depth_units = unit_m or self.calibration.depth_unit_m
                 sensor.on_video_frame(out)
 
     def _offer(

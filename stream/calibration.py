@@ -9,7 +9,10 @@ from ..files.errors import InputError
 from .frame import Pinhole, Pose
 
 MAX_PIXELS = 4096 * 2304  # four times the largest RealSense picture
+MAX_PHOTO_PIXELS = 8192 * 6144  # a phone's largest, which is reduced as it is read
 MIN_SIDE_PX = 16
+DEPTH_UNITS_M = (1e-6, 1.0)
+BASELINES_M = (0.015, -0.059)  # depth to colour along x: a D415's or D435's, and a D455's
 FIELD_OF_VIEW_DEG = (10, 150)  # RealSense cameras see 40 to 95 degrees
 # Real principal points lie within 4% of the picture's centre. Those of the nearest other picture
 # size (640 against 848 wide) lie 12% off.
@@ -53,7 +56,7 @@ class Calibration:
     colour_from_depth: Pose = field(default_factory=lambda: np.eye(4))
 
     def __post_init__(self) -> None:
-        if not 1e-6 <= self.depth_unit_m <= 1:
+        if not is_depth_unit(self.depth_unit_m):
             raise InputError(
                 f"A depth unit of {self.depth_unit_m:g} m is impossible. It is usually 0.001 m."
             )
@@ -68,11 +71,15 @@ class Calibration:
         return self.depth == self.colour and np.array_equal(self.colour_from_depth, np.eye(4))
 
 
-def check_size(width: int, height: int) -> None:
-    if min(width, height) < MIN_SIDE_PX or width * height > MAX_PIXELS:
+def is_depth_unit(unit_m: float) -> bool:
+    return DEPTH_UNITS_M[0] <= unit_m <= DEPTH_UNITS_M[1]
+
+
+def check_size(width: int, height: int, most_pixels: int = MAX_PIXELS) -> None:
+    if min(width, height) < MIN_SIDE_PX or width * height > most_pixels:
         raise InputError(
             f"Pictures of {width}x{height} are past the limits ({MIN_SIDE_PX} pixels a side to "
-            f"{MAX_PIXELS / 1e6:.1f} megapixels). Record at 640x480 or 848x480."
+            f"{most_pixels / 1e6:.1f} megapixels). Record at 640x480 or 848x480."
         )
 
 
@@ -80,3 +87,9 @@ def rigid(rotation: np.ndarray, translation_m: np.ndarray) -> Pose:
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation, translation_m
     return pose
+
+
+def quarter_turns(count: int) -> Pose:
+    """turned_from_camera, for a picture that `np.rot90` has turned this many times."""
+    once = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+    return rigid(np.linalg.matrix_power(once, count % 4), np.zeros(3))

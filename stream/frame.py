@@ -28,6 +28,19 @@ class Pinhole:
         """As kernels take them."""
         return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
 
+    def resized(self, width: int, height: int) -> "Pinhole":
+        """For the same view in a picture of another size."""
+        x, y = width / self.width, height / self.height
+        centre = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return Pinhole(width, height, self.fx * x, self.fy * y, *centre)
+
+    def turned(self, quarters: int) -> "Pinhole":
+        """For the picture that `np.rot90` has turned this many times."""
+        if quarters % 4 == 0:
+            return self
+        once = Pinhole(self.height, self.width, self.fy, self.fx, self.cy, self.width - 1 - self.cx)
+        return once.turned(quarters - 1)
+
     def unproject(self, depth_m: np.ndarray) -> np.ndarray:
         """The point that each pixel sees, as (height, width, 3); zero where there is no depth."""
         x = (np.arange(self.width, dtype=np.float32) - self.cx) / self.fx
@@ -40,6 +53,21 @@ class Pinhole:
 
 
 @dataclass(frozen=True)
+class DepthErrors:
+    """What averaging a source's frames does not remove, each as one standard deviation."""
+
+    scale_sd: float  # of every length, as a share; a volume's is three times this
+    edge_sd_m: float  # how far a food's sides are moved in or out
+    relief_sd_m: float  # how far a whole food's surface is raised or sunk against its dish
+    patch_m2: float  # the area over which the noise is alike
+
+
+STEREO = DepthErrors(scale_sd=0.005, edge_sd_m=0.0002, relief_sd_m=0.0, patch_m2=2e-4)
+# A phone measures a few hundred spots, 2 cm apart on a plate, and guesses between them by colour.
+LIDAR = DepthErrors(scale_sd=0.01, edge_sd_m=0.001, relief_sd_m=0.002, patch_m2=16e-4)
+
+
+@dataclass(frozen=True)
 class Frame:
     """One moment, in the depth camera's own undistorted pixels."""
 
@@ -49,6 +77,8 @@ class Frame:
     colour: np.ndarray  # (height, width, 3) uint8 RGB for the same pixels; black where unknown
     pinhole: Pinhole
     colour_lag_s: float = 0.0  # how long after the depth the colour was taken
+    world_from_camera: Pose | None = None  # where the source itself thinks it is, in any world
+    errors: DepthErrors = STEREO
 
 
 def transform(a_from_b: Pose, points_in_b: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ..files.errors import InputError
-from .calibration import Calibration, check_size
+from .calibration import MAX_PIXELS, Calibration, check_size
+from .frame import STEREO, DepthErrors, Pose
 
 MAX_RECORD_BYTES = 256 * 2**20  # one picture, message or chunk; the SDK's largest is 6 MB
 MAX_COLOUR_LAG_S = 0.35  # two frames at 6 a second; colour from further off shows another scene
@@ -41,6 +42,9 @@ class Picture:
     is_depth: bool
     stamp_s: float
     decode: Callable[[], np.ndarray]  # gives uint16 depth or uint8 RGB, on any thread
+    unit_m: float | None = None  # of this depth picture, where it carries its own
+    arrival_s: float | None = None  # on the computer's clock
+    world_from_camera: Pose | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Source:
     calibration: Calibration
     depth_frames: int  # 0 where a crash left no index
     pictures: Callable[[Callable[[str], None]], Iterator[Picture]]  # takes where to note damage
+    notes: tuple[str, ...] = ()  # what the reader had to put right
+    errors: DepthErrors = STEREO
 
 
 def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]]:
@@ -73,12 +79,12 @@ def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]
         yield oldest_pair()
 
 
-def decode_file(data: bytes, is_depth: bool) -> np.ndarray:
+def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> np.ndarray:
     """The pixels of a PNG, JPEG or the like."""
     try:
         # Pillow reads only the header and checksums. OpenCV decodes without holding the GIL.
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF", "PPM", "BMP")) as image:
-            check_size(*image.size)
+            check_size(*image.size, most_pixels)
             image.verify()
         colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         mode = cv2.IMREAD_UNCHANGED if is_depth else colour
@@ -86,6 +92,8 @@ def decode_file(data: bytes, is_depth: bool) -> np.ndarray:
     except Image.DecompressionBombError as error:
         raise InputError("A picture is far past the limit on size. Record at 848x480.") from error
     except (OSError, SyntaxError, ValueError, IndexError, cv2.error) as error:
+        if isinstance(error, cv2.error) and error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
         raise Damaged("a picture is cut short or damaged") from error
     if pixels is None:
         raise Damaged("a picture is cut short or damaged")

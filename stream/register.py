@@ -5,13 +5,13 @@ import numpy as np
 
 from ..files.errors import InputError
 from .calibration import Calibration, Lens
-from .frame import Frame
+from .frame import STEREO, DepthErrors, Frame
 from .pictures import Picture
 
 
 class Registration:
-    def __init__(self, calibration: Calibration) -> None:
-        self.calibration = calibration
+    def __init__(self, calibration: Calibration, errors: DepthErrors = STEREO) -> None:
+        self.calibration, self._errors = calibration, errors
         self.pinhole = pinhole = calibration.depth.pinhole
         self._straighten = None
         if any(calibration.depth.distortion):
@@ -27,17 +27,19 @@ class Registration:
     def frame(self, time_s: float, depth: Picture, colour: Picture | None) -> Frame:
         depth_m = self.depth_m(depth)
         if colour is None:
-            black = np.zeros((*depth_m.shape, 3), np.uint8)
-            return Frame(time_s, depth.stamp_s, depth_m, black, self.pinhole)
-        pixels = self._colour_for(depth_m, self.colour(colour))
-        lag_s = colour.stamp_s - depth.stamp_s
-        return Frame(time_s, depth.stamp_s, depth_m, pixels, self.pinhole, lag_s)
+            pixels, lag_s = np.zeros((*depth_m.shape, 3), np.uint8), 0.0
+        else:
+            pixels = self._colour_for(depth_m, self.colour(colour))
+            lag_s = colour.stamp_s - depth.stamp_s
+        known = depth.world_from_camera, self._errors
+        return Frame(time_s, depth.stamp_s, depth_m, pixels, self.pinhole, lag_s, *known)
 
     def depth_m(self, depth: Picture) -> np.ndarray:
         units = _decode(depth, self.calibration.depth)
         if self._straighten:  # by nearest pixel: a blend of two surfaces lies on neither
             units = cv2.remap(units, *self._straighten, cv2.INTER_NEAREST)
-        return np.multiply(units, np.float32(self.calibration.depth_unit_m), dtype=np.float32)
+        unit_m = depth.unit_m or self.calibration.depth_unit_m
+        return np.multiply(units, np.float32(unit_m), dtype=np.float32)
 
     def colour(self, colour: Picture) -> np.ndarray:
         """In the colour camera's own pixels."""

@@ -17,7 +17,8 @@ GOOD_RANGE_M = {
     "D405": (0.20, 0.50),
     "D415": (0.45, 0.80),
     "D435": (0.35, 0.70),
-    "D455": (0.55, 0.90),
+    "D436": (0.35, 0.70),
+    **dict.fromkeys(("D455", "D456", "D457", "D555"), (0.55, 0.90)),  # one 95 mm baseline
 }
 ANY_RANGE_M = (0.20, 0.90)
 STEEPEST_TILT_DEG = 50  # from straight down; beyond it, food hides more than it shows

@@ -29,7 +29,10 @@ WAKE_S = 0.1
 # The recorder asks for the interpreter some fifty times a frame. At Python's usual 5 ms a turn, a
 # stretch of plain Python in the analysis would hold it to a few frames a second.
 TURN_S = 0.0002
-SILENT = "The camera sends nothing. Check its cable: the session resumes when it is back."
+SILENT = (
+    "The camera sends no depth or no colour, and is being restarted. If this lasts, check its "
+    "cable: the session resumes when it is back."
+)
 HOW_TO_END = "Any key adds a marker, and Ctrl-C finishes."
 STILL_RECORDING = "The recording goes on: finish the meal, and replay it later."
 USB2 = "The camera is on USB 2, so it runs slower. Use a USB 3 port and cable if you can."

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from ...files.errors import InputError
-from ..calibration import Calibration, Lens, rigid
+from ..calibration import Calibration, Lens, is_depth_unit, rigid
+from ..clocks import on_one_clock
 from ..frame import Frame, Pinhole
 from ..pictures import Picture, decode_raw, pair
 from ..register import Registration
 from ..ros.messages import lens
 from ..timeline import Timeline
-from .devices import Device, describe, find_device, sdk
+from .devices import RETIRED, Device, describe, find_device, reset_device, sdk
 
 BEST_SIZE = (848, 480)  # the D400's most accurate depth for the least work, and its widest colour
 FASTEST_FPS, SMOOTH_FPS = 30, 15
@@ -27,7 +28,9 @@ COLOUR_FORMATS = ("rgb8", "bgr8", "yuyv")
 SDK_QUEUE = 120  # frames that wait in the SDK while Python is held up: 4 s, in 240 MB
 POLL_MS = 100
 STALL_S = 1.0
-RESTART_S = 3.0  # of silence; a healthy camera starts in half of this
+RESTART_S = 3.0  # of silence; most cameras start in half of this
+MOST_DOUBLINGS = 3  # of that wait, one for each try that fails: some cameras need over 10 s
+TRIES_BEFORE_RESET = 2
 THERMOMETER_S = 5.0
 STALLED = "the camera stalled or was unplugged"
 
@@ -61,6 +64,7 @@ class Camera:
         )
         self.temperature_c: float | None = None
         self._registration = Registration(self.calibration)
+        self._newest_ms: dict[Any, float] = {}  # each stream's last stamp
 
     def __str__(self) -> str:
         pinhole = self.calibration.depth.pinhole
@@ -81,7 +85,7 @@ class Camera:
         timeline, started_s, heard_s = Timeline(), None, 0.0
         for pictures in self._bursts(stop):
             resumed = started_s is not None
-            for depth, colour in pair(pictures):
+            for depth, colour in pair(on_one_clock(pictures, lambda _: None)):
                 last_s, now_s = timeline.time_s, time.monotonic()
                 time_s = timeline.advance(depth.stamp_s, now_s - heard_s, idle=resumed)
                 if time_s is None:
@@ -97,7 +101,7 @@ class Camera:
                 yield replace(frame, stamp_s=round(started_s + time_s, 6))
 
     def _bursts(self, stop: threading.Event) -> Iterator[Iterator[Picture]]:
-        """Each runs until the camera falls silent, which is the only sure sign of trouble."""
+        """Each runs until a stream falls silent, which is the only sure sign of trouble."""
         queue = self._rs.frame_queue(SDK_QUEUE, keep_frames=True)
         try:
             pipeline = self._start(queue)
@@ -106,43 +110,73 @@ class Camera:
                 f"The {self.device.model} would not start ({error}). Close any other program that "
                 "uses it, such as the RealSense Viewer, or plug it in again."
             ) from error
+        failed_tries = 0
         try:
             while not stop.is_set():
-                if first := self._wait(queue, RESTART_S, stop):
-                    yield self._burst(first, queue, pipeline, stop)
+                doublings = min(failed_tries, MOST_DOUBLINGS) if pipeline else 0
+                if first := self._next_of_both(queue, RESTART_S * 2**doublings, stop):
+                    failed_tries = 0
+                    yield self._burst(first[-2:], queue, pipeline, stop)
                 elif not stop.is_set():
                     _stop(pipeline)
-                    pipeline = None
-                    with suppress(RuntimeError, InputError):  # still unplugged
-                        pipeline = self._start(queue)
+                    was_running, pipeline = pipeline is not None, None
+                    failed_tries += was_running
+                    with suppress(RuntimeError, InputError):  # it is unplugged
+                        if was_running and failed_tries == TRIES_BEFORE_RESET:
+                            # It is started after the next wait: sooner can crash the SDK.
+                            reset_device(self._context, self.device.serial)
+                        else:
+                            pipeline = self._start(queue)
         finally:
             _stop(pipeline)
 
     def _burst(
-        self, frame: Any, queue: Any, pipeline: Any, stop: threading.Event
+        self, pictures: list[Picture], queue: Any, pipeline: Any, stop: threading.Event
     ) -> Iterator[Picture]:
         measured_s = -THERMOMETER_S
-        while frame:
-            for part in frame.as_frameset() if frame.is_frameset() else [frame]:
-                yield self._picture(part.as_video_frame())
+        while pictures:
+            yield from pictures
             if time.monotonic() - measured_s > THERMOMETER_S:
                 measured_s, self.temperature_c = time.monotonic(), self._temperature_c(pipeline)
-            frame = self._wait(queue, STALL_S, stop)
+            pictures = self._next_of_both(queue, STALL_S, stop)
 
-    def _wait(self, queue: Any, patience_s: float, stop: threading.Event) -> Any:
-        for _ in range(round(patience_s * 1000 / POLL_MS)):
+    def _next_of_both(self, queue: Any, patience_s: float, stop: threading.Event) -> list[Picture]:
+        """What comes until each stream has given a new picture; nothing if one does not.
+
+        Patience is spent by polls and frames, not by the clock, so a busy computer is no stall.
+        """
+        pictures: list[Picture] = []
+        while patience_s > 0:
             stopping = stop.is_set()  # what has already arrived is still wanted
             arrived, frame = queue.try_wait_for_frame(0 if stopping else POLL_MS)
-            if arrived or stopping:
-                return frame if arrived else None
-        return None
+            if arrived:
+                pictures += self._new_pictures(frame)
+                if len({picture.is_depth for picture in pictures}) == 2:
+                    return pictures
+            elif stopping:
+                break
+            patience_s -= 1 / self.fps if arrived else POLL_MS / 1000
+        return []
 
-    def _picture(self, frame: Any) -> Picture:
+    def _new_pictures(self, frame: Any) -> list[Picture]:
+        """Depth first. The SDK fills a stalled stream's place with its last picture."""
+        pictures, arrival_s = [], time.monotonic()
+        for part in frame.as_frameset() if frame.is_frameset() else [frame]:
+            stream = part.profile.stream_type()
+            if self._newest_ms.get(stream) != part.timestamp:
+                self._newest_ms[stream] = part.timestamp
+                pictures.append(self._picture(part.as_video_frame(), arrival_s))
+        return sorted(pictures, key=lambda picture: not picture.is_depth)
+
+    def _picture(self, frame: Any, arrival_s: float) -> Picture:
         is_depth = frame.profile.stream_type() == self._rs.stream.depth
         # Copied, since the SDK has only a few buffers and stops when they are all held.
         rows = np.array(frame.get_data()).view(np.uint8).reshape(frame.height, -1)
         decode = partial(decode_raw, rows, frame.width, frame.profile.format().name, is_depth)
-        return Picture(is_depth, frame.timestamp / 1000, decode)
+        # A camera that is reset or plugged in again goes back to its usual unit.
+        unit_m = frame.as_depth_frame().get_units() if is_depth else 0
+        own_unit_m = unit_m if is_depth_unit(unit_m) else None
+        return Picture(is_depth, frame.timestamp / 1000, decode, own_unit_m, arrival_s)
 
     def _start(self, queue: Any) -> Any:
         rs = self._rs
@@ -184,8 +218,8 @@ def _choose_mode(handle: Any, device: Device) -> tuple[Any, Any, Any]:
     ]
     depths = [(sensor, p) for sensor, p in offered if p.format().name == "z16"]
     colours = [
-        p
-        for _, p in offered
+        (sensor, p)
+        for sensor, p in offered
         if p.stream_type().name == "color" and p.format().name in COLOUR_FORMATS
     ]
 
@@ -207,11 +241,18 @@ def _choose_mode(handle: Any, device: Device) -> tuple[Any, Any, Any]:
             COLOUR_FORMATS.index(colour.format().name),
         )
 
-    modes = [(sensor, depth, colour) for (sensor, depth), colour in product(depths, colours)]
+    def timing(profile: Any) -> tuple[int, int, int]:
+        return profile.width(), profile.height(), profile.fps()
+
+    modes = [
+        (sensor, depth, colour)
+        for (sensor, depth), (colour_sensor, colour) in product(depths, colours)
+        if sensor is not colour_sensor or timing(depth) == timing(colour)  # a D405 has one imager
+    ]
     if not modes:
         raise InputError(
             f"The {device.model} does not offer both depth and colour. "
-            "Use a D405, D415, D435 or D455."
+            f"Use a D400 camera that has both, or a D555. {RETIRED}"
         )
     return min(modes, key=badness)
 

@@ -5,9 +5,14 @@ from typing import Any
 
 from ...files.errors import InputError
 
+RETIRED = (
+    "The SDK no longer knows the L515 or SR300: record with RealSense Viewer 2.54 or older, and "
+    "replay the file."
+)
 NO_CAMERA = (
     "No RealSense camera was found. Likely causes: a cable that only charges, a hub without power, "
-    "missing udev rules on Linux, or a container or virtual machine without the USB device."
+    "missing udev rules on Linux, or a container or virtual machine without the USB device. "
+    f"{RETIRED}"
 )
 
 
@@ -53,6 +58,11 @@ def find_device(context: Any, serial: str | None) -> Any:
     if serial is not None and serial not in handles:
         raise InputError(f"No camera has the serial {serial!r}. Plugged in: {serials}.")
     return handles[serial or serials]
+
+
+def reset_device(context: Any, serial: str) -> None:
+    """As if it were plugged in again. It is gone for a second or two."""
+    find_device(context, serial).hardware_reset()
 
 
 def _handles(context: Any) -> list[Any]:

@@ -70,6 +70,15 @@ def test_distance_is_judged_by_the_model():
     assert "too near, at 50 cm" in advice(SetupCheck("Intel RealSense D455", 30), [seen()] * 4)
 
 
+@pytest.mark.parametrize(
+    ("model", "span"),
+    [("D436", "35 to 70"), ("D456", "55 to 90"), ("D457", "55 to 90"), ("D555", "55 to 90")],
+)
+def test_newer_models_have_the_range_of_their_optics(model, span):
+    no_table = [FAULTS["table"]()] * 4
+    assert f"{span} cm" in advice(SetupCheck(f"RealSense {model}", 30), no_table)
+
+
 def test_a_finding_must_last_before_it_comes_or_goes():
     good, bad = seen(), FAULTS["dark"]()
     assert advice(SetupCheck(), [good, good, bad, bad]) != ""
