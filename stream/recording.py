@@ -1,18 +1,20 @@
 """Any recording, as frames."""
 
+import errno
 import queue
 import threading
+from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
-from itertools import islice
+from contextlib import closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from ..files.errors import InputError
 from .frame import Frame
-from .pictures import Damaged, Picture, Source, pair
+from .pictures import PAIRING_WINDOW, Damaged, Picture, Source, pair
 from .plausible import check_depth
 from .register import Registration
 from .timeline import Timeline
@@ -25,6 +27,10 @@ BLANK_SHARE = 0.02  # a picture with less depth than this says nothing
 HOPELESS_FRAMES = 300  # if this many fail before one reads, so will the rest
 GAP_S = 1.0  # long enough to hide a bite
 SKIPPED_PERIODS = 1.7  # a longer step means that a frame is missing
+REMEDIES = {
+    errno.EACCES: "Check the path and its permissions.",
+    errno.ENOSPC: "Unpack it with zstd, or set TMPDIR to a disk with room for it.",
+}
 
 
 class Recording:
@@ -32,8 +38,8 @@ class Recording:
 
     def __init__(self, path: Path, source: Source) -> None:
         self.path, self.calibration = path, source.calibration
-        self._source, self._registration = source, Registration(source.calibration)
-        self._warnings: list[str] = []
+        self._source, self._registration = source, Registration(source.calibration, source.errors)
+        self._warnings = list(source.notes)
         self._damage = _Damage()
         self._check_first_pair()
         check_depth(self._opening(), self.calibration.depth_unit_m, self._warnings.append)
@@ -53,6 +59,7 @@ class Recording:
     def __iter__(self) -> Generator[Frame]:
         self._damage = damage = _Damage()
         with (
+            _reading(self.path),
             ThreadPoolExecutor(DECODERS, "decode") as pool,
             closing(_ahead(self._jobs(pool, damage))) as jobs,
         ):
@@ -97,7 +104,8 @@ class Recording:
     def _check_first_pair(self) -> None:
         """A mistake in the first frame that can be read is a mistake in them all."""
         trouble = "its depth pictures are damaged"
-        for depth, colour in islice(pair(self._source.pictures(_ignore)), HOPELESS_FRAMES):
+        pairs = pair(_once_both_run(self._source.pictures(_ignore)))
+        for depth, colour in islice(pairs, HOPELESS_FRAMES):
             try:
                 self._registration.depth_m(depth)
                 if colour:
@@ -129,19 +137,25 @@ class Recording:
 def open_recording(path: Path | str) -> Recording:
     """A RealSense or ROS .bag, .db3 or .mcap, a folder that holds one, or a TUM-style folder."""
     path = Path(path)
-    try:
+    with _reading(path):
         if any((path / name).exists() for name in ("depth.txt", "rgb.txt", "intrinsic.json")):
             return Recording(path, read_tum(path))
         parts = _parts(path)
         from .ros.reader import read_ros
 
         return Recording(path, read_ros(parts))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """A disk that fails is not a recording that ends: the rest of the meal is still there."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. Check the path and its permissions."
-        ) from error
+        remedy = REMEDIES.get(error.errno or 0, "Check its disk or network, and try again.")
+        raise InputError(f"{path} could not be read: {error.strerror}. {remedy}") from error
 
 
 def _parts(path: Path) -> list[Path]:
@@ -149,7 +163,9 @@ def _parts(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise InputError("There is no such file or folder. Check the path.")
-    parts = [part for part in path.iterdir() if part.suffix in SUFFIXES and part.is_file()]
+    # Where a part is there both packed and unpacked, the unpacked one comes last and is kept.
+    files = {part.name.removesuffix(".zstd"): part for part in sorted(path.iterdir(), reverse=True)}
+    parts = [part for name, part in files.items() if name.endswith(SUFFIXES) and part.is_file()]
     if not parts:
         raise InputError(
             "The folder holds no recording. Give a .bag, .db3 or .mcap file, or a folder with "
@@ -157,7 +173,19 @@ def _parts(path: Path) -> list[Path]:
         )
     if len(parts) > 1 and not (path / "metadata.yaml").exists():  # which marks a split ROS 2 bag
         raise InputError(f"The folder holds {len(parts)} recordings. Give one of them.")
-    return sorted(parts, key=lambda part: (len(part.name), part.name))  # _2 before _10
+    return sorted(
+        parts, key=lambda part: (len(part.name.removesuffix(".zstd")), part.name)
+    )  # _2 before _10
+
+
+def _once_both_run(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    """From just before the later stream starts."""
+    early: deque[Picture] = deque(maxlen=PAIRING_WINDOW)
+    for picture in pictures:
+        early.append(picture)
+        if picture.is_depth != early[0].is_depth:
+            break
+    return chain(early, pictures)
 
 
 def _ignore(_note: str) -> None:

@@ -1,5 +1,6 @@
 """Folders in the TUM RGB-D layout, with Open3D's intrinsic.json."""
 
+import errno
 import heapq
 import json
 import math
@@ -37,11 +38,14 @@ def read_tum(folder: Path) -> Source:
     def load(name: str, is_depth: bool) -> np.ndarray:
         path = folder / name.replace("\\", "/")
         try:
-            if not path.is_file() or path.stat().st_size > MAX_RECORD_BYTES:
-                raise Damaged(f"{name!r:.80} is missing")
-            return decode_file(path.read_bytes(), is_depth)
+            is_there = path.is_file() and path.stat().st_size <= MAX_RECORD_BYTES
         except OSError as error:
-            raise Damaged(f"{name!r:.80}: {error.strerror}") from error
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            is_there = False
+        if not is_there:
+            raise Damaged(f"{name!r:.80} is missing")
+        return decode_file(path.read_bytes(), is_depth)
 
     def pictures(_note: Callable[[str], None]) -> Iterator[Picture]:
         streams = [_in_laps(depths, True), _in_laps(colours, False)]

@@ -20,11 +20,14 @@ DEBIAN_PACKAGES = {
     "libxcb.so.1": "libxcb1",
 }
 
+MORE_MEMORY = "Close other programs, and try again."
 REMEDIES = {
     errno.ENOSPC: "Free some space, or give --out a folder on another disk.",
     errno.EDQUOT: "Free some space, or give --out a folder on another disk.",
     errno.EACCES: "Check its permissions, or choose another place.",
     errno.EPERM: "Check its permissions, or choose another place.",
+    errno.EIO: "The disk or its connection failed. Check it, and try again.",
+    errno.ENOMEM: MORE_MEMORY,
     errno.EROFS: "Choose a place that you can write to.",
 }
 
@@ -35,6 +38,8 @@ def explain(error: Exception) -> str | None:
     match error:
         case InputError():
             return str(error)
+        case MemoryError():
+            return f"The computer ran out of memory. {MORE_MEMORY}"
         case ImportError() | OSError() if missing:
             package = DEBIAN_PACKAGES.get(missing[1])
             remedy = f"sudo apt install {package}" if package else f"apt-file search {missing[1]}"

@@ -4,11 +4,12 @@ Each file is read from the front, without its index, so one left by a crash read
 """
 
 import bz2
+import errno
 import io
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -33,8 +34,7 @@ BAG, DB3, MCAP, ZSTD = (
 # What the libraries raise on bytes that are not what they should be.
 DAMAGE = (
     *(Damaged, McapError, rosbag1.ReaderError, sqlite3.Error, struct.error, zstandard.ZstdError),
-    *(ValueError, LookupError, OverflowError, MemoryError, EOFError, OSError, RuntimeError),
-    AssertionError,
+    *(ValueError, LookupError, OverflowError, EOFError, RuntimeError, AssertionError),
 )
 CUT_SHORT = "The file ends early, as after a crash. Everything before that point was read."
 BAD_BLOCK = "A damaged block of the file was left out."
@@ -48,13 +48,25 @@ class Message:
     type: str  # as ROS 2 spells it: "sensor_msgs/msg/Image"
     data: bytes
     is_ros1: bool
+    arrival_s: float = 0.0  # when it was logged
+
+
+class _Bounded(io.BufferedReader):
+    """A damaged length must not be taken for a lack of memory."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > MAX_RECORD_BYTES:
+            raise Damaged("a record is too long")
+        return super().read(size)
 
 
 def read_messages(path: Path, note: Note) -> Iterator[Message]:
     read = {BAG: _read_bag, DB3: _read_db3, MCAP: _read_mcap}[_magic(path)]
     try:
         yield from read(path, note)
-    except DAMAGE:
+    except DAMAGE as error:
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR"):
+            raise OSError(errno.EIO, "Input/output error") from error
         note(CUT_SHORT)
 
 
@@ -75,7 +87,7 @@ def count_messages(path: Path, topic: str) -> int:
             return 0
         counts = summary.statistics.channel_message_counts
         return sum(n for key, n in counts.items() if summary.channels[key].topic == topic)
-    except DAMAGE:
+    except (*DAMAGE, MemoryError, OSError):  # the libraries trust a damaged index's sizes
         return 0
 
 
@@ -83,6 +95,22 @@ def unzstd(data: bytes) -> bytes:
     with zstandard.ZstdDecompressor().stream_reader(data) as stream:
         stated = zstandard.frame_content_size(data)
         return stream.read(stated if 0 <= stated < MAX_RECORD_BYTES else MAX_RECORD_BYTES)
+
+
+def is_packed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(ZSTD)) == ZSTD
+
+
+def unpack(path: Path, to: Path) -> Path:
+    """Of a file that `ros2 bag record --compression-mode file` wrote, as much as is sound."""
+    with path.open("rb") as packed, to.open("wb") as plain, suppress(zstandard.ZstdError):
+        zstandard.ZstdDecompressor().copy_stream(packed, plain)
+    return to
+
+
+def _open(path: Path) -> BinaryIO:
+    return _Bounded(path.open("rb", buffering=0))
 
 
 def _magic(path: Path) -> bytes:
@@ -103,7 +131,7 @@ def _ros2_name(type_name: str) -> str:
 def _read_bag(path: Path, note: Note) -> Iterator[Message]:
     kinds = rosbag1.RecordType
     links: dict[int, tuple[str, str]] = {}
-    with path.open("rb") as file:
+    with _open(path) as file:
         file.seek(len(BAG))
         # A chunk still being written states a size of 0; if plain, its records follow it.
         for header, data in _bag_records(file, path.stat().st_size):
@@ -120,17 +148,15 @@ def _read_bag(path: Path, note: Note) -> Iterator[Message]:
                         link = record.get_string("topic"), _ros2_name(fields.get_string("type"))
                         links[record.get_uint32("conn")] = link
                     elif record.get_uint8("op") == kinds.MSGDATA:
-                        yield Message(*links[record.get_uint32("conn")], body, True)
+                        link = links[record.get_uint32("conn")]
+                        yield Message(*link, body, True, record.get_time("time") / 1e9)
             except DAMAGE:
                 note(BAD_BLOCK)
 
 
 def _bag_records(file: BinaryIO, size: int) -> Iterator[tuple[rosbag1.Header, bytes]]:
     def block() -> bytes:
-        length = rosbag1.read_uint32(file)
-        if length > MAX_RECORD_BYTES:
-            raise Damaged("a record is too long")
-        return rosbag1.read_bytes(file, length)
+        return rosbag1.read_bytes(file, rosbag1.read_uint32(file))
 
     while file.tell() < size:
         fields = block()
@@ -140,7 +166,10 @@ def _bag_records(file: BinaryIO, size: int) -> Iterator[tuple[rosbag1.Header, by
 def _bag_chunk(header: rosbag1.Header, data: bytes) -> Iterator[tuple[rosbag1.Header, bytes]]:
     if (compression := header.get_string("compression")) != "none":
         inflater = {"lz4": lz4.frame.LZ4FrameDecompressor, "bz2": bz2.BZ2Decompressor}[compression]
-        data = inflater().decompress(data, min(header.get_uint32("size") + 1, MAX_RECORD_BYTES))
+        try:
+            data = inflater().decompress(data, min(header.get_uint32("size") + 1, MAX_RECORD_BYTES))
+        except OSError as error:  # bz2's word for damage
+            raise Damaged("a chunk is damaged") from error
     return _bag_records(io.BytesIO(data), len(data))
 
 
@@ -161,11 +190,13 @@ def _read_db3(path: Path, note: Note) -> Iterator[Message]:
             raise InputError("This database is not a recording. Give a RealSense or ROS 2 .db3.")
         rows = database.execute("SELECT id, name, type FROM topics")
         topics = {key: (str(name), str(kind)) for key, name, kind in rows}
-        for key, data in database.execute("SELECT topic_id, data FROM messages ORDER BY id"):
+        query = "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
+        for key, arrival_ns, data in database.execute(query):
             try:
-                if not isinstance(data, bytes):
-                    raise Damaged("a message is not bytes")
-                yield Message(*topics[key], unzstd(data) if data[:4] == ZSTD else data, False)
+                if not (isinstance(data, bytes) and isinstance(arrival_ns, int)):
+                    raise Damaged("a row is damaged")
+                data = unzstd(data) if data[:4] == ZSTD else data
+                yield Message(*topics[key], data, False, arrival_ns / 1e9)
             except DAMAGE:
                 note(BAD_BLOCK)
 
@@ -173,7 +204,7 @@ def _read_db3(path: Path, note: Note) -> Iterator[Message]:
 def _read_mcap(path: Path, note: Note) -> Iterator[Message]:
     types: dict[int, str] = {}
     channels: dict[int, records.Channel] = {}
-    with path.open("rb") as file:
+    with _open(path) as file:
         for outer in StreamReader(
             file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES
         ).records:
@@ -188,9 +219,8 @@ def _read_mcap(path: Path, note: Note) -> Iterator[Message]:
                         is_ros1 = channel.message_encoding == "ros1"
                         if not is_ros1 and data[:4] == ZSTD:
                             data = unzstd(data)
-                        yield Message(
-                            channel.topic, types.get(channel.schema_id, ""), data, is_ros1
-                        )
+                        kind = types.get(channel.schema_id, "")
+                        yield Message(channel.topic, kind, data, is_ros1, record.log_time / 1e9)
             except DAMAGE:
                 if file.tell() < path.stat().st_size:  # or else it is the cut end
                     note(BAD_BLOCK)

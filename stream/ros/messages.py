@@ -43,8 +43,8 @@ def typestore(is_ros1: bool) -> Typestore:
 
 def parse(message: Message) -> Any:
     data = memoryview(message.data)
-    if message.is_ros1 and message.type == IMAGE and data[12:17] == b"\x01\x00\x00\x001":
-        data = data[:-4]  # the SDK's frame_id "1" announces a trailing depth unit
+    if trailing_unit_m(message) is not None:
+        data = data[:-4]
     try:
         with _store_lock:
             store = typestore(message.is_ros1)
@@ -52,6 +52,13 @@ def parse(message: Message) -> Any:
             return read(data, message.type)
     except (*DAMAGE, SerdeError, TypesysError, struct.error) as error:
         raise Damaged(f"a message on {message.topic!r:.80} is damaged") from error
+
+
+def trailing_unit_m(message: Message) -> float | None:
+    """In the SDK's .bag, a frame_id of "1" announces a depth unit after the picture."""
+    if message.is_ros1 and message.type == IMAGE and message.data[12:17] == b"\x01\x00\x00\x001":
+        return struct.unpack("<f", message.data[-4:])[0]
+    return None
 
 
 def stamp_s(parsed: Any) -> float:
@@ -93,6 +100,13 @@ def lens_of(camera_info: Message) -> Lens:
     fx, fy, cx, cy = matrix[[0, 4, 2, 5]].tolist()
     pinhole = Pinhole(info.width, info.height, fx, fy, cx, cy)
     return lens(pinhole, info.distortion_model, coefficients.tolist())
+
+
+def rectified_lens_of(camera_info: Message) -> Lens:
+    """That of the pictures that image_proc has straightened."""
+    info, raw = parse(camera_info), lens_of(camera_info).pinhole
+    fx, fy, cx, cy = (info.P if camera_info.is_ros1 else info.p)[[0, 5, 2, 6]].tolist()
+    return Lens(Pinhole(raw.width, raw.height, fx, fy, cx, cy) if fx else raw)
 
 
 def pose_of(transform: Any) -> Pose:

@@ -1,30 +1,58 @@
 """Recordings made of ROS messages: the RealSense SDK's, the ROS driver's and our own."""
 
 import math
+import weakref
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from ...files.errors import InputError
+from ..calibration import is_depth_unit
+from ..clocks import on_one_clock
 from ..pictures import Picture, Source
-from .containers import BAD_BLOCK, DAMAGE, Message, Note, count_messages, read_messages
-from .messages import COMPRESSED, IMAGE, parse, pixels, stamp_s
-from .topics import Layout, Topics, find_layout, sdk_fields
+from .containers import (
+    BAD_BLOCK,
+    DAMAGE,
+    Message,
+    Note,
+    count_messages,
+    is_packed,
+    read_messages,
+    unpack,
+)
+from .extrinsics import put_right
+from .messages import COMPRESSED, IMAGE, parse, pixels, stamp_s, trailing_unit_m
+from .topics import NO_COLOUR, NO_DEPTH, Layout, Topics, announces_both, find_layout, sdk_fields
 
 # Calibration comes before the pictures or beside them, and one stream may start seconds late.
 USUAL_OPENING, LONGEST_OPENING = 12, 900  # pictures
 SMALLEST_PICTURE_BYTES = 16
+PRINTED_UNIT_M = 1e-6  # a .db3 gives each frame's depth unit to six decimals
 
 
 def read_ros(paths: list[Path]) -> Source:
     """`paths` are the parts of one recording, in order."""
+    scratch = None
+    if any(map(is_packed, paths)):  # SQLite reads only plain files
+        scratch = TemporaryDirectory(prefix="mealscope-")
+        paths = [
+            unpack(path, Path(scratch.name, path.name)) if is_packed(path) else path
+            for path in paths
+        ]
     layout = _read_layout(paths)
     count = sum(count_messages(path, layout.depth) for path in paths)
     if count > sum(path.stat().st_size for path in paths) / SMALLEST_PICTURE_BYTES:
         count = 0  # the index is damaged
-    return Source(layout.calibration, count, partial(_read_pictures, paths, layout))
+
+    def pictures(note: Note) -> Iterator[Picture]:
+        return on_one_clock(_read_pictures(paths, layout, note), note)
+
+    if scratch:
+        weakref.finalize(pictures, scratch.cleanup)
+    source = Source(layout.calibration, count, pictures)
+    return put_right(source) if layout.from_driver else source
 
 
 def _read_all(paths: list[Path], note: Note) -> Generator[Message]:
@@ -54,8 +82,9 @@ def _read_layout(paths: list[Path]) -> Layout:
                 if pictures % USUAL_OPENING == 0:
                     try:
                         return layout()
-                    except InputError:
-                        if pictures >= LONGEST_OPENING:
+                    except InputError as error:
+                        is_late = str(error) in (NO_DEPTH, NO_COLOUR) and announces_both(topics)
+                        if pictures >= LONGEST_OPENING and not is_late:
                             raise
     if damage and pictures < 2:
         raise InputError("The file is cut short or damaged before its first frame. Copy it again.")
@@ -68,7 +97,8 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
         for topic in (layout.depth, layout.colour)
         if layout.stamped_apart
     }
-    unstamped: dict[str, Any] = {}
+    unstamped: dict[str, Message] = {}
+    set_unit_m = layout.calibration.depth_unit_m  # for pictures that do not carry their own
 
     def damaged(text: str) -> None:
         unstamped.clear()  # the next metadata may be a later picture's
@@ -76,21 +106,29 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
 
     for message in _read_all(paths, damaged):
         try:
+            if message.topic == layout.unit:
+                stated_m = float(parse(message).data)
+                set_unit_m = stated_m if is_depth_unit(stated_m) else set_unit_m
+                continue
             if message.topic in (layout.depth, layout.colour):
-                topic, image = message.topic, parse(message)
                 if layout.stamped_apart:
-                    unstamped[topic] = image
+                    unstamped[message.topic] = message
                     continue
-                when_s = stamp_s(image)
+                image = parse(message)
+                when_s, unit_m = stamp_s(image), trailing_unit_m(message) or 0
             elif (topic := metadata.get(message.topic, "")) in unstamped:
-                image = unstamped.pop(topic)
-                when_s = float(sdk_fields(message)["timestamp"]) / 1000
+                fields, message = sdk_fields(message), unstamped.pop(topic)
+                image = parse(message)
+                when_s = float(fields["timestamp"]) / 1000
+                unit_m = float(fields.get("depth_units", 0))
             else:
                 continue
             if not math.isfinite(when_s) or image.__msgtype__ not in (IMAGE, COMPRESSED):
-                raise ValueError(topic)
+                raise ValueError(message.topic)
         except (*DAMAGE, AttributeError, TypeError):
             damaged(BAD_BLOCK)
             continue
-        is_depth = topic == layout.depth
-        yield Picture(is_depth, when_s, partial(pixels, image, is_depth))
+        if not is_depth_unit(unit_m) or abs(unit_m - set_unit_m) < PRINTED_UNIT_M:
+            unit_m = set_unit_m
+        is_depth = message.topic == layout.depth
+        yield Picture(is_depth, when_s, partial(pixels, image, is_depth), unit_m, message.arrival_s)

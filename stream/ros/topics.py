@@ -10,7 +10,7 @@ from ..calibration import Calibration, Lens, rigid
 from ..frame import Pinhole, Pose
 from . import messages, recorder
 from .containers import Message
-from .messages import COMPRESSED, IMAGE, lens_of, parse, pose_of
+from .messages import COMPRESSED, IMAGE, lens_of, parse, pose_of, rectified_lens_of
 
 DRIVER_DEPTH_UNIT_M = 0.001  # the ROS driver rescales every camera's depth to millimetres
 NO_DEPTH = "The recording has no depth pictures. Record with the depth stream on."
@@ -25,6 +25,8 @@ class Layout:
     colour: str
     calibration: Calibration
     stamped_apart: bool = False  # a picture's time is in the metadata message that follows it
+    unit: str = ""  # the topic that tells of a change of depth unit
+    from_driver: bool = False  # whose extrinsics may not fit its pictures
 
 
 def find_layout(topics: Topics, static_transforms: list[Message]) -> Layout:
@@ -33,6 +35,11 @@ def find_layout(topics: Topics, static_transforms: list[Message]) -> Layout:
     if any(topic.startswith("/device_0/") for topic in topics):
         return _sdk(topics)
     return _driver(topics, static_transforms)
+
+
+def announces_both(topics: Topics) -> bool:
+    """The SDK lists its streams first, however late their pictures start."""
+    return all(any(f"/{name}_" in topic for topic in topics) for name in ("Depth", "Color"))
 
 
 def sdk_fields(message: Message) -> dict[str, str]:
@@ -55,7 +62,7 @@ def _sdk(topics: Topics) -> Layout:
     colour = _pictures(topics, r"/device_0/sensor_\d+/Color_\d+/image/data", NO_COLOUR)
     streams = [topic.partition("/image/")[0] for topic in (depth, colour)]
     sensor = streams[0].rpartition("/")[0]
-    unit_m = float(parse(_need(topics, f"{sensor}/option/Depth.Units/value", "depth unit")).data)
+    unit = _need(topics, f"{sensor}/option/Depth.Units/value", "depth unit")
     depth_lens, colour_lens = (
         _sdk_lens(_need(topics, f"{stream}(/info)?/camera_info", "intrinsics"))
         for stream in streams
@@ -65,8 +72,8 @@ def _sdk(topics: Topics) -> Layout:
         raise InputError("The recording has no extrinsics from depth to colour. Record it again.")
     depth_from_reference, colour_from_reference = map(_sdk_pose, links)
     colour_from_depth = colour_from_reference @ np.linalg.inv(depth_from_reference)
-    calibration = Calibration(depth_lens, colour_lens, unit_m, colour_from_depth)
-    return Layout(depth, colour, calibration, stamped_apart=not topics[depth].is_ros1)
+    calibration = Calibration(depth_lens, colour_lens, float(parse(unit).data), colour_from_depth)
+    return Layout(depth, colour, calibration, not topics[depth].is_ros1, unit.topic)
 
 
 def _sdk_lens(message: Message) -> Lens:
@@ -93,9 +100,9 @@ def _driver(topics: Topics, static_transforms: list[Message]) -> Layout:
     native, aligned = "depth/image_rect_raw", "aligned_depth_to_color/image_raw"
     any_depth = _pictures(topics, f".*({native}|{aligned})", NO_DEPTH)
     camera = re.escape(re.split(f"{native}|{aligned}", any_depth)[0])
-    colour = _pictures(topics, f"{camera}color/image_(rect_)?raw", NO_COLOUR)
+    colour = _pictures(topics, f"{camera}color/image_(raw|rect_raw|rect_color)", NO_COLOUR)
     colour_info = _need(topics, f"{camera}color/camera_info", "intrinsics")
-    colour_lens = lens_of(colour_info)
+    colour_lens = (rectified_lens_of if "rect_color" in colour else lens_of)(colour_info)
     try:
         depth = _pictures(topics, camera + native, NO_DEPTH)
         depth_info = _need(topics, f"{camera}depth/camera_info", "intrinsics")
@@ -106,8 +113,9 @@ def _driver(topics: Topics, static_transforms: list[Message]) -> Layout:
         depth_lens = lens_of(depth_info)
     except InputError as error:
         depth = _pictures(topics, camera + aligned, str(error))
-        depth_lens, pose = colour_lens, np.eye(4)
-    return Layout(depth, colour, Calibration(depth_lens, colour_lens, DRIVER_DEPTH_UNIT_M, pose))
+        depth_lens, pose = lens_of(colour_info), np.eye(4)
+    calibration = Calibration(depth_lens, colour_lens, DRIVER_DEPTH_UNIT_M, pose)
+    return Layout(depth, colour, calibration, from_driver=True)
 
 
 def _from_tree(static_transforms: list[Message], target: Message, source: Message) -> Pose | None:

@@ -2,13 +2,18 @@
 
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import zstandard
+from mealscope.sim.materials import CHINA, Material
+from mealscope.sim.render import Body, render
+from mealscope.sim.room import table
+from mealscope.sim.sensor import Sensor
+from mealscope.sim.shapes import PLATE, ellipsoid, look_at, place
 from mealscope.sim.software_camera import SoftwareCamera
 from mealscope.stream.calibration import Calibration, Lens, rigid
 from mealscope.stream.frame import Frame, Pinhole
@@ -66,7 +71,7 @@ class Bag:
 
     def info(self, topic, lens, frame="", model="plumb_bob"):
         size = lens.pinhole.height, lens.pinhole.width
-        optics = model, np.array(lens.distortion), lens.pinhole.matrix.ravel()
+        optics = model, np.array(lens.distortion), lens.pinhole.matrix.ravel().astype(float)
         rest = np.zeros(9), np.zeros(12), 0, 0, self.make("sensor_msgs/RegionOfInterest", *[0] * 5)
         self.write(topic, "sensor_msgs/CameraInfo", self.header(0, frame), *size, *optics, *rest)
 
@@ -120,7 +125,7 @@ def sdk_bag(folder, compression=None, unit_m=0.001, depth_encoding="mono16", wit
     return folder / "sdk.bag"
 
 
-def sdk_db3(folder, compressed=False, colour_format="rgb8"):
+def sdk_db3(folder, compressed=False, colour_format="rgb8", finer_from=COUNT):
     """Written by the SDK itself."""
     rs = pytest.importorskip("pyrealsense2")
     camera = SoftwareCamera(RIG, colour_format=colour_format)
@@ -129,7 +134,9 @@ def sdk_db3(folder, compressed=False, colour_format="rgb8"):
         sensor.open(profile)
         sensor.start(lambda _: None)
     for i in range(COUNT):
-        camera.send_raw(depth_picture(i), colour_picture(i), START_S + i / FPS)
+        finer = 10 if i >= finer_from else 1
+        pictures = depth_picture(i) * finer, colour_picture(i)
+        camera.send_raw(*pictures, START_S + i / FPS, 0.001 / finer)
         time.sleep(0.002)
         recorder.pause()  # which waits for its queue
         recorder.resume()
@@ -178,6 +185,14 @@ def driver(folder, storage, link="extrinsics", suffixes=("", "")):
     return path
 
 
+def driver_zstd(folder):
+    """With `--compression-mode file`."""
+    plain = next(driver(folder, "SQLITE3").glob("*.db3"))
+    Path(f"{plain}.zstd").write_bytes(zstandard.compress(plain.read_bytes()))
+    plain.unlink()
+    return plain.parent
+
+
 def own(folder):
     with Recorder(folder / "own.mcap", 0.001) as recorder:
         for frame in numbered_frames():
@@ -208,6 +223,8 @@ FORMATS = {
     "driver db3": lambda folder: driver(folder, "SQLITE3"),
     "driver mcap tf": lambda folder: driver(folder, "MCAP", "tf"),
     "driver compressed": lambda f: driver(f, "MCAP", suffixes=("/compressedDepth", "/compressed")),
+    "driver zstd": driver_zstd,
+    "sdk db3 unit changed": lambda folder: sdk_db3(folder, finer_from=3),
     "driver aligned": lambda folder: driver(folder, "MCAP", link=""),
 }
 
@@ -228,6 +245,37 @@ def sample(tmp_path_factory):
         return made[name]
 
     return make
+
+
+@pytest.fixture
+def new_bag(tmp_path):
+    """An empty ROS 1 bag to write in, at `tmp_path / "a.bag"`."""
+
+    @contextmanager
+    def opened():
+        with ros1_writer(tmp_path / "a.bag") as writer:
+            yield Bag(writer, True)
+
+    return opened
+
+
+@pytest.fixture(scope="session")
+def shoot():
+    """A rendered plate as a rig sees it: noisy depth in millimetres, and colour."""
+    foods = [((0.05, 0), (230, 200, 110)), ((-0.04, 0.04), (200, 40, 40))]
+    bodies = [Body(PLATE.mesh, CHINA), table()]
+    for spot, colour in foods:
+        bodies.insert(
+            0, Body(ellipsoid((0.035, 0.03, 0.02)), Material(colour), place(*spot, 0.025))
+        )
+
+    def pictures(rig):
+        pose = look_at((0, -0.15, 0.48), (0, 0, 0))
+        depth_m = Sensor().capture(render(bodies, pose, rig.depth.pinhole)).depth_m
+        beside = render(bodies, pose @ np.linalg.inv(rig.colour_from_depth), rig.colour.pinhole)
+        return np.rint(depth_m * 1000).astype(np.uint16), beside.colour
+
+    return pictures
 
 
 @pytest.fixture
