@@ -1,35 +1,51 @@
-"""The bites that a person coded in BORIS, ELAN or The Observer."""
+"""The bites that a person coded in BORIS, ELAN or The Observer, or listed in a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..files.errors import InputError
-from ..files.spreadsheet import MAX_BYTES, key, read_table
+from ..files.grids import MAX_BYTES
+from ..files.headings import Columns, key
+from ..files.spreadsheet import Row, read_table
+from ..files.unread import name_unread
+from . import clock, elan
 from .agreement import Span
-from .bite_table import MOST_BITES
 
-COLUMNS = {
-    "start_s": ["start", "onset", "onset_s", "start time", "Begin Time - ss.msec"],
-    "time_s": ["time", "Time_Relative_sf"],
-    "end_s": ["end", "stop", "stop_s", "end time", "offset_s", "End Time - ss.msec"],
-    "duration_sf": [],
-    "behaviour": ["behavior", "code", "tier"],
+MOST_BITES = 5000  # a long meal has 300
+LABELS = {
+    "behaviour": ["behavior", "tier"],
     "annotation": [],
     "subject": [],
     "observation": ["observation id"],
+    "log": ["event log", "coder", "observer", "annotator"],
+}
+COLUMNS = {
+    **clock.COLUMNS,
+    **LABELS,
+    "code": [],  # BORIS's name for the behaviour, in a sheet to import
+    "duration_sf": [],
     "status": ["event type"],
     "behavior type": [],  # BORIS 8's name for the status
 }
+BITE = {"bite", "bites"}
+NO_BITE = {"chew", "chews", "sip", "sips", "swallow", "swallows"}
 
 
 @dataclass(frozen=True)
 class Coded:
-    span_s: Span
+    start_s: float
+    end_s: float | None
     behaviour: str  # in ELAN, the tier
     annotation: str = ""
     subject: str = ""
     observation: str = ""
+    log: str = ""  # whose coding it is
+    row: Row | None = None
+
+    @property
+    def span_s(self) -> Span:
+        return self.start_s, self.start_s if self.end_s is None else self.end_s
 
 
 @dataclass(frozen=True)
@@ -39,68 +55,101 @@ class Choice:
     behaviours: tuple[str, ...] = ()
     subject: str = ""
     observation: str = ""
+    log: str = ""
 
 
 def read_coded_bites(path: Path, choice: Choice) -> list[Span]:
-    events = _read_eaf(path) if path.suffix.lower() == ".eaf" else _read_export(path)
+    bites = choose_bites(path, read_events(path, COLUMNS), choice)
+    if bites[0].row:
+        clock.check_unit(bites[0].row, [each.start_s for each in bites])
+        if not bites[0].behaviour:  # a coding program's other columns are its own affair
+            name_unread([each.row for each in bites if each.row], COLUMNS)
+    return [each.span_s for each in bites]
+
+
+def read_events(path: Path, columns: Columns) -> list[Coded]:
+    """Every event of the file. `columns` are COLUMNS, and any more that its rows should have."""
+    if path.suffix.lower() == ".eaf":
+        return _read_eaf(path)
+    rows = read_table(path, columns, [clock.TIMES], others=True, header_for=elan.header_for)
+    rows = [row for row in rows if any(map(row.text, columns))]
+    return _events(rows, _behaviour_column(rows, columns))
+
+
+def choose_bites(path: Path, events: list[Coded], choice: Choice) -> list[Coded]:
+    """One meal's bites by one coder, in order."""
     if not events:
-        raise InputError(f"{path} holds no events. Export them again.")
+        raise InputError(f"{path} holds no bites. Give a row for each.")
     events = _one(path, events, "observation", choice.observation)
     events = _one(path, _bites(path, events, choice.behaviours), "subject", choice.subject)
+    events = _one(path, events, "log", choice.log)
     if len(events) > MOST_BITES:
-        raise InputError(f"{path} has over {MOST_BITES} bites. Export one meal.")
-    return sorted(each.span_s for each in events)
+        raise InputError(f"{path} has {len(events)} bites. Give one meal, of {MOST_BITES} at most.")
+    return sorted(events, key=lambda each: each.span_s)
 
 
 def _bites(path: Path, events: list[Coded], wanted: Sequence[str]) -> list[Coded]:
-    behaviours = {key(each.behaviour): each.behaviour for each in events}
-    annotations = {key(each.annotation): each.annotation for each in events if each.annotation}
+    behaviours = {key(each): each for each in dict.fromkeys(e.behaviour for e in events)}
+    annotations = {key(each): each for each in dict.fromkeys(e.annotation for e in events) if each}
     known = behaviours | annotations
     keys = {key(each) for each in wanted}
     if not keys:
-        keys = {"bite", "bites"} & behaviours.keys() or {"bite", "bites"} & annotations.keys()
-        if any("bite" in each and each not in ("bite", "bites") for each in behaviours):
+        keys = BITE & behaviours.keys() or BITE & annotations.keys()
+        if any("bite" in each and each not in BITE for each in behaviours):
             keys = set()  # "bite" beside "bite sandwich": only the coder knows
-        if not keys and len(behaviours) == 1:
+        if not keys and len(behaviours) == 1 and NO_BITE.isdisjoint(known):
             return events
     if not keys or keys - known.keys():
         listed = ", ".join(map(repr, list(known.values())[:20]))
-        raise InputError(f"{path} codes {listed}. Say which are bites with --behaviour.")
+        raise InputError(
+            f"{path} codes {listed}. Say which are bites with --behaviour, or export them alone."
+        )
     return [each for each in events if keys & {key(each.behaviour), key(each.annotation)}]
 
 
 def _one(path: Path, events: list[Coded], label: str, wanted: str) -> list[Coded]:
-    known = {key(getattr(each, label)): getattr(each, label) for each in events}
+    known = {key(each): each for each in dict.fromkeys(getattr(e, label) for e in events)}
     if not wanted and len(known) == 1:
         return events
     if not wanted or key(wanted) not in known:
         listed = ", ".join(map(repr, list(known.values())[:20]))
-        raise InputError(f"{path} has the {label}s {listed}. Choose one with --{label}.")
+        raise InputError(
+            f"{path} has the {label}s {listed}. Choose one with --{label}, or export it alone."
+        )
     return [each for each in events if key(getattr(each, label)) == key(wanted)]
 
 
-def _read_export(path: Path) -> list[Coded]:
+def _behaviour_column(rows: list[Row], columns: Columns) -> str:
+    """Whatever its heading, a full column that says "bite" says what each event is."""
+    if not rows or "behaviour" in rows[0].cells:
+        return "behaviour"
+    for column in rows[0].cells:
+        said = {key(text) for text in {row.text(column) for row in rows}}
+        if (said & BITE or said & NO_BITE) and "" not in said:
+            return column
+    return "code" if "code" in columns else "behaviour"
+
+
+def _events(rows: list[Row], behaviour: str) -> list[Coded]:
     """A row is a point, an interval, or the start or stop of one."""
     events: list[Coded] = []
     started: dict[tuple[str, ...], list[Coded]] = {}
-    for row in read_table(path, COLUMNS, [("start_s", "time_s")]):
-        column = "start_s" if "start_s" in row.cells else "time_s"
-        if (time_s := row.seconds(column)) is None:
-            raise row.error(column, "it is empty. Give the event's time, or remove the row.")
-        labels = tuple(map(row.text, ("behaviour", "annotation", "subject", "observation")))
+    columns = behaviour, *list(LABELS)[1:]
+    for row in rows:
+        column, labels = clock.time_column(row), tuple(map(row.text, columns))
+        event = Coded(clock.start_s(row), row.seconds("end_s"), *labels, row=row)
         status = key(row.text("status") or row.text("behavior type"))
-        end_s, state = row.seconds("end_s"), tuple(map(key, labels))
         if status.endswith("stop"):
-            if not started.get(state):
+            if not (waiting := started.get(tuple(map(key, labels)))):
                 raise row.error(column, "this stop has no start. Add it, or remove the row.")
-            time_s, end_s = started[state].pop(0).span_s[0], time_s
-        elif status.endswith("start") and end_s is None:
-            span_s = time_s, time_s + (row.seconds("duration_sf") or 0.0)  # if it is never stopped
-            started.setdefault(state, []).append(Coded(span_s, *labels))
+            event = replace(waiting.pop(0), end_s=event.start_s)
+        elif status.endswith("start") and event.end_s is None:
+            end_s = event.start_s + (row.seconds("duration_sf") or 0.0)  # if it is never stopped
+            started.setdefault(tuple(map(key, labels)), []).append(replace(event, end_s=end_s))
             continue
-        if end_s is not None and end_s < time_s:
+        if event.span_s[1] < event.start_s:
             raise row.error(column, "the event ends before it starts. Correct one of its times.")
-        events.append(Coded((time_s, time_s if end_s is None else end_s), *labels))
+        events.append(event)
     return events + [each for unstopped in started.values() for each in unstopped]
 
 
@@ -113,7 +162,8 @@ def _read_eaf(path: Path) -> list[Coded]:
         eaf = Eaf(str(path), suppress_version_warning=True)
         return [
             Coded(
-                (start_ms / 1000, end_ms / 1000),
+                start_ms / 1000,
+                end_ms / 1000,
                 tier,
                 value or "",
                 eaf.get_parameters_for_tier(tier).get("PARTICIPANT") or "",

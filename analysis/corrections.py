@@ -12,7 +12,8 @@ from ..intake.events import Account, Mixed, Named, Transfer, Volume
 from ..intake.ledger import Ledger, total
 from .meal import UNSIZED
 
-Seconds = Annotated[float, Meta(ge=0, le=1e6)]
+LONGEST_S = 1_000_000
+Seconds = Annotated[float, Meta(ge=0, le=LONGEST_S)]
 
 
 class Change(Struct, frozen=True, tag=str.lower, tag_field="edit", forbid_unknown_fields=True):
@@ -55,11 +56,12 @@ class Merge(Change, frozen=True):
 Edit = Delete | Add | Retime | Reassign | Rename | Merge
 
 
-class Corrections(Struct, frozen=True, forbid_unknown_fields=True):
+class Corrections(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     format_version: Literal[1]
     edits: Annotated[list[Edit], Meta(max_length=10_000)]  # all of them, in order
     log: str = ""  # SHA-256 of the event log that they correct
     based_on: list[Edit] = []  # the edits already in force in the report that saved these
+    saved_before: list[list[Edit]] = []  # by the same page, and perhaps applied since
 
 
 @dataclass
@@ -70,10 +72,13 @@ class Corrected:
     bites: dict[int, list[str]] = field(default_factory=dict)
     foods: dict[int, list[str]] = field(default_factory=dict)
     merged: dict[int, int] = field(default_factory=dict)  # a food that is gone, and its heir
+    sentences: list[str] = field(default_factory=list)  # each edit, in the report's terms
 
     def apply(self, edit: Edit) -> None:
-        ledger = self.ledger
+        ledger, sentence = self.ledger, self._describe(edit)
         match edit:
+            case Delete() if "added" in self.bites.get(edit.bite_id, []):
+                del ledger.transfers[edit.bite_id]  # the dish was never seen to lose it
             case Delete():
                 self._revise(edit.bite_id, "deleted", target=Account.UNEXPLAINED, bite=False)
             case Retime():
@@ -90,6 +95,36 @@ class Corrected:
                 self.foods.setdefault(food_id, []).append("renamed")
             case Merge():
                 self._merge(self._food(edit.food_id), self._food(edit.into_id))
+        self.sentences.append(sentence)
+
+    def _describe(self, edit: Edit) -> str:
+        match edit:
+            case Delete():
+                return f"Deleted {self._told(edit.bite_id)}"
+            case Add():
+                return f"Added a bite of {self._label(edit.food_id)} at {edit.time_s:.1f} s"
+            case Retime():
+                return f"Moved {self._told(edit.bite_id)} to {edit.time_s:.1f} s"
+            case Reassign():
+                return f"Gave {self._told(edit.bite_id)} to {self._label(edit.food_id)}"
+            case Rename():
+                return f"Named {self._label(edit.food_id)} “{edit.name}”"
+            case Merge():
+                return f"Merged {self._label(edit.food_id)} into {self._label(edit.into_id)}"
+
+    def _told(self, bite_id: int) -> str:
+        bite = self._bite(bite_id)
+        return f"the bite of {self._label(bite.food_id)} at {bite.time_s:.1f} s"
+
+    def _label(self, food_id: int) -> str:
+        food_id = self.merged.get(food_id, food_id)
+        return getattr(self.ledger.names.get(food_id), "name", "") or f"Food {food_id}"
+
+    def _bite(self, bite_id: int) -> Transfer:
+        bite = self.ledger.transfers.get(bite_id)
+        if bite is None or bite.target is not Account.EATEN:
+            raise InputError(f"there is no bite {bite_id}")
+        return bite
 
     def _food(self, food_id: int) -> int:
         food_id = self.merged.get(food_id, food_id)
@@ -99,19 +134,16 @@ class Corrected:
 
     def _time_s(self, edit: Add | Retime) -> float:
         """A slip of the finger would otherwise stretch the meal, and lower every rate."""
-        if (ended := self.ledger.ended) and edit.time_s > math.ceil(ended.time_s):
-            raise InputError(f"{edit.time_s:g} s is after the end, at {ended.time_s:.0f} s")
+        if edit.time_s > (end_s := latest_s(self.ledger)):
+            raise InputError(f"{edit.time_s:g} s is after the end, at {end_s:.0f} s")
         return edit.time_s
 
     def _revise(self, bite_id: int, what: str, **changes: object) -> None:
-        bite = self.ledger.transfers.get(bite_id)
-        if bite is None or bite.target is not Account.EATEN:
-            raise InputError(f"there is no bite {bite_id}")
-        self.ledger.enter(replace(bite, **changes))
+        self.ledger.enter(replace(self._bite(bite_id), **changes))
         self.bites.setdefault(bite_id, []).append(what)
 
     def _add(self, edit: Add) -> None:
-        if edit.bite_id in self.ledger.transfers:
+        if edit.bite_id in self.ledger.transfers or edit.bite_id in self.bites:
             raise InputError(f"the id {edit.bite_id} is taken")
         food, ml = self.ledger.foods[self._food(edit.food_id)], edit.volume_ml
         volume = Volume(ml, ml, ml) if ml else UNSIZED
@@ -143,20 +175,9 @@ class Corrected:
         self.foods.setdefault(heir_id, []).append(f"merged with {gone_id}")
 
 
-def describe(edit: Edit) -> str:
-    match edit:
-        case Delete():
-            return f"Deleted the bite with id {edit.bite_id}"
-        case Add():
-            return f"Added a bite of food {edit.food_id} at {edit.time_s:g} s"
-        case Retime():
-            return f"Moved the bite with id {edit.bite_id} to {edit.time_s:g} s"
-        case Reassign():
-            return f"Gave the bite with id {edit.bite_id} to food {edit.food_id}"
-        case Rename():
-            return f"Named food {edit.food_id} “{edit.name}”"
-        case Merge():
-            return f"Merged food {edit.food_id} into food {edit.into_id}"
+def latest_s(ledger: Ledger) -> float:
+    """The last time that a bite can be given."""
+    return math.ceil(ledger.ended.time_s) if ledger.ended else LONGEST_S
 
 
 def correct(ledger: Ledger, edits: list[Edit]) -> Corrected:

@@ -190,6 +190,7 @@ MEALS: Columns = {
     "review": ("", "What a person should look into, or why the meal failed"),
     **WHY_EMPTY,
     "recording": ("", "From the manifest"),
+    "measured_by": ("", "The version of mealscope, and a digest of its measuring code and weights"),
     "session_folder": ("", "The session's folder, from the study's"),
     "dish_ids": ("", "The participant's dishes, if not all"),
     "scale_g": ("g", "Eaten, by the weights in the manifest"),

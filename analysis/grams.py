@@ -1,39 +1,15 @@
 """From volumes to grams and nutrients: by a scale if there was one, else by density."""
 
+import math
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from msgspec import Struct
-
-from ..files.errors import InputError
-from ..files.spreadsheet import Row, key, read_table
-from ..foods.menu import ASSUMED_DENSITY_SD, Menu, MenuFood, name_key, read_density
+from ..foods.menu import ASSUMED_DENSITY_SD, Menu, MenuFood
 from .meal import NUTRIENTS, Amount, Food, Meal, Portion
+from .weights import SCALE_NOISE_G, Weight
 
 UNKNOWN_DENSITY_SD = 0.25  # of a food weighed with others: cooked foods run from 0.5 to 1.1 g/mL
-USUAL_G_PER_ML = (0.1, 1.6)  # outside this, the scale and the camera disagree
-SCALE_NOISE_G = 2.0
-WHOLE_MEAL = {"", "all", "total", "meal", "plate", "everything"}
-COLUMNS = {
-    "food": ["name", "food name", "item"],
-    "food_id": ["id"],
-    "dish_id": ["dish"],
-    "before_g": ["before", "weight before", "weight before g", "pre", "pre_g", "served_g"],
-    "after_g": ["after", "weight after", "weight after g", "post", "post_g", "left_g"],
-    "added_g": ["added"],
-    "eaten_g": ["eaten", "intake_g"],
-    "density_g_per_ml": ["density", "density g/ml", "density g/cm3", "g/ml"],
-}
-
-
-class Weight(Struct, frozen=True, omit_defaults=True):
-    """What a scale, or a density, says of some foods."""
-
-    food_ids: tuple[int, ...]
-    eaten_g: float | None = None
-    added_g: float | None = None
-    density_g_per_ml: float | None = None
-    from_manifest: bool = False  # a study put it there, and may take it away
+USUAL_G_PER_ML = (0.1, 1.3)  # outside this, the scale and the camera disagree
+DISAGREEMENT_SD = 2.5  # by chance, in one meal of 80
 
 
 @dataclass(frozen=True)
@@ -41,57 +17,6 @@ class Density:
     g_per_ml: float
     relative_sd: float
     source: str
-
-
-def read_weights(path: Path, meal: Meal) -> list[Weight]:
-    """A row is of a food, of a dish or, if it names neither, of the whole meal."""
-    rows = read_table(path, COLUMNS, [("before_g", "eaten_g", "density_g_per_ml")])
-    weights, lines = [], {}
-    for row in rows:
-        density = read_density(row)
-        weight = Weight(foods_of(row, meal), eaten_g(row), row.number("added_g", "g"), density)
-        for kind in ("eaten_g", "density_g_per_ml"):
-            for food_id in weight.food_ids if getattr(weight, kind) is not None else ():
-                if (first := lines.setdefault((kind, food_id), row.line)) != row.line:
-                    label = meal.foods[food_id].label
-                    raise row.error("food", f"row {first} covers {label!r} too. Keep one of them.")
-        weights += [weight] if weight.eaten_g is not None or density else []
-    if not lines:
-        raise InputError(f"{path} gives no weight or density of any food in this meal. Fill it in.")
-    return weights
-
-
-def eaten_g(row: Row) -> float | None:
-    before, after, added, eaten = (
-        row.number(column, "g", minimum=0)
-        for column in ("before_g", "after_g", "added_g", "eaten_g")
-    )
-    if eaten is not None or (before is None and after is None):
-        return eaten
-    if before is None or after is None:
-        raise row.error(
-            "after_g" if after is None else "before_g", "it is empty. Give both weights."
-        )
-    if (eaten := before + (added or 0.0) - after) < -SCALE_NOISE_G:
-        raise row.error("after_g", "it is above the weight before. Swap them, or give added_g.")
-    return max(eaten, 0.0)
-
-
-def foods_of(row: Row, meal: Meal) -> tuple[int, ...]:
-    """The foods that a row means, by id, name or dish."""
-    foods = list(meal.foods.values())
-    column = "food_id" if row.text("food_id") else "food"
-    if dish := row.text("dish_id"):
-        foods = [food for food in foods if key(dish) in (f"{food.dish_id}", f"dish{food.dish_id}")]
-        if not foods:
-            known = ", ".join(map(str, meal.dish_ids)) or "none"
-            raise row.error("dish_id", f"there is no dish {dish!r}. Use one of: {known}.")
-    text = name_key(row.text(column))
-    named = [f for f in foods if text in (str(f.id), f"food{f.id}", name_key(f.label))]
-    if not named and key(text) not in WHOLE_MEAL:
-        known = ", ".join(f"{food.id} {food.name}".strip() for food in foods) or "none"
-        raise row.error(column, f"there is no food {row.text(column)!r}. Use one of: {known}.")
-    return tuple(food.id for food in named or foods)
 
 
 def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> Meal:
@@ -107,6 +32,7 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
             densities |= dict.fromkeys(weight.food_ids, density)
 
     portions, notes, weighed = list(meal.portions), list(meal.notes), []
+    last_s = max((each.time_s for each in portions), default=0.0)
     for weight in _weighings(weights):
         foods, grams = [meal.foods[n] for n in weight.food_ids], weight.eaten_g or 0.0
         labels = ", ".join(food.label for food in foods)
@@ -117,15 +43,28 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
             notes.append(f"The weights of {labels} were not used: its bites have no volumes.")
             continue
         weighed.append(frozenset(weight.food_ids))
-        if scaled := _scale(meal, weight, densities):
+        seen_g, reach_g = _seen_g(meal, weight, densities)
+        disagree = (
+            f"The scale lost {grams:.0f} g of {labels}, and the camera saw {seen_g:.0f} g go."
+        )
+        # One food of several, by itself on the scale, had no glass beside it.
+        food_only = weight.food_only or len(foods) == 1 < len(meal.foods)
+        if grams > seen_g + reach_g and not food_only:
+            portions += _surplus(meal, weight, densities, entries, last_s)
+            notes.append(
+                f"{disagree} The rest may be a drink, so it is in no bite and adds no energy. "
+                "Give drink_g with the weights, or 0 if no drink was weighed."
+            )
+        elif scaled := _scale(meal, weight, densities):
             densities |= scaled
             if not all(USUAL_G_PER_ML[0] < d.g_per_ml < USUAL_G_PER_ML[1] for d in scaled.values()):
                 notes.append(f"The scale and the camera disagree on {labels}: see its density.")
+            elif abs(grams - seen_g) > reach_g:
+                notes.append(f"{disagree} The scale is believed: check it, and the density.")
         else:  # the scale is believed, although the camera saw nothing go
             densities |= dict.fromkeys(weight.food_ids, Density(0.0, 0.0, "scale"))
             if grams:
-                last_s = max((each.time_s for each in portions), default=0.0)
-                portions.append(_unseen(foods[0], grams, last_s))
+                portions.append(_unseen(foods[0], {"g": Amount(grams)}, last_s))
                 notes.append(f"The scale lost {grams:g} g of {labels}, and the camera saw none go.")
         added = [food.label for food in foods if food.balance and food.balance.added.ml > 0]
         if added and weight.added_g is None:
@@ -144,8 +83,50 @@ def _weighings(weights: list[Weight]) -> list[Weight]:
         food_ids = tuple(sorted({n for each in group for n in each.food_ids}))
         added_g = next((each.added_g for each in group if each.added_g is not None), None)
         joined = [each for each in joined if each not in group]
-        joined.append(Weight(food_ids, sum(each.eaten_g or 0.0 for each in group), added_g))
+        grams, food_only = sum(e.eaten_g or 0.0 for e in group), all(e.food_only for e in group)
+        joined.append(Weight(food_ids, grams, added_g, food_only=food_only))
     return joined
+
+
+def _volumes(meal: Meal, weight: Weight) -> dict[int, Amount]:
+    """Of the weighed foods that were seen to go."""
+    volumes = {n: meal.of_food(n).eaten("ml") for n in weight.food_ids}
+    return {n: volume for n, volume in volumes.items() if volume and volume.value > 0}
+
+
+def _seen_g(meal: Meal, weight: Weight, densities: dict[int, Density]) -> tuple[float, float]:
+    """What the camera says that the scale lost, and how far from that the scale may well be."""
+    volumes = _volumes(meal, weight)
+    if not volumes or not volumes.keys() <= densities.keys():
+        return 0.0, math.inf
+    grams = [ml.times(densities[n].g_per_ml, densities[n].relative_sd) for n, ml in volumes.items()]
+    sds_g = [
+        (each.high - each.value) / 1.96 if each.high else ASSUMED_DENSITY_SD * each.value
+        for each in grams
+    ]
+    return sum(each.value for each in grams), DISAGREEMENT_SD * math.hypot(*sds_g) + SCALE_NOISE_G
+
+
+def _surplus(
+    meal: Meal,
+    weight: Weight,
+    densities: dict[int, Density],
+    entries: dict[int, MenuFood | None],
+    time_s: float,
+) -> list[Portion]:
+    """What the scale lost beyond what was seen. It holds from no energy to that of the foods."""
+    seen_g = {n: ml.value * densities[n].g_per_ml for n, ml in _volumes(meal, weight).items()}
+    all_seen_g, portions = sum(seen_g.values()), []
+    surplus_g = (weight.eaten_g or 0.0) - all_seen_g
+    for food_id, grams in seen_g.items():
+        share = grams / all_seen_g
+        reach_g = surplus_g * math.sqrt(share)  # in quadrature, these add up to the whole surplus
+        held = {
+            u: Amount(0.0, 0.0, reach_g * per) for u, per in _per_gram(entries[food_id]).items()
+        }
+        amounts = {"g": Amount(share * surplus_g, 0.0, 0.0), **held}
+        portions.append(_unseen(meal.foods[food_id], amounts, time_s))
+    return portions
 
 
 def _scale(meal: Meal, weight: Weight, densities: dict[int, Density]) -> dict[int, Density]:
@@ -167,11 +148,9 @@ def _scale(meal: Meal, weight: Weight, densities: dict[int, Density]) -> dict[in
     return {n: replace(guess, g_per_ml=guess.g_per_ml * factor) for n, guess in guesses.items()}
 
 
-def _unseen(food: Food, grams: float, time_s: float) -> Portion:
+def _unseen(food: Food, amounts: dict[str, Amount], time_s: float) -> Portion:
     doubt = "weighed, but not seen to go"
-    return Portion(
-        -food.id, time_s, food.id, {"g": Amount(grams)}, False, food.dish_id, doubt=doubt
-    )
+    return Portion(-food.id, time_s, food.id, amounts, False, food.dish_id, doubt=doubt)
 
 
 def _food(food: Food, density: Density | None, entry: MenuFood | None) -> Food:

@@ -4,11 +4,14 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 
 from .agreement import TOLERANCES_S, Detection, Span, agreement, detections, likeliest_lag_s, match
-from .grams import Weight
 from .meal import Meal
 from .tables import Record, values
+from .weights import Weight
 
 PAIRING_S = 2.0  # how far outside a weighed bite's interval its volume may be dated
+# With no coder, a bite that only the camera has may be its error or the scale's. The camera's
+# errors are to be counted, but it is not this far out.
+LEAST_WEIGHED_SHARE = 0.75
 LEVELS = {"bite": "g", "food": "g", "meal": "g", "count": "bites"}  # what is compared, and in what
 
 
@@ -22,16 +25,28 @@ class Case:
     coded_s: list[Span] | None = None
     weighed_bites: list[tuple[Span, float | None]] = field(default_factory=list)
     weights: list[Weight] = field(default_factory=list)
+    scale_clock_assumed: bool = False  # to be the coder's
 
     @property
     def times_s(self) -> list[float]:
         return [bite.time_s for bite in self.meal.bites]
 
     @property
+    def weighed_s(self) -> list[Span]:
+        return [span for span, _ in self.weighed_bites]
+
+    @property
+    def is_partly_weighed(self) -> bool:
+        """A scale under a plate often misses bites."""
+        if self.coded_s is not None:
+            return 0 < len(self.weighed_bites) < len(self.coded_s)
+        return 0 < len(self.weighed_bites) < LEAST_WEIGHED_SHARE * len(self.times_s)
+
+    @property
     def reference_s(self) -> list[Span] | None:
-        """The coder's bites or, without a coder, the scale's."""
-        if self.coded_s is None and self.weighed_bites:
-            return [span for span, _ in self.weighed_bites]
+        """The coder's bites or, without a coder, the scale's if it has the whole meal."""
+        if self.coded_s is None and self.weighed_bites and not self.is_partly_weighed:
+            return self.weighed_s
         return self.coded_s
 
 
@@ -55,6 +70,7 @@ def validate(cases: list[Case]) -> Validation:
             pairs.append(_pair(case, "count", "", len(case.times_s), len(reference_s)))
             notes += _clock_notes(case, reference_s)
         pairs += _weighed_pairs(case)
+        notes += _scale_notes(case)
         if (case.weights or case.weighed_bites) and not case.meal.knows("g"):
             notes.append(
                 f"{case.name}: not every food has a density, so its volume cannot be set against "
@@ -86,7 +102,8 @@ def _pair(case: Case, level: str, item: str, measured: float, reference: float) 
 
 def _weighed_pairs(case: Case) -> list[Record]:
     meal, pairs = case.meal, []
-    for found, weighed in match(case.times_s, [span for span, _ in case.weighed_bites], PAIRING_S):
+    astray = case.scale_clock_assumed and _scale_lag_s(case) is not None
+    for found, weighed in [] if astray else match(case.times_s, case.weighed_s, PAIRING_S):
         bite, grams = meal.bites[found], case.weighed_bites[weighed][1]
         if grams is not None and "g" in bite.amounts and not bite.shared:
             pairs.append(
@@ -102,7 +119,7 @@ def _weighed_pairs(case: Case) -> list[Record]:
             pairs.append(_pair(case, "food", names, grams, weight.eaten_g or 0.0))
 
     # A total counts only if the scale missed nothing.
-    parts = [grams for _, grams in case.weighed_bites]
+    parts = [] if case.is_partly_weighed else [grams for _, grams in case.weighed_bites]
     if weights and {n for each in weights for n in each.food_ids} == meal.foods.keys():
         parts = [each.eaten_g for each in weights]
     if parts and None not in parts and (eaten := meal.eaten("g")):
@@ -110,17 +127,56 @@ def _weighed_pairs(case: Case) -> list[Record]:
     return pairs
 
 
+def _scale_notes(case: Case) -> list[str]:
+    notes, weighed = [], len(case.weighed_bites)
+    if (lag_s := _scale_lag_s(case)) is not None:
+        done = "so no bite's grams are compared" if case.scale_clock_assumed else "so check it"
+        notes.append(
+            f"The scale's bites fit better with its offset changed by {lag_s:+.1f} s, {done}. "
+            "Give its own with --scale-offset."
+        )
+    elif case.scale_clock_assumed:
+        notes.append(
+            "The scale's clock is taken to be the coder's. Give --scale-offset to be sure."
+        )
+    if case.is_partly_weighed:
+        bites = len(case.times_s if case.coded_s is None else case.coded_s)
+        notes.append(
+            f"The scale has {weighed} of {bites} bites, so it is compared bite by bite only. "
+            "For the whole meal, give --weights or --events."
+        )
+    elif case.coded_s is None and 0 < weighed < len(case.times_s):
+        notes.append(
+            f"The scale has {weighed} bites and the camera {len(case.times_s)}. The rest count as "
+            "the camera's errors: if the scale missed them, give --events too."
+        )
+    return [f"{case.name}: {note}" for note in notes]
+
+
+def _scale_lag_s(case: Case) -> float | None:
+    """A shift of the scale's clock that fits better, and gives most bites another's weight.
+
+    A steady eater's bites all find a partner although the clock is a whole bite out.
+    """
+    if (lag_s := likeliest_lag_s(case.times_s, case.weighed_s)) is None:
+        return None
+    shifted_s = [(start + lag_s, end + lag_s) for start, end in case.weighed_s]
+    now, then = (set(match(case.times_s, each, PAIRING_S)) for each in (case.weighed_s, shifted_s))
+    better = _matched(case, case.weighed_s, lag_s) > max(_matched(case, case.weighed_s, 0.0), 2)
+    return lag_s if better and len(now & then) < len(then) / 2 else None
+
+
+def _matched(case: Case, spans_s: list[Span], by_s: float) -> int:
+    starts_s = [(start + by_s, start + by_s) for start, _ in spans_s]
+    return len(match(case.times_s, starts_s, TOLERANCES_S[0]))
+
+
 def _clock_notes(case: Case, spans_s: list[Span]) -> list[str]:
     """Point to a wrong offset, but never apply a better one: that would flatter the agreement."""
     lag_s = likeliest_lag_s(case.times_s, spans_s)
     if lag_s is None or abs(lag_s) <= TOLERANCES_S[1]:
         return []
-
-    def matched(by_s: float) -> int:
-        starts_s = [(start + by_s, start + by_s) for start, _ in spans_s]
-        return len(match(case.times_s, starts_s, TOLERANCES_S[0]))
-
-    now, then = matched(0.0), matched(lag_s)
+    now, then = _matched(case, spans_s, 0.0), _matched(case, spans_s, lag_s)
     if then <= max(2 * now, len(spans_s) / 2, 2):
         return []
     return [

@@ -1,6 +1,8 @@
 """A session's folder: the event log, and how it came about."""
 
 import importlib.metadata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -10,9 +12,11 @@ from typing import Any, Literal
 import msgspec
 
 from ..files.errors import InputError
+from ..files.lock import exclusive
 from ..intake.events import Event
 from ..intake.ledger import Ledger
 from ..intake.log import read_log
+from .method import method_digest
 from .output import write_json
 
 VERSION = 1
@@ -39,6 +43,11 @@ class Info(msgspec.Struct, frozen=True):
     about: About
     settings: dict[str, Any]
     notes: list[str] = []  # damage that was carried past, and why a session ended early
+    method: str = ""  # a digest of the code and weights that measured it; 0.1.0 kept none
+
+    @property
+    def measured_by(self) -> str:
+        return f"{self.mealscope_version} {self.method}".strip()
 
     def save(self, folder: Path) -> None:
         write_json(folder / INFO, self)
@@ -76,6 +85,7 @@ def start_session(folder: Path, about: About, settings: object = None) -> Sessio
         started=wall_clock(),
         about=about,
         settings=msgspec.to_builtins(settings or {}, enc_hook=str),
+        method=method_digest(),
     )
     info.save(folder)
     return Session(folder, info, [])
@@ -85,10 +95,18 @@ def load_session(folder: Path | str) -> Session:
     """Read a session, whether or not it finished."""
     folder = Path(folder)
     events = read_log(folder / EVENTS)
-    return Session(folder, _read_info(folder / INFO), events)
+    return Session(folder, read_info(folder), events)
 
 
-def _read_info(path: Path) -> Info:
+@contextmanager
+def changing(folder: Path) -> Iterator[Session]:
+    """A session to which no other command adds meanwhile, so that neither's work is lost."""
+    with exclusive(folder):
+        yield load_session(folder)
+
+
+def read_info(folder: Path) -> Info:
+    path = folder / INFO
     try:
         info = msgspec.json.decode(path.read_text("utf-8-sig"), type=Info)
     except (FileNotFoundError, ValueError, RecursionError) as error:

@@ -1,46 +1,36 @@
 """Tables in and out: CSV and xlsx as people save them, and CSV that any program reads."""
 
-import codecs
 import csv
-import datetime
 import io
-import itertools
-import json
-import logging
 import math
 import re
 import unicodedata
-import warnings
-import zipfile
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from .atomic import replace_file
 from .errors import InputError
+from .grids import MAX_COLUMNS, Cell, Delimited, Grid, read_grids, too_large
+from .headings import UNITS, Columns, Meaning, Unit, Vocabulary, key, words
 
-MAX_BYTES = 50_000_000  # unpacked; a year of bites is a tenth of this
-MAX_COLUMNS = 500  # a formatted but empty sheet can claim 16,384
+MOST_ROWS, MOST_CELLS = 200_000, 3_000_000  # every chew of a hundred meals takes half of this
 HEADER_WITHIN_ROWS = 100  # BORIS puts some 20 rows about the observation above its header
-DELIMITERS = ";\t|,"  # the comma last: in a table of one column it is a decimal mark
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that starts with these
 DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*(?P<tail>[.,]\d+)?")
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
-BAD_WORKBOOK = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError),  # from the archive
-    *(LookupError, SyntaxError, TypeError, ValueError),  # from the XML in it
-)
+TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt)( n \d+)?")
+STATISTIC = re.compile(r"mean|average|median|sd")
 
-Cell = str | float
-Grid = list[list[Cell]]
-Columns = Mapping[str, Sequence[str]]
+Line = tuple[int, list[Cell]]  # a row's number, and its cells
+HeaderFor = Callable[[list[Cell]], list[Cell] | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One row. A column that the table lacks reads as empty."""
 
@@ -48,9 +38,11 @@ class Row:
     line: int  # as a spreadsheet numbers it
     cells: dict[str, Cell]
     headings: dict[str, str]  # each column as the user spelled it
+    units: dict[str, Unit]  # of the columns that state one
     marks: frozenset[str]  # the decimal marks of the table's numbers that read only one way
     whole: frozenset[str]  # the columns that hold a whole number
     delimiter: str
+    is_total: bool = False
 
     @property
     def decimal_mark(self) -> str:
@@ -74,12 +66,16 @@ class Row:
 
     def number(self, column: str, unit: str = "", minimum: float = -math.inf) -> float | None:
         """The cell's number, which may be followed by `unit`, or None if it is empty."""
-        cell = self.cells.get(column, "")
+        cell, stated = self.cells.get(column, ""), self.units.get(column)
+        unit, factor = (
+            (stated.symbol, stated.factor) if stated and stated.factor != 1 else (unit, 1)
+        )
         if isinstance(cell, str):
             text = unicodedata.normalize("NFKC", cell).lower().replace("−", "-").lstrip("'")
             if text in MISSING:
                 return None
             cell = self._parse(column, text.removesuffix(unit).strip())
+        cell *= factor
         if not math.isfinite(cell):
             raise self.error(column, f"{self.text(column)!r} is too large. Correct it.")
         if cell < minimum:
@@ -93,7 +89,8 @@ class Row:
             hours, minutes, seconds = clock.groups("0")
             return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
         # Three digits after every mark, and no whole number: milliseconds, rather than thousands.
-        if not self.marks and column not in self.whole and GROUPED.fullmatch(text):
+        in_seconds = column not in self.units or self.units[column].factor == 1
+        if in_seconds and not self.marks and column not in self.whole and GROUPED.fullmatch(text):
             with suppress(ValueError):
                 return float(text.replace(",", "."))
         return self.number(column, "s")
@@ -117,37 +114,57 @@ class Row:
 
 
 def read_table(
-    path: Path, columns: Columns, required: Iterable[str | tuple[str, ...]], others: bool = False
+    path: Path,
+    columns: Columns,
+    required: Iterable[str | tuple[str, ...]],
+    others: bool = False,
+    totals: bool = False,
+    header_for: HeaderFor | None = None,
 ) -> list[Row]:
     """The rows under the header, which is the first row that names every required column.
 
     `columns` gives each column's name and its other spellings; case, spaces and punctuation never
-    matter. Of a tuple in `required`, one is enough. `others` keeps the columns not asked for.
+    matter. Of a tuple in `required`, one is enough. `others` keeps the columns not asked for, and
+    `totals` the Total rows. `header_for` gives the header of a tabbed export that has none, from
+    its first row.
     """
-    names = {key(each): name for name, more in columns.items() for each in (name, *more)}
+    vocabulary = Vocabulary(columns)
     needs = [(each,) if isinstance(each, str) else each for each in required]
-    found = []
-    text, grids = _grids(path)
-    for delimiter, grid in grids:
-        for index, cells in enumerate(grid[:HEADER_WITHIN_ROWS]):
-            known = {names.get(key(cell)) for cell in cells} - {None}
-            if all(known.intersection(need) for need in needs):
-                found.append((len(known), delimiter, index, grid))
-                break
+    grids = read_grids(path)
+    found = _find_header(path, grids, vocabulary, needs) or _supply_header(grids, header_for)
     if not found:
         wanted = " and ".join(" or ".join(need) for need in needs)
         raise InputError(f"{path} has no header with {wanted}. Name the columns in the first row.")
-    if sum(not delimiter for _, delimiter, _, _ in found) > 1:
-        raise InputError(f"{path} has several sheets with these columns. Save one by itself.")
-    _, delimiter, index, grid = max(found, key=lambda each: each[0])
-    if '"' in text:
-        _check_quotes(path, text, delimiter)
-    return _rows(path, grid, index, names, delimiter, others)
+    grid, above, header = found
+    delimiter = ""
+    if isinstance(grid, Delimited):
+        delimiter = grid.delimiter
+        grid.check_quotes()
+    lines = _lines(path, grid, above, header, delimiter)
+    first = list(islice(lines, 1))
+    headings = list(map(str, header[:MAX_COLUMNS]))
+    meanings = list(map(vocabulary.meaning, headings))
+    if first and _is_units(first[0][1], meanings, vocabulary):
+        meanings = _with_units(path, first.pop(), headings, meanings, vocabulary)
+    places = _places(f"{path}, row {above}", headings, meanings, others)
 
-
-def key(text: Cell) -> str:
-    """What is left of a heading or a name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
+    body, most = [], min(MOST_ROWS, MOST_CELLS // len(places))
+    for line, cells in chain(first, lines):
+        own = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
+        label = _summary_label(cells)
+        is_total = bool(TOTAL.fullmatch(label))
+        if any(cell != "" for cell in own.values()) and (not label or (totals and is_total)):
+            body.append((line, own, is_total))
+        if len(body) > most:
+            raise too_large(path, f"{most:,} rows")
+    spelled = {name: headings[at] for name, at in places.items()}
+    units = {n: m.unit for n, at in places.items() if (m := meanings[at]) and m.unit}
+    marks = _decimal_marks(cell for _, own, _ in body for cell in own.values())
+    whole = frozenset(n for _, own, _ in body for n, cell in own.items() if str(cell).isdecimal())
+    return [
+        Row(path, line, own, spelled, units, marks, whole, delimiter, is_total)
+        for line, own, is_total in body
+    ]
 
 
 def write_table(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -168,34 +185,117 @@ def _written(value: object) -> object:
     return int(value) if isinstance(value, bool) else value
 
 
-def _rows(
-    path: Path, grid: Grid, index: int, names: dict[str, str], delimiter: str, others: bool
-) -> list[Row]:
-    header, places, headings = grid[index], {}, {}
-    # Beside a column's own name, another spelling of it is something else: a "session" number.
-    exact = {names[each] for each in map(key, header) if each in names and key(names[each]) == each}
-    names = {each: name for each, name in names.items() if name not in exact or key(name) == each}
-    for place, heading in enumerate(map(str, header)):
-        if name := names.get(key(heading), heading if others else ""):
-            if name in places:
-                raise InputError(
-                    f"{path}, row {index + 1}: columns {headings[name]!r} and {heading!r} "
-                    "mean the same. Remove or rename one."
-                )
-            places[name], headings[name] = place, heading
-    body = []
-    for line, cells in enumerate(grid[index + 1 :], index + 2):
+def _find_header(
+    path: Path, grids: list[Grid], vocabulary: Vocabulary, needs: list[tuple[str, ...]]
+) -> tuple[Grid, int, list[Cell]] | None:
+    """The grid that makes most sense, the number of its rows above the body, and its header."""
+    found = []
+    for grid in grids:
+        for line, cells in enumerate(islice(grid, HEADER_WITHIN_ROWS), 1):
+            known = {m.column for m in map(vocabulary.meaning, cells[:MAX_COLUMNS]) if m}
+            if all(known.intersection(need) for need in needs):
+                found.append((len(known), (grid, line, cells)))
+                break
+    if sum(isinstance(grid, list) for _, (grid, _, _) in found) > 1:
+        raise InputError(f"{path} has several sheets with these columns. Save one by itself.")
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def _supply_header(
+    grids: list[Grid], header_for: HeaderFor | None
+) -> tuple[Grid, int, list[Cell]] | None:
+    for grid in grids:
+        if header_for and isinstance(grid, Delimited) and grid.delimiter == "\t":
+            for above, cells in enumerate(islice(grid, HEADER_WITHIN_ROWS)):
+                if header := header_for(cells):
+                    return grid, above, header
+    return None
+
+
+def _lines(
+    path: Path, grid: Grid, above: int, header: list[Cell], delimiter: str
+) -> Iterator[Line]:
+    for line, cells in enumerate(islice(grid, above, None), above + 1):
         if delimiter and any(cell != "" for cell in cells[len(header) :]):
             raise InputError(
                 f"{path}, row {line}, column {len(header) + 1}: more cells than the header has. "
                 f"Put quotes round a value that holds {delimiter!r}."
             )
-        own = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
-        if cells != header and any(cell != "" for cell in own.values()):
-            body.append((line, own))
-    marks = _decimal_marks(cell for _, cells in body for cell in cells.values())
-    whole = frozenset(n for _, cells in body for n, cell in cells.items() if str(cell).isdecimal())
-    return [Row(path, line, cells, headings, marks, whole, delimiter) for line, cells in body]
+        if cells != header and any(cell != "" for cell in cells):
+            yield line, cells
+
+
+def _is_units(cells: list[Cell], meanings: list[Meaning | None], vocabulary: Vocabulary) -> bool:
+    stated = [
+        key(cell)
+        for cell, meaning in zip(cells, meanings, strict=False)
+        if meaning and vocabulary.is_quantity(meaning.column) and str(cell).lower() not in MISSING
+    ]
+    return bool(stated) and all(each in UNITS and each != "100g" for each in stated)
+
+
+def _with_units(
+    path: Path,
+    units: Line,
+    headings: list[str],
+    meanings: list[Meaning | None],
+    vocabulary: Vocabulary,
+) -> list[Meaning | None]:
+    """A row of units under the header says what it would say in the headings."""
+    (line, cells), meanings = units, list(meanings)
+    for at, (cell, heading) in enumerate(zip(cells, headings, strict=False)):
+        unit, old = UNITS.get(key(cell)), meanings[at]
+        if not unit or (old and not vocabulary.is_quantity(old.column)):
+            continue
+        if old and old.unit:
+            new = old if vocabulary.takes(old.column, unit) else None
+            new = new if unit.factor == old.unit.factor else None
+        else:
+            new = vocabulary.meaning(f"{heading} {cell}")
+        if old and not new:
+            raise InputError(
+                f"{path}, row {line}, column {heading!r}: it cannot be in {cell}. "
+                "Correct the heading or the unit."
+            )
+        meanings[at] = Meaning(new.column, (old or new).rank, unit) if new else None
+    return meanings
+
+
+def _places(
+    where: str, headings: list[str], meanings: list[Meaning | None], others: bool
+) -> dict[str, int]:
+    """Where each column is. One that is not understood goes by its heading."""
+    best = {m.column: m.rank for m in sorted(filter(None, meanings), key=lambda m: -m.rank)}
+    places: dict[str, int] = {}
+    for at, (heading, meaning) in enumerate(zip(headings, meanings, strict=True)):
+        if meaning and meaning.rank == best[meaning.column]:
+            name = meaning.column
+        elif others and heading:
+            name = f"{heading} ({at + 1})" if heading in places else heading
+        else:
+            continue
+        if name in places:
+            raise InputError(
+                f"{where}: columns {headings[places[name]]!r} and {heading!r} mean the same. "
+                "Remove or rename one."
+            )
+        places[name] = at
+    return places
+
+
+def _summary_label(cells: list[Cell]) -> str:
+    """Such as "total", if the row sums up the others: that word, and nothing but figures."""
+    filled = (each for each in cells if isinstance(each, str) and each.lower() not in MISSING)
+    texts = (each for each in filled if not _is_figure(each))
+    label = " ".join(words(next(texts, "")))
+    return (
+        label if (TOTAL.fullmatch(label) or STATISTIC.fullmatch(label)) and not any(texts) else ""
+    )
+
+
+def _is_figure(text: str) -> bool:
+    rest = text.lstrip("0123456789.,:+-−'’ \u00a0\u202f")
+    return text.startswith("=") or (rest != text and key(rest) in ("", *UNITS))
 
 
 def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
@@ -206,98 +306,3 @@ def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
             if grouped["tail"] if grouped else DECIMAL.fullmatch(cell):
                 marks.add(mark[0])
     return frozenset(marks)
-
-
-def _check_quotes(path: Path, text: str, delimiter: str) -> None:
-    """A quote that is never closed swallows the rows after it. A stray one in a row is harmless."""
-    lines = io.StringIO(text + "\n\n", newline="")  # so that the last row too has some after it
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    for number in itertools.count(1):
-        first_line = rows.line_num + 1
-        try:
-            next(rows)
-        except StopIteration:
-            return
-        except csv.Error:
-            if rows.line_num > first_line:
-                problem = "a quote is not closed. Close it, or remove it."
-                raise InputError(f"{path}, row {number}: {problem}") from None
-
-
-def _grids(path: Path) -> tuple[str, list[tuple[str, Grid]]]:
-    """The file's text, if any, and each way to read it: by every delimiter, or sheet by sheet."""
-    from bs4.dammit import UnicodeDammit
-
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise _too_large(path)
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
-        raise InputError(f"{path} is empty. Save the table again.")
-    if data.startswith(b"PK\x03\x04"):
-        return "", [("", grid) for grid in _sheets(path, data)]
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say what is wrong ourselves
-    encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{path} is not a table that can be read. Save it as CSV UTF-8 or xlsx.")
-    grids = []
-    for delimiter in [each for each in DELIMITERS if each in text or each == ";"]:
-        lines = io.StringIO(text, newline="")
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        try:
-            grids.append((delimiter, [[_cell(cell) for cell in row] for row in rows]))
-        except csv.Error as error:
-            raise InputError(f"{path}, row {rows.line_num}: {error}. Close its quotes.") from error
-    return text, grids
-
-
-def _sheets(path: Path, data: bytes) -> list[Grid]:
-    from openpyxl import load_workbook
-
-    def sheets(values: bool) -> list[list[tuple]]:
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=values)
-        shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        for sheet in shown:
-            sheet.reset_dimensions()  # pyright: ignore[reportAttributeAccessIssue]
-        return [[row[:MAX_COLUMNS] for row in sheet.values] for sheet in shown]
-
-    try:
-        if sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).filelist) > MAX_BYTES:
-            raise _too_large(path)
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            values, formulas = sheets(True), sheets(False)
-    except BAD_WORKBOOK as error:
-        raise InputError(
-            f"{path} is not an xlsx workbook, or is damaged. Save it as xlsx or CSV."
-        ) from error
-    # A formula that was never worked out stays as its text, rather than pass for an empty cell.
-    return [
-        [
-            [
-                _cell(formula if value is None else value)
-                for value, formula in zip(*row, strict=True)
-            ]
-            for row in zip(*sheet, strict=True)
-        ]
-        for sheet in zip(values, formulas, strict=True)
-    ]
-
-
-def _cell(value: object) -> Cell:
-    match value:
-        case None:
-            return ""
-        case datetime.time():
-            return value.isoformat()
-        case datetime.timedelta():
-            return value.total_seconds()
-        case int() | float() if not isinstance(value, bool):
-            return float(value)
-    return unicodedata.normalize("NFC", str(value)).strip().strip("\u200b\ufeff")
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path} holds over {MAX_BYTES // 10**6} MB. Split it into smaller tables.")

@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from ..files.errors import InputError
-from ..files.spreadsheet import Row, key, read_table, write_table
+from ..files.headings import key
+from ..files.spreadsheet import Row, read_table, write_table
+from ..files.unread import name_unread, refuse_suspects
 
 MOST_FOODS = 2000  # each new name costs the text model 0.2 s
 PACKING, PACKING_SD = 0.62, 0.07  # the share of a cup that loosely poured pieces fill
@@ -16,6 +18,7 @@ DENSITIES_G_PER_ML = (0.01, 2.5)  # from below popcorn to above salt
 MOST_KCAL_PER_100G = 902  # pure fat
 MOST_NUTRIENTS_G = 105  # in 100 g, as labels are rounded
 KJ_PER_KCAL = 4.184
+KCAL_PER_G = {"protein_g_per_100g": 4, "fat_g_per_100g": 9, "carbohydrate_g_per_100g": 4}
 
 DENSITY_OF = {
     "piece": "one piece, with no air",
@@ -31,7 +34,8 @@ def _spellings(stems: str, units: str) -> list[str]:
 
 
 _PER_ML = "g/ml g_per_ml g/cm3 g_per_cm3 g/cc kg/l"
-_PER_100G = "/100g per_100g _100 g g/100g g_per_100g"
+_PER_100G = "/100g per_100g _100"
+_G_PER_100G = f"{_PER_100G} g g/100g g_per_100g"
 COLUMNS = {
     "name": ["food", "food name", "item", "menu item", "dish"],
     "looks_like": [],
@@ -39,10 +43,11 @@ COLUMNS = {
     "density_sd_g_per_ml": _spellings("density_sd sd_density density_uncertainty", _PER_ML),
     "density_of": ["density kind", "density basis", "density type"],
     "kcal_per_100g": _spellings("kcal calories energy energy_kcal calories_kcal", _PER_100G),
+    "kcal_per_gram": ["kcal/g", "kcal_per_g", "energy kcal/g", "energy density kcal/g"],
     "kj_per_100g": _spellings("kj energy_kj", _PER_100G),
-    "protein_g_per_100g": _spellings("protein proteins", _PER_100G),
-    "fat_g_per_100g": _spellings("fat fats total_fat lipid lipids", _PER_100G),
-    "carbohydrate_g_per_100g": _spellings("carbohydrate carbohydrates carbs carb", _PER_100G),
+    "protein_g_per_100g": _spellings("protein proteins", _G_PER_100G),
+    "fat_g_per_100g": _spellings("fat fats total_fat lipid lipids", _G_PER_100G),
+    "carbohydrate_g_per_100g": _spellings("carbohydrate carbohydrates carbs carb", _G_PER_100G),
     "source": [],
 }
 # A heading that matches one of these was probably meant as that column, in some other unit.
@@ -52,6 +57,12 @@ _MEANT = {
     "protein_g_per_100g": "^protein",
     "fat_g_per_100g": "^fat",
     "carbohydrate_g_per_100g": "^carb",
+}
+# Beside such a column, figures that do not say "per 100 g" may well be those of a portion.
+_PORTION = {
+    r"\b(portions?|servings?|amount|quantity|weight|mass|size|per|basis|units?)\b|^(g|grams?)$": (
+        "Give the figures for 100 g under headings such as kcal_per_100g"
+    )
 }
 
 
@@ -142,14 +153,16 @@ def stem(word: str) -> str:
     return re.sub(r"y$", "ie", re.sub(r"(?<=o)es$|(?<=[cs]h)es?$|(?<!s)s$", "", word))
 
 
-def read_menu(path: Path | str) -> Menu:
+def read_menu(path: Path | str, stored: bool = False) -> Menu:
+    """A session's `stored` menu was accepted once, so its headings are not doubted again."""
     path = Path(path)
     rows = read_table(path, COLUMNS, required=["name"], others=True)
     rows = [row for row in rows if any(key(row.text(column)) for column in COLUMNS)]
     rows = [row for row in rows if key(row.text("name")) not in ("total", "totals", "sum")]
     if not 0 < len(rows) <= MOST_FOODS:
         raise InputError(f"{path} lists {len(rows)} foods. List from 1 to {MOST_FOODS}.")
-    _check_headings(rows[0])
+    if not stored:
+        _check_headings(rows)
     lines: dict[str, int] = {}
     for row in rows:
         if not (name := row.text("name")):
@@ -181,9 +194,11 @@ def filled(food: MenuFood, draft: MenuFood) -> MenuFood:
     return replace(food, source=source, **{name: getattr(draft, name) for name in taken})
 
 
-def _check_headings(row: Row) -> None:
+def _check_headings(rows: list[Row]) -> None:
     """Refuse "kcal per serving" rather than drop it in silence."""
-    given = {*row.cells, *(["kcal_per_100g"] if "kj_per_100g" in row.cells else [])}
+    row = rows[0]
+    energies = {"kcal_per_100g", "kcal_per_gram", "kj_per_100g"}
+    given = {*row.cells, *(energies if energies & row.cells.keys() else [])}
     for heading in [each for each in row.cells if each not in COLUMNS]:
         for column, pattern in _MEANT.items():
             if column not in given and re.search(pattern, key(heading)):
@@ -191,6 +206,33 @@ def _check_headings(row: Row) -> None:
                     f"{row.path}: the unit of column {heading!r} is not understood. "
                     f"Give it as {column}."
                 )
+
+    _check_energy(rows)
+    figures = [column for column in row.headings if column in COLUMNS and "100g" in column]
+    if not all(_says(row, column, "100") for column in figures):
+        refuse_suspects(rows, COLUMNS, _PORTION)
+    name_unread(rows, COLUMNS)
+
+
+def _check_energy(rows: list[Row]) -> None:
+    """Energy with no unit is in kcal only if some food's nutrients hold too much for kJ."""
+    column = "kcal_per_100g"
+    if column not in rows[0].cells or _says(rows[0], column, "cal"):
+        return
+    bare = [r for r in rows if "cal" not in key(r.text(column)) and r.number(column, "kcal")]
+    for row in bare:
+        held = sum(kcal * (row.number(name, "g") or 0) for name, kcal in KCAL_PER_G.items())
+        if 2 * held > (row.number(column) or 0):
+            return
+    if bare:
+        problem = f"{bare[0].text(column)} may be kJ. Head it kj_per_100g or kcal_per_100g."
+        raise bare[0].error(column, problem)
+
+
+def _says(row: Row, column: str, word: str) -> bool:
+    """Whether the column's heading or its unit has this in it."""
+    unit = row.units.get(column)
+    return word in key(row.headings[column]) or bool(unit and word in unit.base)
 
 
 def _food(row: Row) -> MenuFood:
@@ -202,8 +244,7 @@ def _food(row: Row) -> MenuFood:
     if (density_of := kinds.get(stem(key(row.text("density_of"))))) is None:
         choices = "; ".join(f"{kind} for {meaning}" for kind, meaning in DENSITY_OF.items())
         raise row.error("density_of", f"{row.text('density_of')!r} is unclear. Write {choices}.")
-    columns = ("protein_g_per_100g", "fat_g_per_100g", "carbohydrate_g_per_100g")
-    protein, fat, carbohydrate = (row.number(column, "g", minimum=0) for column in columns)
+    protein, fat, carbohydrate = (row.number(column, "g", minimum=0) for column in KCAL_PER_G)
     if (grams := (protein or 0) + (fat or 0) + (carbohydrate or 0)) > MOST_NUTRIENTS_G:
         raise row.error("name", f"its nutrients weigh {grams:g} g. Give them per 100 g.")
     return MenuFood(
@@ -211,7 +252,7 @@ def _food(row: Row) -> MenuFood:
         density_g_per_ml=density,
         density_sd_g_per_ml=density_sd,
         density_of=density_of,
-        kcal_per_100g=_kcal(row, 4 * (protein or 0) + 9 * (fat or 0) + 4 * (carbohydrate or 0)),
+        kcal_per_100g=_kcal(row),
         protein_g_per_100g=protein,
         fat_g_per_100g=fat,
         carbohydrate_g_per_100g=carbohydrate,
@@ -220,11 +261,10 @@ def _food(row: Row) -> MenuFood:
     )
 
 
-def _kcal(row: Row, kcal_of_nutrients: float) -> float | None:
+def _kcal(row: Row) -> float | None:
     column, kcal = "kcal_per_100g", row.number("kcal_per_100g", "kcal", minimum=0)
-    unitless = "cal" not in key(row.headings.get(column, "") + row.text(column))
-    if kcal and unitless and 0 < 3 * kcal_of_nutrients < kcal:
-        raise row.error(column, f"{kcal:g} may be kJ. Head it kj_per_100g or kcal_per_100g.")
+    if kcal is None and (per_gram := row.number("kcal_per_gram", minimum=0)) is not None:
+        column, kcal = "kcal_per_gram", round(100 * per_gram, 1)
     if kcal is None and (kj := row.number("kj_per_100g", "kj", minimum=0)) is not None:
         column, kcal = "kj_per_100g", round(kj / KJ_PER_KCAL, 1)
     if kcal is not None and kcal > MOST_KCAL_PER_100G:

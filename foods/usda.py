@@ -39,6 +39,7 @@ NOT_AS_SERVED = _stems(
     "dried dehydrated powder unprepared uncooked unheated purchased mix concentrate "
     "flour babyfood imitation meatless substitute leave sprouted juice oil native"
 )
+ADDITIONS = _stems("sweetened sweetener sugar syrup flavor blend")
 KINDS = _stems(
     "beef pork lamb veal fish crustaceans mollusks nuts seeds cereals squash melons cheese"
 )
@@ -143,13 +144,20 @@ def _oddness(entry: Entry, name: str) -> float:
     faults = [
         not wanted <= _words(food),
         bool(head & wanted and head - wanted - PLAIN),  # "apple strudel" is no apple
-        not head & wanted and not head <= KINDS and not wanted & _words(food.partition("(")[2]),
+        not head & wanted and not head <= KINDS and not wanted & _words(_alias(food)),
         bool(said & NOT_AS_SERVED or "condensed" in extra) and "prepared" not in words,
+        bool(_words(re.sub(r"\bWO/[^,]*", "", entry.description)) & ADDITIONS - wanted),
+        "powder" in extra and "prepared" not in words,
         uncooked and not eaten_raw,
     ]
     oddness = ANOTHER_FOOD * sum(faults) + 0.7 * len(said - PLAIN) + 0.1 * len(extra)
     oddness += 0.5 * len(said & KEPT) + 2 * bool(eaten_raw and extra & COOKED)
     return oddness + (entry.as_food(name).density_g_per_ml is None)
+
+
+def _alias(description: str) -> str:
+    """Its other name, in brackets. "(FOR BEER)" is none."""
+    return re.sub(r"^FOR .*", "", description.partition("(")[2])
 
 
 def _usual_id(name: str) -> str | None:

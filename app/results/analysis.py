@@ -9,12 +9,13 @@ from typing import Literal, TypeVar
 import msgspec
 
 from ...analysis.corrections import Corrections, correct
-from ...analysis.grams import Weight, with_grams
+from ...analysis.grams import with_grams
 from ...analysis.meal import Meal
 from ...analysis.measures import Timing
 from ...analysis.quality import assess
 from ...analysis.summary import Summary, summarise
 from ...analysis.tables import Record
+from ...analysis.weights import Weight
 from ...files.errors import InputError
 from ...foods.menu import Menu, read_menu, write_menu
 from ...intake.ledger import Ledger
@@ -49,7 +50,7 @@ class Additions:
         return cls(
             read_json(choices, Choices) if choices.exists() else Choices(),
             read_json(corrections, Corrections) if corrections.exists() else Corrections(1, []),
-            read_menu(menu) if menu.exists() else None,
+            read_menu(menu, stored=True) if menu.exists() else None,
         )
 
     def save(self, folder: Path, old: "Additions") -> None:
@@ -69,6 +70,7 @@ class Analysis:
     ledger: Ledger  # as corrected
     meal: Meal
     facts: Record
+    sentences: list[str]  # one for each correction
 
     @cached_property
     def summary(self) -> Summary:
@@ -102,6 +104,7 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
     facts = {
         **msgspec.structs.asdict(session.info.about),
         "started": session.info.started,
+        "measured_by": session.info.measured_by,
         "time_means": "when the food left the dish, about a second before it reached the mouth",
         "corrected": bool(corrections.edits),
         "corrections": len(corrections.edits),
@@ -111,7 +114,7 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         "markers": [{"time_s": each.time_s, "text": each.text} for each in ledger.markers],
         "mixtures": [{"time_s": m.time_s, "food_ids": list(m.food_ids)} for m in ledger.mixtures],
     }
-    return Analysis(session, additions, ledger, meal, facts)
+    return Analysis(session, additions, ledger, meal, facts, corrected.sentences)
 
 
 def corrected_names(session: Session) -> dict[int, str]:

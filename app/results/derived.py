@@ -6,17 +6,19 @@ from pathlib import Path
 import msgspec
 
 from ...analysis.bite_table import read_bite_table
-from ...analysis.corrections import describe
-from ...analysis.grams import read_weights, with_grams
+from ...analysis.coding import Choice
+from ...analysis.corrections import Add, latest_s
+from ...analysis.grams import with_grams
 from ...analysis.measures import Timing
 from ...analysis.summary import TABLES, Summary, summarise
 from ...analysis.tables import Record
+from ...analysis.weights import read_weights
 from ...files.atomic import replace_file
 from ...files.spreadsheet import write_table
 from ...foods.menu import read_menu
 from ...intake.update import DishState
 from ..output import write_json
-from ..session import Session, load_session
+from ..session import Session, changing
 from .analysis import Analysis, analyse, log_digest
 
 SUMMARY, REPORT = "summary.json", "report.html"
@@ -33,7 +35,8 @@ def warm_up() -> None:
 
 def write_results(folder: Path | str, report: bool = True) -> Record:
     """Write the tables, the summary and the report, and return the summary."""
-    return write_analysis(analyse(load_session(folder)), report)
+    with changing(Path(folder)) as session:
+        return write_analysis(analyse(session), report)
 
 
 def write_analysis(analysis: Analysis, report: bool = True) -> Record:
@@ -57,9 +60,13 @@ def write_served_pictures(session: Session, served: dict[int, DishState]) -> Non
 
 
 def summarise_table(
-    table: Path, timing: Timing, weights: Path | None = None, menu: Path | None = None
+    table: Path,
+    timing: Timing,
+    weights: Path | None = None,
+    menu: Path | None = None,
+    choice: Choice | None = None,
 ) -> Summary:
-    meal = read_bite_table(table)
+    meal = read_bite_table(table, choice)
     meal = with_grams(
         meal, read_weights(weights, meal) if weights else [], read_menu(menu) if menu else None
     )
@@ -91,13 +98,15 @@ def _session_report(analysis: Analysis) -> bytes:
 
     session, edits = analysis.session, analysis.additions.corrections.edits
     about, name = session.info.about, session.folder.resolve().name
+    added = [edit.bite_id for edit in edits if isinstance(edit, Add)]  # even if deleted since
     applied = Applied(
         folder=shlex.quote(name),
         log=log_digest(session.folder),
         edits=msgspec.to_builtins(edits),
-        sentences=[describe(edit) for edit in edits],
+        sentences=analysis.sentences,
         ids={each.id for each in analysis.ledger.eaten},
-        next_id=max(analysis.ledger.transfers, default=0) + 1,
+        next_id=max([0, *analysis.ledger.transfers, *added]) + 1,
+        latest_s=latest_s(analysis.ledger),
     )
     title = " · ".join(filter(None, [about.participant, about.meal, about.condition]))
     return meal_report(analysis.summary, title or name, session, applied)

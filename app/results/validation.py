@@ -5,14 +5,15 @@ from pathlib import Path
 
 from msgspec.structs import replace as revise
 
-from ...analysis import grams
 from ...analysis.bite_table import read_bite_table
 from ...analysis.coding import Choice, read_coded_bites
-from ...analysis.grams import Weight, read_weights, with_grams
+from ...analysis.grams import with_grams
 from ...analysis.validation import Case, Validation
+from ...analysis.weights import ROW_COLUMNS, ROW_SUSPECTS, Weight, eaten_g, read_weights
 from ...files.atomic import replace_file
 from ...files.errors import InputError
 from ...files.spreadsheet import read_table, write_table
+from ...files.unread import name_unread, refuse_suspects
 from ...foods.menu import Menu
 from ...viz.pages.validation import validation_page
 from ..output import write_json
@@ -21,6 +22,7 @@ from ..study.manifest import dish_ids_in, path_in
 from .analysis import Additions, analyse, read_json
 
 VERSION, PAGE = 1, "validation.html"
+CHOSEN = ("subject", "observation", "log")
 COLUMNS = {
     "session_folder": ["session"],
     "meal_id": [],
@@ -28,12 +30,12 @@ COLUMNS = {
     "scale": [],
     "weights": [],
     "offset_s": ["offset"],
-    "subject": [],
-    "observation": [],
+    "scale_offset_s": ["scale offset"],
+    **{label: [] for label in CHOSEN},
     "dish_id": ["dish_ids"],
     "status": [],
     "scale_g": [],
-    **{name: [] for name in ("before_g", "after_g", "added_g")},
+    **ROW_COLUMNS,
 }
 
 
@@ -47,6 +49,7 @@ class Reference:
     weights: Path | None  # before and after
     offset_s: float  # added to the reference's times, it gives the session's
     choice: Choice
+    scale_offset_s: float | None = None  # the same for the scale, if it has a clock of its own
     name: str = ""
     scale_g: float | None = None
     dish_ids: tuple[int, ...] = ()
@@ -64,14 +67,21 @@ def read_references(source: Path, usual: Reference) -> list[Reference]:
 
         table = source / "meals.csv"
         folder = (source / read_json(source / INFO, StudyInfo).manifest).resolve().parent
+    rows = read_table(table, COLUMNS, ["session_folder"], others=True)
+    # In a study's table, eaten_g is a result, and scale_g is what the manifest gave.
+    of_a_study = bool(rows) and "scale_g" in rows[0].cells and "status" in rows[0].cells
+    if not of_a_study:
+        refuse_suspects(rows, COLUMNS, ROW_SUSPECTS)
+        name_unread(rows, COLUMNS)
     references = []
-    for row in read_table(table, COLUMNS, ["session_folder"]):
+    for row in [each for each in rows if any(map(each.text, COLUMNS))]:
         if not (session := path_in(row, "session_folder")):
             if row.text("status"):  # a study's meal that failed, or that was a bite table
                 continue
             raise row.error("session_folder", "it is empty. Give the session's folder.")
         offset_s, scale_g = row.seconds("offset_s"), row.number("scale_g", "g", minimum=0)
-        chosen = {label: row.text(label) for label in ("subject", "observation") if row.text(label)}
+        chosen = {label: row.text(label) for label in CHOSEN if row.text(label)}
+        scale_offset_s = row.seconds("scale_offset_s")
         reference = Reference(
             session,
             events=path_in(row, "events", folder),
@@ -79,8 +89,9 @@ def read_references(source: Path, usual: Reference) -> list[Reference]:
             weights=path_in(row, "weights"),
             offset_s=usual.offset_s if offset_s is None else offset_s,
             choice=replace(usual.choice, **chosen),
+            scale_offset_s=usual.scale_offset_s if scale_offset_s is None else scale_offset_s,
             name=row.text("meal_id") or row.text("session_folder"),
-            scale_g=grams.eaten_g(row) if scale_g is None else scale_g,
+            scale_g=scale_g if of_a_study or scale_g is not None else eaten_g(row),
             dish_ids=dish_ids_in(row),
         )
         references += [] if reference.is_empty else [reference]
@@ -110,11 +121,14 @@ def load_case(reference: Reference, menu: Menu | None, density_g_per_ml: float |
         coded_s = [
             (a + by_s, b + by_s) for a, b in read_coded_bites(reference.events, reference.choice)
         ]
+    if reference.scale_offset_s is not None:
+        by_s = reference.scale_offset_s
     for bite in read_bite_table(reference.scale).bites if reference.scale else ():
         span_s = bite.time_s + by_s, (bite.end_s or bite.time_s) + by_s
         weighed.append((span_s, bite.amounts["g"].value if "g" in bite.amounts else None))
     name = reference.name or folder.resolve().name
-    return Case(name, meal, bool(old.corrections.edits), coded_s, weighed, weights)
+    assumed = bool(reference.events and reference.scale) and reference.scale_offset_s is None
+    return Case(name, meal, bool(old.corrections.edits), coded_s, weighed, weights, assumed)
 
 
 def write_validation(out: Path, title: str, cases: list[Case], found: Validation) -> None:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...analysis import grams
 from ...analysis.dictionary import MEALS
+from ...analysis.weights import ROW_COLUMNS, ROW_SUSPECTS, eaten_g, is_food_only
 from ...files.errors import InputError
-from ...files.spreadsheet import Row, key, read_table
+from ...files.headings import key
+from ...files.spreadsheet import Row, read_table
+from ...files.unread import name_unread, refuse_suspects
+from .labels import read_labels
 
 MOST_MEALS = 20_000
 COLUMNS = {
@@ -16,9 +19,10 @@ COLUMNS = {
     "recording": ["session", "file", "path"],
     "dish_id": ["dish_ids"],
     "weights": [],
-    **{name: [] for name in ("before_g", "after_g", "added_g", "eaten_g")},
+    **ROW_COLUMNS,
 }
 LABELS = ("participant", "condition", "meal")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Entry:
     weights: Path | None
     scale_g: float | None
     added_g: float | None
+    food_only: bool  # the row says what was drunk from the scale
     others: dict[str, str | float]  # the user's own columns
 
 
@@ -43,13 +48,11 @@ def read_manifest(path: Path) -> list[Entry]:
     own = {key(name) for name in MEALS}
     if clash := next((n for n in rows[0].cells if n not in COLUMNS and key(n) in own), None):
         raise InputError(f"{path}: the study writes its own column {clash!r}. Rename yours.")
+    _check_unread(rows)
 
-    spellings: dict[tuple[str, str], str] = {}  # "Control" and "control" are one condition
     seats: dict[Path, list[tuple[int, set[int]]]] = {}
     entries: dict[str, Entry] = {}
-    for row in rows:
-        texts = {column: " ".join(row.text(column).split()) for column in LABELS}
-        labels = [spellings.setdefault((c, text.casefold()), text) for c, text in texts.items()]
+    for row, *labels in zip(rows, *(read_labels(rows, each) for each in LABELS), strict=True):
         entry = _entry(row, labels)
         for line, dish_ids in seats.setdefault(entry.path, []):
             if not dish_ids or not entry.dish_ids or dish_ids.intersection(entry.dish_ids):
@@ -77,13 +80,23 @@ def dish_ids_in(row: Row) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
+def _check_unread(rows: list[Row]) -> None:
+    refuse_suspects(rows, COLUMNS, ROW_SUSPECTS)
+    for heading in [each for each in rows[0].cells if "menu" in key(each)]:
+        for row in rows:
+            if row.text(heading).lower().endswith(TABLE_SUFFIXES):
+                problem = "a study has one menu. Put all foods in one, and give it with --menu."
+                raise row.error(heading, problem)
+    name_unread(rows, COLUMNS, "only copied to meals.csv")
+
+
 def _path_text(row: Row, column: str) -> str:
     return row.text(column).strip('"').replace("\\", "/")
 
 
 def _entry(row: Row, labels: list[str]) -> Entry:
     participant, condition, meal = labels
-    path, weights, scale_g = path_in(row, "recording"), path_in(row, "weights"), grams.eaten_g(row)
+    path, weights, scale_g = path_in(row, "recording"), path_in(row, "weights"), eaten_g(row)
     if not participant or not path:
         column = "recording" if participant else "participant"
         raise row.error(column, "it is empty. Fill it in, or remove the row.")
@@ -100,5 +113,6 @@ def _entry(row: Row, labels: list[str]) -> Entry:
         weights=weights,
         scale_g=scale_g,
         added_g=row.number("added_g", "g"),
+        food_only=is_food_only(row),
         others={name: row.plain(name) for name in row.cells if name not in COLUMNS},
     )

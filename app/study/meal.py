@@ -1,33 +1,30 @@
 """What a study's worker does with one recording: replay it if need be, and return its rows."""
 
-import hashlib
-import importlib.metadata
-import os
-import re
-import shutil
-import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace as revise
 
 from ...analysis.bite_table import read_bite_table
-from ...analysis.grams import Weight, read_weights, with_grams
+from ...analysis.grams import with_grams
 from ...analysis.meal import Meal
 from ...analysis.measures import Timing
 from ...analysis.summary import Summary, summarise
 from ...analysis.tables import Record
+from ...analysis.weights import Weight, read_weights
 from ...files.errors import InputError
 from ...foods.menu import Menu
-from ..results.analysis import CHOICES, CORRECTIONS, Additions, analyse, log_digest
+from ..results.analysis import Additions, Analysis, analyse
 from ..results.derived import table_facts, write_analysis
-from ..session import EVENTS, MENU, About, load_session
+from ..session import EVENTS, About, Session, changing, load_session
 from ..settings import Settings
-from .manifest import Entry
+from .manifest import TABLE_SUFFIXES, Entry
+from .replay import is_current, replay_if_changed, session_folder
 
-SESSIONS, SUPERSEDED, FINGERPRINT = "sessions", "superseded", "fingerprint.txt"
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+STALE = (
+    "It was measured by other code or options than the study now uses, and its recording is gone. "
+    "Put the recording back, and run the study again."
+)
 
 
 @dataclass(frozen=True)
@@ -69,36 +66,46 @@ def _process(entries: list[Entry], plan: Plan) -> list[Outcome]:
             _outcome(summarise(_part(meal, e), table_facts(path), plan.timing, {})) for e in entries
         ]
 
-    ours = not (path / EVENTS).exists()  # a session made elsewhere is only read
-    folder = plan.out / SESSIONS / _folder_name(entries[0].recording) if ours else path
-    participant, name, condition = (
-        _joined(entries, n) for n in ("participant", "meal", "condition")
-    )
-    about = About(str(path), participant, name, condition)
-    replayed = ours and _replay_if_changed(path, folder, about, plan)
-    session, old = load_session(folder), Additions.read(folder)
-    analysis = analyse(session, old)
-    own_weights = [each for each in old.choices.weights if not each.from_manifest]
-    choices = revise(
-        old.choices,
-        timing=plan.timing,
-        weights=_weights(entries, analysis.meal) or (own_weights if ours else old.choices.weights),
-        diners={n: e.participant for e in entries for n in e.dish_ids} or old.choices.diners,
-    )
-    new = replace(old, choices=choices, menu=plan.menu or old.menu)
-    if new != old or (ours and session.info.about != about):
-        if ours:
-            session = replace(session, info=revise(session.info, about=about))
-        analysis = analyse(session, new)
-        if ours:
-            session.info.save(folder)
-            new.save(folder, old)
-            write_analysis(analysis)
-    summaries = [
-        summarise(_part(analysis.meal, each), analysis.facts, plan.timing, choices.diners)
-        for each in entries
-    ]
+    if (path / EVENTS).exists():  # a session made elsewhere is only read
+        folder, replayed, stale = path, False, False
+        analysis = _analyse(load_session(path), Additions.read(path), entries, plan)
+    else:
+        folder = session_folder(plan.out, entries[0].recording)
+        who, name, condition = (_joined(entries, n) for n in ("participant", "meal", "condition"))
+        about = About(str(path), who, name, condition)
+        replayed = replay_if_changed(path, folder, about, plan.settings, plan.menu)
+        stale = not is_current(folder, plan.settings, plan.menu)
+        analysis = _update(folder, about, entries, plan)
+    facts = analysis.facts | {"notes": [*analysis.facts["notes"], *[STALE] * stale]}
+    diners = analysis.additions.choices.diners
+    summaries = [summarise(_part(analysis.meal, e), facts, plan.timing, diners) for e in entries]
     return [replace(_outcome(each), session=folder, replayed=replayed) for each in summaries]
+
+
+def _analyse(session: Session, own: Additions, entries: list[Entry], plan: Plan) -> Analysis:
+    """With what the study says of it over the session's own additions."""
+    choices = revise(
+        own.choices,
+        timing=plan.timing,
+        weights=_weights(entries, analyse(session, own).meal) or own.choices.weights,
+        diners={n: e.participant for e in entries for n in e.dish_ids} or own.choices.diners,
+    )
+    return analyse(session, replace(own, choices=choices, menu=plan.menu or own.menu))
+
+
+def _update(folder: Path, about: About, entries: list[Entry], plan: Plan) -> Analysis:
+    """The results are written on every run, since the last may have been killed among them."""
+    with changing(folder) as session:
+        old = Additions.read(folder)
+        weights = [each for each in old.choices.weights if not each.from_manifest]
+        own = replace(old, choices=revise(old.choices, weights=weights))
+        labelled = replace(session, info=revise(session.info, about=about))
+        analysis = _analyse(labelled, own, entries, plan)
+        if labelled.info != session.info:
+            labelled.info.save(folder)
+        analysis.additions.save(folder, old)
+        write_analysis(analysis)
+    return analysis
 
 
 def _outcome(summary: Summary) -> Outcome:
@@ -121,86 +128,6 @@ def _weights(entries: list[Entry], meal: Meal) -> list[Weight]:
         if entry.weights:
             weights += read_weights(entry.weights, part)
         elif entry.scale_g is not None:
-            weights.append(Weight(tuple(part.foods), entry.scale_g, entry.added_g))
+            weight = Weight(tuple(part.foods), entry.scale_g, entry.added_g)
+            weights.append(revise(weight, food_only=entry.food_only))
     return [revise(each, from_manifest=True) for each in weights]
-
-
-def _folder_name(recording: str) -> str:
-    """After the recording alone, so that mending a label in the manifest replays nothing."""
-    stem = re.sub(r"[^\w-]+", "-", Path(recording).stem).strip("-")[:40] or "meal"
-    return f"{stem}-{_digest(Path(recording).as_posix())[:8]}"
-
-
-def _replay_if_changed(recording: Path, folder: Path, about: About, plan: Plan) -> bool:
-    stamp = folder / FINGERPRINT
-    method = _method(plan)
-    fingerprint = f"{method} {_digest(_stats(recording))}"
-    # The session of a recording that has been archived stands, as long as the method does.
-    if stamp.exists() and stamp.read_text().startswith(
-        fingerprint if recording.exists() else method
-    ):
-        return False
-
-    from ...stream.recording import open_recording
-    from ..runner import Outputs, run
-
-    # A session takes its name only when it is whole, so a killed worker leaves just a draft.
-    for stale in folder.parent.glob(f".{folder.name}.*"):
-        shutil.rmtree(stale, ignore_errors=True)
-    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
-    try:
-        run(open_recording(recording), draft, plan.settings, about, Outputs(quiet=True))
-        (draft / FINGERPRINT).write_text(fingerprint)
-        if folder.exists():
-            _supersede(folder, draft, plan.out)
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    write_analysis(analyse(load_session(folder)))  # under its own name, with what was carried over
-    return True
-
-
-def _supersede(old: Path, new: Path, out: Path) -> None:
-    """A person's work is carried over if the events are the same, and otherwise set aside."""
-    work = [name for name in (CHOICES, CORRECTIONS) if (old / name).exists()]
-    if (old / EVENTS).exists() and log_digest(old) == log_digest(new):
-        for name in (*work, MENU):
-            if (old / name).exists() and not (new / name).exists():
-                shutil.copy(old / name, new / name)
-    elif CORRECTIONS in work or (work and _has_own_choices(old)):
-        kept = out / SUPERSEDED / f"{old.name}-{uuid.uuid4().hex[:6]}"
-        kept.parent.mkdir(exist_ok=True)
-        info = load_session(new).info
-        note = f"It was measured again, without what was added by hand. That is in {SUPERSEDED}/."
-        revise(info, notes=[*info.notes, note]).save(new)
-        old.rename(kept)
-        return
-    shutil.rmtree(old)
-
-
-def _has_own_choices(folder: Path) -> bool:
-    choices = Additions.read(folder).choices
-    return bool(choices.diners) or not all(each.from_manifest for each in choices.weights)
-
-
-def _method(plan: Plan) -> str:
-    """Changes with anything but the recording that could change the events."""
-    settings = plan.settings
-    inputs = [settings.weights, settings.profiles, settings.model]
-    parts = [
-        importlib.metadata.version("mealscope"),
-        revise(settings, weights=None, profiles=None, menu=None, model=None),
-        [(food.name, food.looks_like) for food in plan.menu.foods] if plan.menu else None,
-        [_stats(Path(each)) if each else None for each in inputs],
-    ]
-    return _digest(parts)
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
-
-
-def _stats(path: Path) -> list[tuple[int, int]]:
-    files = [Path(root, name) for root, _, names in os.walk(path) for name in names] or [path]
-    stats = (file.stat() for file in sorted(files) if file.is_file() and file.name[0] != ".")
-    return [(each.st_size, int(each.st_mtime)) for each in stats]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,14 +19,17 @@ from ...analysis.measures import Timing
 from ...analysis.tables import Record, why_empty
 from ...files.atomic import replace_file
 from ...files.errors import InputError
+from ...files.lock import exclusive
 from ...files.spreadsheet import write_table
 from ...foods.menu import read_menu
 from ...viz.pages.study import study_page
+from ..method import method_digest
 from ..output import claim_folder, write_json
 from ..results.analysis import read_json
 from ..settings import Settings
 from .manifest import Entry, read_manifest
-from .meal import SESSIONS, Outcome, Plan, process
+from .meal import STALE, Outcome, Plan, process
+from .replay import SESSIONS
 
 INFO, PAGE = "study.json", "study.html"
 WORKER_BYTES = 1.5e9  # a replay, with room to spare
@@ -56,15 +59,27 @@ def run_study(
     plan = Plan(
         out.resolve(), settings, timing, read_menu(settings.menu) if settings.menu else None
     )
-    if (out / INFO).exists():
-        read_json(out / INFO, StudyInfo)
-    else:
-        claim_folder(out)
-    if any(manifest.resolve() == plan.out / f"{name}.csv" for name in dictionary.STUDY):
-        raise InputError(f"The study would write over {manifest}. Copy it under another name.")
-    write_json(out / INFO, StudyInfo(1, _relative(manifest.resolve(), plan.out), settings, timing))
-    (out / SESSIONS).mkdir(exist_ok=True)
+    with exclusive(out, wait=False):
+        if (out / INFO).exists():
+            read_json(out / INFO, StudyInfo)
+        else:
+            claim_folder(out)
+        if any(manifest.resolve() == plan.out / f"{name}.csv" for name in dictionary.STUDY):
+            raise InputError(f"The study would write over {manifest}. Copy it under another name.")
+        info = StudyInfo(1, _relative(manifest.resolve(), plan.out), settings, timing)
+        write_json(out / INFO, info)
+        (out / SESSIONS).mkdir(exist_ok=True)
+        results = _measure(entries, plan, scheduler, workers, progress)
+        return _write(plan.out, manifest.stem, results)
 
+
+def _measure(
+    entries: list[Entry],
+    plan: Plan,
+    scheduler: str | None,
+    workers: int | None,
+    progress: Progress | None,
+) -> list[tuple[Entry, Outcome]]:
     jobs = defaultdict(list)
     for entry in entries:
         jobs[entry.path].append(entry)
@@ -74,7 +89,7 @@ def run_study(
             outcomes[entry.meal_id] = outcome
             if progress:
                 progress(entry, outcome, len(outcomes), len(entries))
-    return _write(plan.out, manifest.stem, [(each, outcomes[each.meal_id]) for each in entries])
+    return [(each, outcomes[each.meal_id]) for each in entries]
 
 
 def _spare_workers() -> int:
@@ -133,9 +148,10 @@ def _outcomes(
 
 def _write(out: Path, title: str, results: list[tuple[Entry, Outcome]]) -> list[Record]:
     tables: dict[str, list[Record]] = {name: [] for name in dictionary.STUDY}
+    usual = _usual_method([outcome for _, outcome in results])
     for entry, outcome in results:
         keys = {name: getattr(entry, name) for name in dictionary.KEYS}
-        tables["meals"].append(outcome.figures | _meal_row(entry, outcome, out) | keys)
+        tables["meals"].append(outcome.figures | _meal_row(entry, outcome, out, usual) | keys)
         tables["foods"] += [row | keys for row in outcome.foods]
         tables["bites"] += [row | keys for row in outcome.bites]
     others = dict.fromkeys(results[0][0].others, ("", "From the manifest"))
@@ -152,9 +168,20 @@ def _write(out: Path, title: str, results: list[tuple[Entry, Outcome]]) -> list[
     return tables["meals"]
 
 
-def _meal_row(entry: Entry, outcome: Outcome, out: Path) -> Record:
+def _usual_method(outcomes: list[Outcome]) -> str:
+    """This code, if it measured any of the meals, and otherwise what measured most."""
+    methods = Counter(filter(None, (each.figures.get("measured_by") for each in outcomes)))
+    return max(methods, key=lambda m: (m.endswith(method_digest()), methods[m]), default="")
+
+
+def _meal_row(entry: Entry, outcome: Outcome, out: Path, usual_method: str) -> Record:
     figures = outcome.figures
     review = [*figures.get("review", []), *figures.get("notes", []), outcome.error]
+    if (method := figures.get("measured_by", usual_method)) != usual_method and STALE not in review:
+        review.append(
+            f"It was measured by mealscope {method}, and other meals by {usual_method}. "
+            "List the recordings, so that all are measured alike."
+        )
     return entry.others | {
         "status": "failed" if outcome.error else "review" if any(review) else "ok",
         "review": " ".join(filter(None, review)),

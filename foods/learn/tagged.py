@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from ...files.errors import InputError
-from ...files.spreadsheet import Row, key, read_table
+from ...files.headings import key
+from ...files.spreadsheet import Row, read_table
 from ..learned import FILE
 from ..menu import name_key
 

@@ -61,3 +61,36 @@ def test_damaged_files_get_one_line(tmp_path):
         read_coded_bites(tmp_path / "a.eaf", Choice())
     with pytest.raises(InputError, match=r"row 2.*no start"):
         read_coded_bites(tmp_path / "a.csv", Choice())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "bite\t\t00:00:01.500\t1.5\t00:00:03.250\t3.25\t00:00:01.750\t1.75\trice\n"
+        "sip\t\t00:00:05.000\t5.0\t00:00:06.000\t6.0\t00:00:01.000\t1.0\t\n",
+        "acts\t01\t1500\t3250\t1750\tbite\nacts\t01\t5000\t6000\t1000\tsip\n",
+        "bite\t00:00:01.500\t00:00:03.250\t\n",
+        "Tier,Begin Time - hh:mm:ss.ms,Begin Time - msec,End Time - msec\n"
+        "bite,0:00:01.5,1500,3250\n",
+        "Time_Relative_hmsf;Behavior;Event_Type\n"
+        "00:00:01.500;Bites;State start\n00:00:03.250;Bites;State stop\n",
+        "start,end,what\n1.5,3.25,bite\n4,5,chew\n",
+    ],
+)
+def test_exports_with_other_times_or_no_header(tmp_path, text):
+    (path := tmp_path / "coded.txt").write_text(text)
+    assert read_coded_bites(path, Choice()) == [(1.5, 3.25)]
+
+
+def test_two_coders_logs_are_not_added_up(tmp_path):
+    path = tmp_path / "coded.txt"
+    path.write_text("Time_Relative_sf,Event_Log,Behavior\n3,A,Bite\n7,A,Bite\n3.2,B,Bite\n")
+    with pytest.raises(InputError, match=r"'A', 'B'.*--log"):
+        read_coded_bites(path, Choice())
+    assert read_coded_bites(path, Choice(log="a")) == [(3, 3), (7, 7)]
+
+
+def test_coded_times_in_milliseconds_are_caught(tmp_path):
+    (path := tmp_path / "coded.csv").write_text("time,behavior\n3200,bite\n9800,bite\n")
+    with pytest.raises(InputError, match="milliseconds"):
+        read_coded_bites(path, Choice())

@@ -4,7 +4,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mealscope.analysis.corrections import Add, Corrected, Delete, Merge, Reassign, Rename, Retime
+from mealscope.analysis.corrections import (
+    Add,
+    Corrected,
+    Delete,
+    Merge,
+    Reassign,
+    Rename,
+    Retime,
+    correct,
+)
 from mealscope.analysis.meal import Meal
 from mealscope.files.errors import InputError
 from mealscope.intake.ledger import Ledger
@@ -36,3 +45,17 @@ def test_no_corrections_make_or_lose_food(edits):
         assert b.served.ml + b.added.ml == pytest.approx(went, abs=0.01)
     assert sum(b.served.ml + b.added.ml for b in balances) == 420
     assert meal.eaten("ml").value == pytest.approx(sum(b.eaten.ml for b in balances), abs=0.01)
+
+
+def test_deleting_a_bite_that_was_added_leaves_no_trace():
+    corrected = correct(Ledger.of(EVENTS), [Add(20, 80.0, 1, 15.0), Delete(20)])
+    assert corrected.ledger.balance(1) == Ledger.of(EVENTS).balance(1)
+
+
+def test_corrections_are_told_by_time_and_food():
+    corrected = correct(Ledger.of(EVENTS), [Retime(1, 8.5), Delete(1), Merge(3, 1)])
+    assert corrected.sentences == [
+        "Moved the bite of rice at 10.0 s to 8.5 s",
+        "Deleted the bite of rice at 8.5 s",
+        "Merged =1+1 into rice",
+    ]

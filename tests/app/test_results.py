@@ -6,13 +6,15 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from mealscope.app.cli.main import cli
-from mealscope.app.results.analysis import corrected_names
+from mealscope.app.results.analysis import Additions, corrected_names
 from mealscope.app.results.derived import write_results
+from mealscope.app.results.revision import revise_session
 from mealscope.app.session import load_session
 from mealscope.files.errors import InputError
 from mealscope.viz.words import weight_and_energy
@@ -327,3 +329,60 @@ def test_many_meals_are_validated_together(lunch):
     assert found == [("bite", "3", 1), ("meal", "1", 10), ("count", "1", 2)]
     inside = rows("out/detection.csv")[-1]
     assert (inside["precision"], inside["recall"]) == ("0.625", "0.8333")
+
+
+def test_the_scale_has_a_clock_of_its_own():
+    """It is one bite out, and every bite would still find a partner."""
+    times_s, grams = [10, 14, 22, 26, 36, 38, 60, 70], [12, 10, 8, 6, 9, 9, 7, 4]
+    coded = file("coded.csv", "time_s\n" + "".join(f"{t - 3}\n" for t in times_s))
+    lines = [f"{t - 7},{g}\n" for t, g in zip(times_s, grams, strict=True)]
+    both = "validate", "lunch", "--events", coded, "--offset", 3, "--density", 1
+    both += "--scale", file("scale.csv", "time_s,grams\n" + "".join(lines))
+    assert "changed by +4.0 s, so no bite's grams" in run(*both, "--out", "one")
+    assert "bite" not in [row["level"] for row in rows("one/agreement.csv")]
+    run(*both, "--scale-offset", 7, "--out", "two")
+    by_bite = rows("two/agreement.csv")[0]
+    assert (by_bite["level"], by_bite["n"], by_bite["icc"]) == ("bite", "6", "1.0")
+
+
+def test_a_scale_with_half_of_the_bites_is_compared_with_those_alone():
+    scale = file("scale.csv", "time_s,grams\n10,12\n14,10\n22,8\n26,6\n")
+    said = run("validate", "lunch", "--scale", scale, "--density", 1, "--out", "out")
+    assert "4 of 8 bites" in said
+    assert [(r["level"], r["bias"]) for r in rows("out/agreement.csv")] == [("bite", "0.0")]
+
+
+def test_a_table_of_sessions_may_give_what_was_eaten():
+    run("validate", file("all.csv", "session,eaten_g\nlunch,70\n"), "--density", 1, "--out", "out")
+    assert column("out/agreement.csv", "bias") == [10]
+
+
+def test_last_rounds_corrections_are_not_reported_as_applied(lunch):
+    run("correct", lunch, CORRECTIONS)
+    with pytest.raises(InputError, match="applied before"):
+        run("correct", lunch, CORRECTIONS)
+    run("correct", lunch, CORRECTIONS, "--replace")
+
+
+def test_two_commands_on_one_session_keep_each_others_work(lunch, monkeypatch):
+    save, other = (
+        Additions.save,
+        threading.Thread(target=revise_session, args=(lunch, {}, {2: "Bo"})),
+    )
+
+    def save_late(*arguments):
+        if not other.ident:
+            other.start()
+            other.join(0.5)  # it would be done by now, if it did not wait its turn
+        save(*arguments)
+
+    monkeypatch.setattr(Additions, "save", save_late)
+    revise_session(lunch, {}, {1: "Ann"})
+    other.join()
+    assert [row["diner"] for row in rows("lunch/diners.csv")] == ["Ann", "Bo"]
+
+
+def test_a_stored_menu_opens_though_it_would_now_be_refused(lunch):
+    file("lunch/menu.csv", "name,density,energy,portion_g\nrice,0.8,130,200\n")
+    write_results(lunch)
+    assert column("lunch/foods.csv", "eaten_kcal")[0] == pytest.approx(57.2)

@@ -15,7 +15,7 @@ from distributed import Client
 from mealscope.app.cli.main import cli
 from mealscope.app.results.revision import correct_session
 from mealscope.app.settings import Settings
-from mealscope.app.study import meal as study_meal
+from mealscope.app.study import replay
 from mealscope.app.study import run as study
 from mealscope.app.study.manifest import read_manifest
 from mealscope.files.errors import InputError
@@ -189,7 +189,7 @@ def test_finished_sessions_and_tables_are_only_read(tmp_path, in_process):
 def test_a_menu_given_to_one_session_outlives_a_replay_with_the_same_events(tmp_path):
     old, new = (shutil.copytree(HERE / "lunch", tmp_path / name) for name in ("old", "new"))
     (old / "menu.csv").write_text("name,density\nrice,0.8\n")
-    study_meal._supersede(old, new, tmp_path)
+    replay._supersede(old, new, tmp_path)
     assert "rice" in (new / "menu.csv").read_text()
 
 
@@ -213,6 +213,9 @@ def test_a_folder_that_is_not_a_study_is_left_alone(tmp_path):
         ),
         ("participant,recording\n,a.bag\n", "row 2, column 'participant': it is empty"),
         ("participant,recording,Bites\nP1,a.bag,3\n", "its own column 'Bites'"),
+        ("participant,recording,added\nP1,a.bag,20\n", "'added' is not understood"),
+        ("participant,recording,Weight added (g)\nP1,a.bag,20\n", "is not understood"),
+        ("participant,recording,menu\nP1,a.bag,soft.csv\n", "column 'menu': a study has one menu"),
         ("participant,condition\nP1,a\n", "no header with participant and recording"),
     ],
 )
@@ -220,3 +223,23 @@ def test_a_manifest_that_is_unclear_is_refused(tmp_path, table, message):
     (tmp_path / "m.csv").write_text(table)
     with pytest.raises(InputError, match=message):
         read_manifest(tmp_path / "m.csv")
+
+
+def test_a_slip_in_a_label_is_no_condition_without_a_word(tmp_path, caplog):
+    labels = ["soft", "soft.", "Soft ", "sotf", "low-fat", "low fat", "1.5", "15", "A+", "A-"]
+    lines = [f"P1,{label},{n}.bag\n" for n, label in enumerate(labels)]
+    (tmp_path / "m.csv").write_text("participant,condition,recording\n" + "".join(lines))
+    found = [entry.condition for entry in read_manifest(tmp_path / "m.csv")]
+    assert found == [*["soft"] * 3, "sotf", *["low-fat"] * 2, *labels[6:]]
+    assert "'soft.' is taken to be 'soft'" in caplog.text
+    assert "'soft' and 'sotf' count as two" in caplog.text
+
+
+def test_a_studys_own_variables_are_copied_and_named(tmp_path, caplog):
+    (tmp_path / "m.csv").write_text(
+        "participant,recording,before_g,after_g,drink_g,weight_kg,hunger before,menu\n"
+        ",,g,g,g,kg,mm,\nP1,a.bag,620,500,40,70,55,A\nTotal,,620,500,40,70,55,\n"
+    )
+    (entry,) = read_manifest(tmp_path / "m.csv")
+    assert (entry.scale_g, entry.food_only) == (80, True)
+    assert "only copied to meals.csv: 'weight_kg', 'hunger before', 'menu'." in caplog.text

@@ -1,11 +1,12 @@
 import datetime
 import errno
 import os
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mealscope.files import spreadsheet as table
+from mealscope.files import grids, spreadsheet
 from mealscope.files.errors import InputError
 from mealscope.files.spreadsheet import read_table, write_table
 from openpyxl import Workbook
@@ -135,7 +136,7 @@ def test_a_workbook_keeps_numbers_times_and_text(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(grids, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="Split it"):
         read(tmp_path, "name,grams\nrice,1\n")
 
@@ -148,3 +149,42 @@ def test_what_is_written_reads_back_and_is_never_a_formula(tmp_path_factory, nam
     (row,) = read_table(path, COLUMNS, ["name", "grams"])
     assert (row.text("name"), row.number("grams")) == (name, grams)
     assert not row.cells["name"].startswith(tuple("=+-@"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,Weight (kg),Time (min)\nrice,0.012,1.5\n",
+        "name,weight_mg,TimeMs\nrice,12000,90000\n",
+        "name,weight,time\n,[g],(ms)\nrice,12,90000\n",
+        "name,grams,time_s\n-,g,s\nrice,12,90\nTotal,12,\nMean,12 g,90\n",
+        "name,grams,time in minutes\nrice,12,1:30\n",
+    ],
+)
+def test_units_are_taken_from_the_heading_or_the_row_under_it(tmp_path, content):
+    (path := tmp_path / "t.csv").write_text(content)
+    (row,) = read_table(path, COLUMNS | {"grams": ["weight", "g"], "time_s": ["time"]}, ["time_s"])
+    assert (row.number("grams"), row.seconds("time_s")) == pytest.approx((12, 90))
+
+
+def test_a_unit_that_contradicts_its_heading_is_refused(tmp_path):
+    with pytest.raises(InputError, match="row 2, column 'time_s': it cannot be in min"):
+        read(tmp_path, "name,time_s\n,min\nrice,2\n")
+
+
+def test_a_row_with_words_of_its_own_is_no_total(tmp_path):
+    assert len(read(tmp_path, "name,grams,file\nSum,5,01.bag\n")) == 1
+
+
+@pytest.mark.parametrize("line", ["12.5,8\n", "12.5,8," + "a long remark " * 9 + "\n", ","])
+def test_48_mb_are_refused_in_little_memory(tmp_path, line, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "MOST_ROWS", 5000)  # tracing every allocation is slow
+    (path := tmp_path / "t.csv").write_text("time_s,grams,\n" + line * (48_000_000 // len(line)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=r"Split it|not a table"):
+            read_table(path, COLUMNS, ["grams"])
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()
+        path.unlink()

@@ -65,6 +65,9 @@ def test_menus_as_people_type_them(tmp_path):
         ("name,density\npeas,0.7\nPea,0.6", "also in row 2"),
         ("name,kcal per serving\npeas,60", "not understood"),
         ("name,energy,protein,fat,carbs\npeas,351,5,0,15", "may be kJ"),
+        ("name,density,Energy\nmash,0.89,473\npeas,0.65,351", "473 may be kJ"),
+        ("name,portion_g,kcal\npeas,200,168", "'portion_g' is not understood"),
+        ("name,per,protein\npeas,1 cup,8", "'per' is not understood"),
         ("name,kcal\npeas,3510", "Check the unit"),
         ("name,density,density_of\npeas,0.7,loose", "unclear"),
         ("name,density\n,0.7", "empty"),
@@ -75,3 +78,18 @@ def test_a_doubtful_menu_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "menu.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_menu(tmp_path / "menu.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,Energy\n,kJ/100 g\nmash,473",
+        "name,kcal/g\nmash,1.13",
+        "name,Energy,protein,fat,carbs\nmash,113,1.9,4.2,16.8",
+        "name,portion_g,kcal_per_100g\nmash,200,113\nMean,200,113",
+    ],
+)
+def test_energy_is_read_in_the_unit_that_the_menu_shows(tmp_path, text):
+    (tmp_path / "menu.csv").write_text(text)
+    (mash,) = read_menu(tmp_path / "menu.csv").foods
+    assert mash.kcal_per_100g == 113

@@ -85,7 +85,17 @@ def test_everyday_names_find_the_food_as_it_is_served():
         "mandarin": "TANGERINES",
         "brown rice": "RICE,BROWN,LONG-GRAIN,CKD",
         "strawberries": "STRAWBERRIES,RAW",
+        "water": "WATER,TAP",
+        "coffee": "COFFEE,BREWED",
+        "apple juice": "APPLE JUC",
     }.items():
         best = matches(name, entries)[0]
         assert best.description.startswith(words) and is_close(best, name)
     assert not is_close(matches("meatballs", entries)[0], "meatballs")
+
+
+def test_a_food_with_something_sweet_added_is_another_food():
+    sweet = Entry("14901", "KEFIR W/ ADDED VITAMINS,SWTND", (90, 1, 1, 1), ((240, "1 cup"),))
+    plain = Entry("14902", "KEFIR,CULTURED,FARM STYLE,WO/ SUGAR", (40, 1, 1, 1), ())
+    assert matches("kefir", [sweet, plain])[0] == plain
+    assert is_close(plain, "kefir") and not is_close(sweet, "kefir")

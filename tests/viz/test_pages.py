@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from mealscope.analysis.grams import Weight, with_grams
+from mealscope.analysis.grams import with_grams
 from mealscope.analysis.validation import Case, validate
+from mealscope.analysis.weights import Weight
 from mealscope.app.results.analysis import analyse
 from mealscope.app.results.derived import write_results
 from mealscope.app.results.revision import correct_session

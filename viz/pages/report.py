@@ -45,6 +45,7 @@ class Applied:
     sentences: list[str]
     ids: set[int]  # of all that can be corrected
     next_id: int
+    latest_s: float  # that a bite can be given
 
 
 def meal_report(

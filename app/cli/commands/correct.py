@@ -11,7 +11,7 @@ from .report import announce
 @click.command()
 @click.argument("session", type=PATH)
 @click.argument("corrections", type=PATH)
-@click.option("--replace", is_flag=True, help="Even if that drops corrections made since.")
+@click.option("--replace", is_flag=True, help="Even if it was applied before, or drops later ones.")
 def correct(session: Path, corrections: Path, replace: bool) -> None:
     """Apply the corrections saved from a session's report.
 

@@ -1,13 +1,17 @@
 """`mealscope report`."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ....files.errors import InputError
 from ..options import PATH
+
+if TYPE_CHECKING:
+    from ....analysis.coding import Choice
 
 
 def finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -22,6 +26,26 @@ bout_option = click.option("--bout-gap", help="Closer bites are one bout.  [defa
 pause_option = click.option("--pause", help="The shortest pause.  [default: 30]", **SECONDS)
 
 
+def choice_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Which of a coder's events are the meal's bites."""
+    for option in (
+        click.option("--log", default="", help="Whose event log, if several people coded it."),
+        click.option("--observation", default="", help="Which one, if the file holds several."),
+        click.option("--subject", default="", help="Whose bites, if several people were coded."),
+        click.option(
+            "--behaviour", "--behavior", multiple=True, help="The code or tier of a bite."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def read_choice(options: dict[str, Any]) -> "Choice":
+    from ....analysis.coding import Choice
+
+    return Choice(*(options[name] for name in ("behaviour", "subject", "observation", "log")))
+
+
 @click.command()
 @click.argument("source", type=PATH, metavar="SESSION|TABLE")
 @click.option("--out", type=PATH, metavar="DIR", help="A new folder for a table's results.")
@@ -30,11 +54,12 @@ pause_option = click.option("--pause", help="The shortest pause.  [default: 30]"
 @click.option("--diner", multiple=True, metavar="DISH=NAME", help="Whose a dish is. Repeat it.")
 @bout_option
 @pause_option
+@choice_options
 def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: Any) -> None:
     """Write the tables and report of a session or a bite table.
 
     A session's are written again from its event log, and it remembers these options. TABLE is CSV
-    or xlsx with a row for each bite, such as start_s,end_s,grams.
+    or xlsx with a row for each bite, such as start_s,end_s,grams, or a coder's export.
     """
     timing = read_timing(options)
     if not source.exists():
@@ -42,6 +67,10 @@ def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: An
     if source.is_dir():
         if out and out.resolve() != source.resolve():
             raise InputError("A session's results stay in its folder. Leave out --out.")
+        if any(options[name] for name in ("behaviour", "subject", "observation", "log")):
+            raise InputError(
+                "A session has no coded events to choose among. Leave that option out."
+            )
         from ...results.revision import revise_session
 
         diners = dict(map(_seat, diner))
@@ -53,7 +82,9 @@ def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: An
         from ...output import claim_folder
         from ...results.derived import summarise_table, write_table_results
 
-        found = summarise_table(source, Timing(**timing), options["weights"], options["menu"])
+        found = summarise_table(
+            source, Timing(**timing), options["weights"], options["menu"], read_choice(options)
+        )
         summary = write_table_results(claim_folder(out), found)
     announce(summary, out or source, expect_grams=bool(options["weights"] or options["menu"]))
 

@@ -7,7 +7,7 @@ import click
 
 from ....files.errors import InputError
 from ..options import PATH
-from .report import finite
+from .report import choice_options, finite, read_choice
 
 offset_option = click.option(
     "--offset",
@@ -25,9 +25,14 @@ offset_option = click.option(
 @click.option("--scale", type=PATH, metavar="CSV", help="Weighed bites: start_s,end_s,grams.")
 @click.option("--weights", type=PATH, metavar="CSV", help="Weights before and after.")
 @offset_option
-@click.option("--behaviour", "--behavior", multiple=True, help="The code or tier of a bite.")
-@click.option("--subject", default="", help="Whose bites, if several people were coded.")
-@click.option("--observation", default="", help="Which one, if the file holds several.")
+@click.option(
+    "--scale-offset",
+    type=float,
+    metavar="S",
+    callback=finite,
+    help="The same for the scale's clock.  [default: --offset]",
+)
+@choice_options
 @click.option("--menu", type=PATH, metavar="CSV", help="Densities, to set volumes against grams.")
 @click.option(
     "--density",
@@ -39,18 +44,18 @@ offset_option = click.option(
 def validate(source: Path, out: Path, **options: Any) -> None:
     """Compare meals with a coder's events and a scale's weights.
 
-    For many meals, give a study or a table, with the columns session, events, scale, weights and
-    offset_s.
+    For many meals, give a study or a table, with the columns session, events, scale, weights,
+    offset_s and scale_offset_s.
     """
     from ....analysis import validation
-    from ....analysis.coding import Choice
     from ....foods.menu import read_menu
     from ...output import claim_folder
     from ...results.validation import PAGE, Reference, load_case, read_references, write_validation
 
-    choice = Choice(options["behaviour"], options["subject"], options["observation"])
     files = options["events"], options["scale"], options["weights"]
-    reference = Reference(source, *files, options["offset"], choice)
+    reference = Reference(
+        source, *files, options["offset"], read_choice(options), options["scale_offset"]
+    )
     many = source.is_file() or (source / "study.json").exists()
     if many and not reference.is_empty:
         raise InputError(

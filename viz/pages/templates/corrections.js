@@ -2,7 +2,9 @@
 const applied = JSON.parse(document.getElementById("applied").textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const one = (selector, within = document) => within.querySelector(selector);
-let added = [], nextId = applied.next_id, saved = JSON.stringify(applied.edits);
+let added = [], nextId = applied.next_id, saves = [];
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+const unsaved = () => !same(edits(), saves.at(-1) ?? applied.edits);
 
 function biteEdits(row) {
   const bite_id = Number(row.dataset.bite), time = one(".time", row), food = one(".food", row);
@@ -17,8 +19,34 @@ function biteEdits(row) {
 
 function foodEdits(row) {
   const food_id = Number(row.dataset.food), name = one(".name", row), into = one(".merge", row);
-  if (into.value) return [{ edit: "merge", food_id, into_id: Number(into.value) }];
-  return name.value === name.defaultValue ? [] : [{ edit: "rename", food_id, name: name.value }];
+  const edits = into.value ? [{ edit: "merge", food_id, into_id: Number(into.value) }] : [];
+  if (name.value !== name.defaultValue) edits.push({ edit: "rename", food_id, name: name.value });
+  return edits;
+}
+
+// The row of the food that this one ends up as, or null if its merges go round in a circle.
+function heir(row) {
+  for (const seen = new Set(); !seen.has(row);) {
+    seen.add(row);
+    const into = one(".merge", row).value;
+    if (!into) return row;
+    row = one(`[data-food="${into}"]`);
+  }
+  return null;
+}
+
+// Whatever `mealscope correct` would refuse, or could not all carry out, is pointed out instead.
+function valid() {
+  const names = new Map();
+  for (const row of all("[data-food]")) {
+    const last = heir(row), name = one(".name", row), typed = name.value !== name.defaultValue;
+    one(".merge", row).setCustomValidity(last ? "" : "These merges go round in a circle. Set one to “no other”.");
+    if (typed && !names.has(last)) names.set(last, name.value);
+    name.setCustomValidity(typed && names.get(last) !== name.value ? "Merged foods have one name. Type it once." : "");
+  }
+  const kept = all("[data-bite]").filter(row => !one(".delete", row).checked);
+  return [...kept.map(row => one(".time", row)), ...all("[data-food] .merge"), ...all("[data-food] .name")]
+    .every(control => control.reportValidity());
 }
 
 function edits() {
@@ -29,12 +57,14 @@ function edits() {
     row.classList.toggle("changed", own.length > 0);
     return own;
   });
+  // Names come last, so that one typed for a merged food names what it became.
+  fresh.sort((a, b) => (a.edit === "rename") - (b.edit === "rename"));
   return [...applied.edits, ...added, ...fresh]
     .filter(each => !undone.includes(each) && !neverAdded.includes(each.bite_id));
 }
 
 function refresh() {
-  one("#saving").hidden = JSON.stringify(edits()) === JSON.stringify(applied.edits);
+  one("#saving").hidden = same(edits(), applied.edits) && !unsaved();
   one("#count").textContent = edits().length;
 }
 
@@ -53,17 +83,20 @@ one("#add").onsubmit = event => {
   refresh();
 };
 
-one("#save").onclick = () => {
-  if (!all("[data-bite] .time").every(time => time.reportValidity())) return;
-  const file = { format_version: 1, log: applied.log, based_on: applied.edits, edits: edits() };
+function download(file) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([JSON.stringify(file, null, 1)]));
   link.download = "corrections.json";
   link.click();
-  saved = JSON.stringify(file.edits);
+}
+
+one("#save").onclick = () => {
+  if (!valid()) return;
+  download({ format_version: 1, log: applied.log, based_on: applied.edits, saved_before: saves, edits: edits() });
+  if (unsaved()) saves.push(edits());
 };
 
 addEventListener("input", refresh);
 addEventListener("pageshow", refresh);
-addEventListener("beforeunload", event => { if (JSON.stringify(edits()) !== saved) event.preventDefault(); });
+addEventListener("beforeunload", event => { if (unsaved()) event.preventDefault(); });
 for (const cell of all("td.pictures")) cell.onclick = () => cell.parentNode.classList.toggle("zoomed");
