@@ -27,10 +27,16 @@ MAX_BLIND_S = 0.5  # of moving over a blank plane; the error is then a few centi
 AS_GOOD = 0.75  # of the last agreement; a steeper fall may be a wrong fit
 DISPUTE_PAUSE_S = 0.1  # after the table was outvoted; on some scenes it always objects
 BRISK_RAD_S = 0.6  # slower turns say next to nothing about the shutter
+TOLD_SD = np.repeat([0.001, 0.002], 3)  # m and rad, one sd, of a step that the source measured...
+TOLD_SHARE = 0.05  # ...and this share of the step
+TOLD_REST_M = 0.005  # a phone's own pose wanders less than this between two audits
 
 
 class Odometry:
-    """It starts frozen, since most cameras start on a stand."""
+    """It starts frozen, since most cameras start on a stand.
+
+    A source's own poses are believed for each step and no further: they drift by centimetres.
+    """
 
     def __init__(self, view: View, frame: Frame, pyramid: list[Level], depth_gain: float) -> None:
         self.view = view
@@ -42,6 +48,7 @@ class Odometry:
         self._velocity, self._shutter, self._coarsest = np.zeros(6), Shutter(), pyramid[-1]
         self._watch: Watch | None = Watch(frame, pyramid[0])
         self._audit_s = frame.time_s + AUDIT_S
+        self._told = self._told_at_rest = frame.world_from_camera  # the source's, at `time_s`
 
     @property
     def is_frozen(self) -> bool:
@@ -59,13 +66,14 @@ class Odometry:
     def rests(self, frame: Frame) -> bool:
         """The cheap test: True if the frozen pose holds for this frame too."""
         if self._watch and frame.time_s < self._audit_s and self._watch.sees_no_motion(frame):
-            self.time_s = frame.time_s
+            self.time_s, self._told = frame.time_s, frame.world_from_camera
             return True
         return False
 
     def follow(self, frame: Frame, pyramid: list[Level]) -> Alignment | None:
         """The first alignment that is about as good as the last, or else the best, if plausible."""
-        if frame.time_s - self.time_s > COAST_S or self.is_adrift:
+        is_lost = frame.time_s - self.time_s > COAST_S or self.is_adrift
+        if is_lost and self.told_step(frame) is None:
             return None
         tried: list[tuple[Alignment, Guess]] = []
         for guess in self._guesses(frame, pyramid[-1]):
@@ -85,10 +93,12 @@ class Odometry:
         """Move to the measured pose, unless the camera is still. True if it is."""
         now_s, measured = frame.time_s, found.view_from_camera
         departure = lie.inverse(self._view_from_rest) @ measured
+        told_of_motion = self._is_told_of_motion(frame)
         negligible = is_negligible(departure, found, self.view.range_m)
-        still = self.is_frozen and (
-            negligible or has_witnesses(self.view, pyramid[0], self._view_from_rest, found)
-        )
+        negligible &= not (told_of_motion and found.free_directions)  # which would not show
+        still = self.is_frozen and negligible
+        if self.is_frozen and not (negligible or told_of_motion):
+            still = has_witnesses(self.view, pyramid[0], self._view_from_rest, found)
         if negligible or not still:  # otherwise the alignment followed something else
             self.view.learn(found, now_s - self._aligned_s)
         if self.disturbed:
@@ -99,7 +109,8 @@ class Odometry:
             self.blind_s += now_s - self.time_s
             if not negligible:
                 self._view_from_rest, self._rest_since_s = measured, now_s
-        if not found.is_blind:
+                self._told_at_rest = frame.world_from_camera
+        if not found.is_blind or self.told_step(frame) is not None:
             self.blind_s = 0.0
         if (
             now_s >= (self._audit_s if still else self._rest_since_s + SETTLE_S)
@@ -107,9 +118,22 @@ class Odometry:
         ):
             self._view_from_rest, self._velocity = self.view_from_camera, np.zeros(6)
             self._watch, self._audit_s = Watch(frame, pyramid[0]), now_s + AUDIT_S
+            self._told_at_rest = frame.world_from_camera
         self.time_s, self._aligned_s, self._coarsest = now_s, now_s, pyramid[-1]
-        self._agreement = found.agreement
+        self._agreement, self._told = found.agreement, frame.world_from_camera
         return still
+
+    def told_step(self, frame: Frame) -> Pose | None:
+        """last_from_camera, if the source knows it."""
+        if self._told is None or frame.world_from_camera is None:
+            return None
+        return lie.inverse(self._told) @ frame.world_from_camera
+
+    def carry(self, frame: Frame, step: Pose) -> None:
+        """Move as the source says, since the pictures do not."""
+        self.view_from_camera = self._view_from_rest = self.view_from_camera @ step
+        self.time_s, self._told, self._velocity = frame.time_s, frame.world_from_camera, np.zeros(6)
+        self.thaw(frame.time_s)
 
     def enter(self, view: View, view_from_camera: Pose) -> None:
         """Carry on in another view."""
@@ -133,6 +157,12 @@ class Odometry:
         """Of the camera's twist in the view, counting all that it may have moved unseen."""
         return found.covariance(SPEED * (self.blind_s + COAST_S), self.view.range_m)
 
+    def _is_told_of_motion(self, frame: Frame) -> bool:
+        then, now = self._told_at_rest, frame.world_from_camera
+        if then is None or now is None:
+            return False
+        return bool(np.linalg.norm(now[:3, 3] - then[:3, 3]) > TOLD_REST_M)
+
     def _move(self, found: Alignment, elapsed_s: float) -> None:
         step = lie.log(lie.inverse(self.view_from_camera) @ found.view_from_camera)
         self._velocity = step / elapsed_s if elapsed_s <= COAST_S else np.zeros(6)
@@ -143,7 +173,7 @@ class Odometry:
             self._shutter = self._shutter.updated(*self.view.timing_equations(found))
 
     def _guesses(self, frame: Frame, coarsest: Level) -> Iterator[Guess]:
-        """It carried on; or it turned as the picture shifted; or it stopped."""
+        """It moved as told; or carried on; or turned as the picture shifted; or stopped."""
         elapsed_s = max(frame.time_s - self.time_s, 1e-3)
 
         def guess(twist: np.ndarray) -> Guess:
@@ -155,11 +185,20 @@ class Odometry:
                 elapsed_s=elapsed_s,
             )
 
+        if (step := self.told_step(frame)) is not None:
+            yield replace(guess(lie.log(step)), sd=told_sd(step))
+            if elapsed_s > COAST_S:
+                return
         onward = self._velocity * elapsed_s
         yield guess(onward)
         yield guess(np.concatenate([onward[:3], _turn_between(self._coarsest, coarsest)]))
         if onward.any():
             yield guess(np.zeros(6))
+
+
+def told_sd(step: Pose) -> np.ndarray:
+    sizes = np.linalg.norm(lie.log(step).reshape(2, 3), axis=1)
+    return TOLD_SD + TOLD_SHARE * np.repeat(sizes, 3)
 
 
 def _turn_between(before: Level, after: Level) -> np.ndarray:

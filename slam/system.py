@@ -15,7 +15,7 @@ from .mapping.graph import Edge
 from .mapping.keyframes import Keyframe, Keyframes
 from .mapping.loops import LoopCloser
 from .mapping.relocalise import Search
-from .odometry import Odometry
+from .odometry import Odometry, told_sd
 
 MIN_SIDE_PX = 48  # far below any depth camera
 FAMILIAR = 0.8  # novelty below which an older keyframe takes over; the gap to 1 stops dithering
@@ -52,6 +52,8 @@ class Slam:
             return self._record(frame, still=not keyframes_moved)
         pyramid = build_pyramid(frame)
         found = odometry.follow(frame, pyramid) or self._relocalise(frame, pyramid)
+        if not found and (step := odometry.told_step(frame)) is not None:
+            return self._carry(frame, pyramid, step)
         if not found:
             due = self._may_restart and self._search and self._search.strange_s >= STRANGE_S
             return self._begin(frame) if due else None
@@ -115,6 +117,15 @@ class Slam:
         self._odometry, self._fresh_s = Odometry(view, frame, pyramid, depth_gain), frame.time_s
         return self._record(frame, still=False)
 
+    def _carry(self, frame: Frame, pyramid: list[Level], step: Pose) -> Fix:
+        """Nothing is recognised, so the map grows from where the source says that the camera is."""
+        self._odometry.carry(frame, step)
+        if self._atlas.novelties(self._world_from_camera())[self._keyframe.id] > EARLY:
+            self._branch(frame, pyramid, np.diag(told_sd(self._keyframe_from_camera()) ** 2))
+        elif frame.time_s > self._fresh_s + STALE_S:
+            self._renew(frame, pyramid)
+        return self._record(frame, still=False)
+
     def _relocalise(self, frame: Frame, pyramid: list[Level]) -> Alignment | None:
         self._search = self._search or Search(self._atlas, self._keyframe, self._odometry)
         if not (result := self._search.look(frame, pyramid)):
@@ -142,7 +153,7 @@ class Slam:
         if any(self._return_to(other, frame, pyramid, found) for other in others[:RETURNS]):
             return True
         if outgrown:
-            self._branch(frame, pyramid, found)
+            self._branch(frame, pyramid, self._odometry.covariance(found))
         return outgrown
 
     def _maintain_view(self, frame: Frame, pyramid: list[Level], found: Alignment) -> None:
@@ -175,11 +186,12 @@ class Slam:
         self._enter(other, there.view_from_camera, frame)
         return True
 
-    def _branch(self, frame: Frame, pyramid: list[Level], found: Alignment) -> None:
+    def _branch(self, frame: Frame, pyramid: list[Level], covariance: np.ndarray) -> None:
         if view := self._take_view(frame, pyramid):
             parent, new_id = self._keyframe, len(self._atlas.poses)
-            pose, covariance = self._keyframe_from_camera(), self._odometry.covariance(found)
-            step = Edge.through(parent.id, pose, new_id, np.eye(4), covariance)
+            step = Edge.through(
+                parent.id, self._keyframe_from_camera(), new_id, np.eye(4), covariance
+            )
             self._enter(self._atlas.add(view, step, frame.time_s), np.eye(4), frame)
             self._closer.search_from(self._keyframe, parent.id)
 
