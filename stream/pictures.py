@@ -56,6 +56,7 @@ class Source:
     pictures: Callable[[Callable[[str], None]], Iterator[Picture]]  # takes where to note damage
     notes: tuple[str, ...] = ()  # what the reader had to put right
     errors: DepthErrors = STEREO
+    unit_is_sure: bool = False  # the format has only one
 
 
 def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]]:
@@ -81,13 +82,25 @@ def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]
 
 def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> np.ndarray:
     """The pixels of a PNG, JPEG or the like."""
+    colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = _decode(data, cv2.IMREAD_UNCHANGED if is_depth else colour, most_pixels)
+    if is_depth and pixels.dtype.kind == "f":
+        raise InputError("The depth pictures hold floats. Export the raw 16-bit depth.")
+    if is_depth and (pixels.dtype != np.uint16 or pixels.ndim != 2):
+        raise InputError(NOT_DEPTH)
+    return pixels
+
+
+def decode_confidence(data: bytes) -> np.ndarray:
+    return _decode(data, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH, MAX_PIXELS)
+
+
+def _decode(data: bytes, mode: int, most_pixels: int) -> np.ndarray:
     try:
         # Pillow reads only the header and checksums. OpenCV decodes without holding the GIL.
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF", "PPM", "BMP")) as image:
             check_size(*image.size, most_pixels)
             image.verify()
-        colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        mode = cv2.IMREAD_UNCHANGED if is_depth else colour
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
     except Image.DecompressionBombError as error:
         raise InputError("A picture is far past the limit on size. Record at 848x480.") from error
@@ -97,10 +110,6 @@ def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> n
         raise Damaged("a picture is cut short or damaged") from error
     if pixels is None:
         raise Damaged("a picture is cut short or damaged")
-    if is_depth and pixels.dtype.kind == "f":
-        raise InputError("The depth pictures hold floats. Export the raw 16-bit depth.")
-    if is_depth and (pixels.dtype != np.uint16 or pixels.ndim != 2):
-        raise InputError(NOT_DEPTH)
     return pixels
 
 

@@ -13,6 +13,7 @@ DOUBTFUL_TABLE_M = 1.4  # ten times the closest that a D405 is used at
 NEAR_PERCENTILE = 10  # a table worth measuring fills this much of the picture
 SOUND_SHARE = 0.2  # of the opening frames; in the rest, a worn camera may look anywhere
 COARSEST_STEP = 128  # in depth units; 8-bit depth stretched to 16 bits has steps of 256
+ALL_BLANK = "Every depth picture is blank. Uncover the lenses, or move further back."
 
 
 def check_depth(depths_m: Iterable[np.ndarray], unit_m: float, note: Callable[[str], None]) -> None:
@@ -28,7 +29,7 @@ def check_depth(depths_m: Iterable[np.ndarray], unit_m: float, note: Callable[[s
             return
         seen_m.append((near_m, median_m))
     if not seen_m:
-        raise InputError("Every depth picture is blank. Uncover the lenses, or move further back.")
+        raise InputError(ALL_BLANK)
     near_m, median_m = np.array(seen_m).T
     if ((near_m < FURTHEST_TABLE_M) & (median_m > NEAREST_TABLE_M)).mean() < SOUND_SHARE:
         raise InputError(

@@ -14,8 +14,9 @@ import numpy as np
 
 from ..files.errors import InputError
 from .frame import Frame
+from .phones.reader import read_phone
 from .pictures import PAIRING_WINDOW, Damaged, Picture, Source, pair
-from .plausible import check_depth
+from .plausible import ALL_BLANK, check_depth
 from .register import Registration
 from .timeline import Timeline
 from .tum import read_tum
@@ -42,7 +43,10 @@ class Recording:
         self._warnings = list(source.notes)
         self._damage = _Damage()
         self._check_first_pair()
-        check_depth(self._opening(), self.calibration.depth_unit_m, self._warnings.append)
+        if not source.unit_is_sure:
+            check_depth(self._opening(), self.calibration.depth_unit_m, self._warnings.append)
+        elif next(self._opening(), None) is None:
+            raise InputError(ALL_BLANK)
 
     @property
     def notes(self) -> list[str]:
@@ -135,11 +139,13 @@ class Recording:
 
 
 def open_recording(path: Path | str) -> Recording:
-    """A RealSense or ROS .bag, .db3 or .mcap, a folder that holds one, or a TUM-style folder."""
+    """A .bag, .db3 or .mcap, or its folder; a LiDAR app's export; or a TUM-style folder."""
     path = Path(path)
     with _reading(path):
         if any((path / name).exists() for name in ("depth.txt", "rgb.txt", "intrinsic.json")):
             return Recording(path, read_tum(path))
+        if not _ros_files(path) and (source := read_phone(path)):
+            return Recording(path, source)
         parts = _parts(path)
         from .ros.reader import read_ros
 
@@ -163,19 +169,23 @@ def _parts(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise InputError("There is no such file or folder. Check the path.")
-    # Where a part is there both packed and unpacked, the unpacked one comes last and is kept.
-    files = {part.name.removesuffix(".zstd"): part for part in sorted(path.iterdir(), reverse=True)}
-    parts = [part for name, part in files.items() if name.endswith(SUFFIXES) and part.is_file()]
+    parts = _ros_files(path)
     if not parts:
         raise InputError(
-            "The folder holds no recording. Give a .bag, .db3 or .mcap file, or a folder with "
-            "depth.txt, rgb.txt and intrinsic.json."
+            "The folder holds no recording. Give a .bag, .db3 or .mcap file, a LiDAR app's "
+            "export, or a folder with depth.txt, rgb.txt and intrinsic.json."
         )
     if len(parts) > 1 and not (path / "metadata.yaml").exists():  # which marks a split ROS 2 bag
         raise InputError(f"The folder holds {len(parts)} recordings. Give one of them.")
     return sorted(
         parts, key=lambda part: (len(part.name.removesuffix(".zstd")), part.name)
     )  # _2 before _10
+
+
+def _ros_files(folder: Path) -> list[Path]:
+    """Of a part that is there both packed and unpacked, only the unpacked one."""
+    files = {part.name.removesuffix(".zstd"): part for part in sorted(folder.glob("*"))[::-1]}
+    return [part for name, part in files.items() if name.endswith(SUFFIXES) and part.is_file()]
 
 
 def _once_both_run(pictures: Iterator[Picture]) -> Iterator[Picture]:

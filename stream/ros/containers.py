@@ -121,7 +121,10 @@ def _magic(path: Path) -> bytes:
     for magic in (BAG, DB3, MCAP):
         if start.startswith(magic):
             return magic
-    raise InputError("This is not a recording. Give a .bag, .db3 or .mcap file, or a TUM folder.")
+    raise InputError(
+        "This is not a recording. Give a .bag, .db3 or .mcap file, a LiDAR app's export as a "
+        "folder or ZIP, or a TUM folder."
+    )
 
 
 def _ros2_name(type_name: str) -> str:

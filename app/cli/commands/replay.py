@@ -16,7 +16,8 @@ from ..options import PATH, meal_options, read_options
 def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
     """Measure the meal in a recording.
 
-    RECORDING is a .bag, .db3 or .mcap file, or a folder in the TUM layout.
+    RECORDING is a .bag, .db3 or .mcap file, a folder in the TUM layout, or the export of an
+    iPhone's LiDAR from 3D Scanner App, Stray Scanner or Record3D.
     """
     from ....stream.recording import open_recording
 

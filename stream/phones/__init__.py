@@ -1,0 +1,1 @@
+"""What LiDAR apps for the iPhone export."""
