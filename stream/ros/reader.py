@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from ...files.errors import InputError
 from ..calibration import is_depth_unit
 from ..clocks import on_one_clock
+from ..frame import Pose
 from ..pictures import Picture, Source
 from .containers import (
     BAD_BLOCK,
@@ -22,8 +23,9 @@ from .containers import (
     read_messages,
     unpack,
 )
+from .extras import POSE_TOPIC
 from .extrinsics import put_right
-from .messages import COMPRESSED, IMAGE, parse, pixels, stamp_s, trailing_unit_m
+from .messages import COMPRESSED, IMAGE, parse, pixels, pose_of, stamp_s, trailing_unit_m
 from .topics import NO_COLOUR, NO_DEPTH, Layout, Topics, announces_both, find_layout, sdk_fields
 
 # Calibration comes before the pictures or beside them, and one stream may start seconds late.
@@ -51,7 +53,7 @@ def read_ros(paths: list[Path]) -> Source:
 
     if scratch:
         weakref.finalize(pictures, scratch.cleanup)
-    source = Source(layout.calibration, count, pictures)
+    source = Source(layout.calibration, count, pictures, errors=layout.errors)
     return put_right(source) if layout.from_driver else source
 
 
@@ -99,13 +101,18 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
     }
     unstamped: dict[str, Message] = {}
     set_unit_m = layout.calibration.depth_unit_m  # for pictures that do not carry their own
+    poses: list[Pose] = []  # the source's own, for the next depth picture
 
     def damaged(text: str) -> None:
         unstamped.clear()  # the next metadata may be a later picture's
+        poses.clear()
         note(text)
 
     for message in _read_all(paths, damaged):
         try:
+            if message.topic == POSE_TOPIC:
+                poses[:] = [pose_of(parse(message))]
+                continue
             if message.topic == layout.unit:
                 stated_m = float(parse(message).data)
                 set_unit_m = stated_m if is_depth_unit(stated_m) else set_unit_m
@@ -131,4 +138,5 @@ def _read_pictures(paths: list[Path], layout: Layout, note: Note) -> Iterator[Pi
         if not is_depth_unit(unit_m) or abs(unit_m - set_unit_m) < PRINTED_UNIT_M:
             unit_m = set_unit_m
         is_depth = message.topic == layout.depth
-        yield Picture(is_depth, when_s, partial(pixels, image, is_depth), unit_m, message.arrival_s)
+        decode, pose = partial(pixels, image, is_depth), poses.pop() if is_depth and poses else None
+        yield Picture(is_depth, when_s, decode, unit_m, message.arrival_s, pose)

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...files.errors import InputError
 from ..calibration import Calibration, Lens, rigid
-from ..frame import Pinhole, Pose
+from ..frame import STEREO, DepthErrors, Pinhole, Pose
 from . import messages, recorder
 from .containers import Message
+from .extras import ERRORS_TOPIC, errors_of
 from .messages import COMPRESSED, IMAGE, lens_of, parse, pose_of, rectified_lens_of
 
 DRIVER_DEPTH_UNIT_M = 0.001  # the ROS driver rescales every camera's depth to millimetres
@@ -27,6 +28,7 @@ class Layout:
     stamped_apart: bool = False  # a picture's time is in the metadata message that follows it
     unit: str = ""  # the topic that tells of a change of depth unit
     from_driver: bool = False  # whose extrinsics may not fit its pictures
+    errors: DepthErrors = STEREO
 
 
 def find_layout(topics: Topics, static_transforms: list[Message]) -> Layout:
@@ -54,7 +56,8 @@ def _own(topics: Topics) -> Layout:
         raise InputError("The recording ended before its first frame. Give another.")
     lens = lens_of(_need(topics, recorder.DEPTH_INFO_TOPIC, "intrinsics"))
     unit_m = parse(_need(topics, recorder.UNIT_TOPIC, "depth unit")).data
-    return Layout(recorder.DEPTH_TOPIC, recorder.COLOUR_TOPIC, Calibration(lens, lens, unit_m))
+    calibration, errors = Calibration(lens, lens, unit_m), errors_of(topics.get(ERRORS_TOPIC))
+    return Layout(recorder.DEPTH_TOPIC, recorder.COLOUR_TOPIC, calibration, errors=errors)
 
 
 def _sdk(topics: Topics) -> Layout:

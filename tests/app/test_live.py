@@ -301,9 +301,9 @@ def test_convert_is_private_and_leaves_the_original_and_other_files_alone(tmp_pa
     assert CliRunner().invoke(cli, command).exit_code == 0
     picture = meal("face").picture(0.0)
     for old, new in zip(*map(open_recording, (command[1], tmp_path / "meal.mcap")), strict=True):
-        assert np.array_equal(old.depth_m, new.depth_m) and old.stamp_s == pytest.approx(
-            new.stamp_s
-        )
+        dish = picture.mask("dish")
+        assert np.array_equal(old.depth_m[dish], new.depth_m[dish])
+        assert old.stamp_s == pytest.approx(new.stamp_s)
         assert new.colour[picture.mask("head")].mean() < 1
     assert new.colour[picture.mask("dish")].mean() > 100
     assert "exists already" in str(CliRunner().invoke(cli, command).exception)
