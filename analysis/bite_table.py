@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..files.errors import InputError
+from ..files.headings import key, label_key
 from ..files.spreadsheet import Row
 from ..files.unread import name_unread, unread
 from . import clock, coding, dictionary
@@ -32,19 +33,20 @@ COLUMNS = {
 
 
 def read_bite_table(path: Path, choice: Choice | None = None) -> Meal:
-    events = coding.choose_bites(path, coding.read_events(path, COLUMNS), choice or Choice())
+    every = coding.read_events(path, COLUMNS)
+    events = coding.choose_bites(path, every, choice or Choice())
     rows = sorted((each.row for each in events if each.row), key=lambda row: row.line)
     _check_one_meal(rows)
     names: dict[str, str] = {}  # the first spelling of each food, in order of appearance
     for row in rows or [None]:
-        names.setdefault(_food(row).casefold(), _food(row))
+        names.setdefault(label_key(_food(row)), _food(row))
     if len(names) > MOST_FOODS:
         raise InputError(
             f"{path} names {len(names)} foods. Give one meal, of {MOST_FOODS} at most."
         )
     ids = {folded: number for number, folded in enumerate(names, 1)}
     bites = [
-        Portion(n, each.start_s, ids[_food(each.row).casefold()], amounts, end_s=each.end_s)
+        Portion(n, each.start_s, ids[label_key(_food(each.row))], amounts, end_s=each.end_s)
         for n, (each, amounts) in enumerate(zip(events, _amounts(events), strict=True), 1)
     ]
     units = frozenset(unit for bite in bites for unit in bite.amounts)
@@ -55,13 +57,25 @@ def read_bite_table(path: Path, choice: Choice | None = None) -> Meal:
 
     _check_sizes(rows[0], bites)
     _check_times(events, bites)
-    read, notes = {*COLUMNS, *dictionary.BITES}, []
+    read, notes = {*COLUMNS, *dictionary.BITES}, _left_out(every, events)
+    read |= {c for c in rows[0].cells if all(e.row and e.row.text(c) == e.behaviour for e in every)}
     if not units and not events[0].behaviour and (others := unread(rows, read)):
         listed = ", ".join(map(repr, others))
-        notes = [f"No sizes were read: name one of {listed} grams or volume_ml, if it is so."]
+        notes.append(f"No sizes were read: name one of {listed} grams or volume_ml, if it is so.")
     else:
         name_unread(rows, read)
     return Meal(foods, bites, notes=notes)
+
+
+def _left_out(every: list[Coded], bites: list[Coded]) -> list[str]:
+    """Chews can go unsaid. A nibble that has a size cannot."""
+    counted = {key(each.behaviour) for each in bites}
+    sized = (each for each in every if each.row and any(map(each.row.text, SIZES)))
+    return [
+        f"The sizes of {behaviour!r} are in no total, since it is not taken for a bite."
+        for behaviour in dict.fromkeys(each.behaviour for each in sized)
+        if key(behaviour) not in counted
+    ]
 
 
 def _food(row: Row | None) -> str:

@@ -13,11 +13,18 @@ from .grids import Cell
 
 Columns = Mapping[str, Sequence[str]]  # each column's name, and its other spellings
 LONGEST_UNIT_WORDS = 4  # hh:mm:ss.ms
+# Marks that tell no two labels apart. Those of "1.5", "-fat" and "A+" do.
+STRAY = re.compile(r"""^[.,;:'"_]+(?!\d)|[.,;:'"!_]+$|(?<=[^\W\d])[ ._-]+(?=\w)|(?<=\d) (?=\D)""")
 
 
 def key(text: Cell) -> str:
     """What is left of a heading or a name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
+
+
+def label_key(text: str) -> str:
+    """The same for "Low-fat" and "low fat.", but it keeps more apart than `key` does."""
+    return STRAY.sub("", unicodedata.normalize("NFKC", text).casefold()) or text
 
 
 def words(text: Cell) -> list[str]:

@@ -40,6 +40,7 @@ class Row:
     headings: dict[str, str]  # each column as the user spelled it
     units: dict[str, Unit]  # of the columns that state one
     marks: frozenset[str]  # the decimal marks of the table's numbers that read only one way
+    thousands: frozenset[str]  # the marks that part the thousands of such numbers
     whole: frozenset[str]  # the columns that hold a whole number
     delimiter: str
     is_total: bool = False
@@ -102,7 +103,8 @@ class Row:
     def _parse(self, column: str, text: str) -> float:
         if grouped := GROUPED.fullmatch(text):
             mark, plain = grouped["mark"], text.replace(grouped["mark"], "")
-            if mark not in ".," or grouped["tail"] or text.count(mark) > 1:
+            shown = mark in self.thousands - self.marks
+            if mark not in ".," or grouped["tail"] or text.count(mark) > 1 or shown:
                 if not (grouped["tail"] or "").startswith(mark):
                     text = plain
             elif self.decimal_mark != mark:
@@ -159,10 +161,10 @@ def read_table(
             raise too_large(path, f"{most:,} rows")
     spelled = {name: headings[at] for name, at in places.items()}
     units = {n: m.unit for n, at in places.items() if (m := meanings[at]) and m.unit}
-    marks = _decimal_marks(cell for _, own, _ in body for cell in own.values())
+    marks, thousands = _marks(cell for _, own, _ in body for cell in own.values())
     whole = frozenset(n for _, own, _ in body for n, cell in own.items() if str(cell).isdecimal())
     return [
-        Row(path, line, own, spelled, units, marks, whole, delimiter, is_total)
+        Row(path, line, own, spelled, units, marks, thousands, whole, delimiter, is_total)
         for line, own, is_total in body
     ]
 
@@ -298,11 +300,13 @@ def _is_figure(text: str) -> bool:
     return text.startswith("=") or (rest != text and key(rest) in ("", *UNITS))
 
 
-def _decimal_marks(cells: Iterable[Cell]) -> frozenset[str]:
-    marks = set()
+def _marks(cells: Iterable[Cell]) -> tuple[frozenset[str], frozenset[str]]:
+    """Those of decimals and of thousands, in the numbers that read only one way."""
+    decimals, thousands = set(), set()
     for cell in cells:
         if isinstance(cell, str) and (mark := re.search(r"[.,](?=\d+$)", cell)):
             grouped = GROUPED.fullmatch(cell)
             if grouped["tail"] if grouped else DECIMAL.fullmatch(cell):
-                marks.add(mark[0])
-    return frozenset(marks)
+                decimals.add(mark[0])
+                thousands.update(grouped["mark"] if grouped else "")
+    return frozenset(decimals), frozenset(thousands)

@@ -5,20 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from ...files.headings import label_key
 from ...files.spreadsheet import Row
 from ...files.unread import remark
 
-# Marks that tell no two labels apart. Those of "1.5", "-fat" and "A+" do.
-STRAY = re.compile(r"""^[.,;:'"_]+(?!\d)|[.,;:'"!_]+$|(?<=[^\W\d])[ ._-]+(?=\w)|(?<=\d) (?=\D)""")
 ALIKE = 0.75  # by difflib's ratio, one slip in a word of four letters
 MOST_COMPARED = 50  # a study has a few conditions
 
 
 def read_labels(rows: list[Row], column: str) -> list[str]:
-    """Each row's, in the first of its spellings."""
+    """Each row's, in the first of its spellings that ends with no stray mark."""
     texts = [" ".join(row.text(column).split()) for row in rows]
     spellings: dict[str, str] = {}
-    labels = [spellings.setdefault(STRAY.sub("", t.casefold()) or t, t) for t in texts]
+    for text in sorted(texts, key=lambda each: not each[-1:].isalnum()):
+        spellings.setdefault(label_key(text), text)
+    labels = [spellings[label_key(text)] for text in texts]
     path = rows[0].path
     for text, label in dict(zip(texts, labels, strict=True)).items():
         if text.casefold() != label.casefold():

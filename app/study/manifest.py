@@ -22,6 +22,7 @@ COLUMNS = {
     **ROW_COLUMNS,
 }
 LABELS = ("participant", "condition", "meal")
+FOR_VALIDATE = ("events", "scale", "offset_s", "scale_offset_s", "observation", "log")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
@@ -87,7 +88,7 @@ def _check_unread(rows: list[Row]) -> None:
             if row.text(heading).lower().endswith(TABLE_SUFFIXES):
                 problem = "a study has one menu. Put all foods in one, and give it with --menu."
                 raise row.error(heading, problem)
-    name_unread(rows, COLUMNS, "only copied to meals.csv")
+    name_unread(rows, [*COLUMNS, *FOR_VALIDATE], "only copied to meals.csv")
 
 
 def _path_text(row: Row, column: str) -> str:

@@ -58,6 +58,16 @@ def test_what_may_mean_something_else_is_refused(read, text, cause):
         read(text)
 
 
+def test_a_stray_full_stop_makes_no_second_food(read):
+    assert len(read("time,food\n10,rice\n20,Rice.\n").foods) == 1
+
+
+def test_sizes_that_are_left_out_are_said(read, caplog):
+    meal = read("time,kind,grams\n10,bite,8\n12,chew,\n20,sip,30\n")
+    assert meal.eaten("g").value == 8 and not caplog.text
+    assert [note.split()[3] for note in meal.notes] == ["'sip'"]
+
+
 def test_bites_that_do_grow_can_be_vouched_for(read):
     assert read("time,bite_g\n10,7\n20,15\n30,26\n40,33\n").eaten("g").value == 81
 

@@ -104,6 +104,10 @@ def test_three_decimals_are_decimals_where_the_table_shows_it(tmp_path):
     assert read(tmp_path, "grams\n1,5\n")[0].number("grams") == 1.5
 
 
+def test_thousands_are_thousands_where_the_table_shows_it(tmp_path):
+    assert read(tmp_path, "name;grams\na;1.480\nb;1.912,5\n")[0].number("grams") == 1480
+
+
 def test_a_time_with_a_thousands_mark_is_not_taken_for_milliseconds(tmp_path):
     with pytest.raises(InputError, match="row 3"):
         read(tmp_path, "name;time_s\na;980\nb;1.117\n")[1].seconds("time_s")
