@@ -13,7 +13,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ..files.errors import InputError
-from .calibration import MAX_PHOTO_PIXELS, MAX_PIXELS, Calibration
+from .calibration import BASELINES_M, MAX_PHOTO_PIXELS, MAX_PIXELS, Calibration, Lens, rigid
+from .edges import CLEARLY, Edges
 from .enlarge import enlarge, fitted, same_shape
 from .frame import LIDAR, STEREO, Frame, Pinhole
 from .pictures import MAX_RECORD_BYTES, Damaged, Picture, decode_file
@@ -26,6 +27,7 @@ VIEW_DEGREES = (20, 130)  # no depth camera's picture is narrower or wider
 DEPTH_SCALES = (1, 1e6)  # units a metre: from metres to micrometres
 MILLIMETRES = 1000.0
 LONGEST_PX = 960  # small depth is enlarged to no more than this
+WIDER = (1.4, 1.45, 1.5, 1.55, 1.6)  # a D435's depth sees this many times as wide as its colour
 LIDAR_SIZE = {256, 192}
 EXIF_QUARTERS = {3: 2, 6: 3, 8: 1}  # by orientation, the `np.rot90` turns that set a photo upright
 SEARCH_S, SETTLING_S = 10.0, 0.5  # a steady frame is sought this long, once exposure has settled
@@ -82,6 +84,11 @@ def read_pair(rgb: Path, depth: Path, focal_px: float, depth_scale: float = MILL
     if (width, height) != size:
         lens = lens.resized(*fitted(width, height, max(LONGEST_PX, *size)))
         colour = cv2.resize(colour, (lens.width, lens.height), interpolation=cv2.INTER_AREA)
+        if {*size} != LIDAR_SIZE and _is_unaligned(depth_m, colour, lens):
+            raise InputError(
+                f"{depth} shows another view than {rgb.name}: their edges do not meet. Give depth "
+                "that is aligned to the colour, a Viewer snapshot or the recording."
+            )
         depth_m = depth_m if depth_m.shape == colour.shape[:2] else enlarge(depth_m, colour)
     return Frame(0.0, 0.0, depth_m, colour, lens, errors=LIDAR if {*size} == LIDAR_SIZE else STEREO)
 
@@ -113,6 +120,19 @@ def steady_frame(path: Path, from_s: float = 0.0) -> Frame:
             raise InputError(f"{path} has no frame with both depth and colour. Record it again.")
         soon = takewhile(lambda frame: frame.time_s < first.time_s + SEARCH_S, usable)
         return _calmest(first, soon)
+
+
+def _is_unaligned(depth_m: np.ndarray, colour: np.ndarray, lens: Pinhole) -> bool:
+    """Whether the pair fits a RealSense's two lenses clearly better than it fits one."""
+    edges, small = Edges(depth_m, colour, lens.fx), lens.resized(*depth_m.shape[::-1])
+
+    def fit(wider: float, baseline_m: float) -> float:
+        own = Lens(replace(small, fx=small.fx / wider, fy=small.fy / wider))
+        beside = rigid(np.eye(3), np.array([baseline_m, 0, 0]))
+        return edges.fit(Calibration(own, Lens(lens), 1, beside))
+
+    rigs = [(wider, BASELINES_M[0]) for wider in WIDER] + [(1, each) for each in BASELINES_M]
+    return max(fit(*rig) for rig in rigs) > CLEARLY * fit(1, 0)
 
 
 def _calmest(first: Frame, others: Iterable[Frame]) -> Frame:

@@ -86,6 +86,21 @@ def test_a_pair_of_one_size_is_unchanged_and_one_of_two_shapes_is_refused(tmp_pa
         read_still(tmp_path / "c.png", tmp_path / "d.png", 120)
 
 
+def test_small_depth_from_another_lens_is_refused(shoot, tmp_path):
+    colour = Lens(Pinhole(848, 480, 610, 610, 423.5, 239.5))
+    paths = tmp_path / "c.png", tmp_path / "d.png"
+
+    def read(rig):
+        for path, pixels in zip(paths, shoot(rig)[::-1], strict=True):
+            cv2.imwrite(str(path), pixels)
+        return read_still(*paths, 610)
+
+    aligned = Calibration(Lens(colour.pinhole.resized(424, 240)), colour, 0.001)
+    assert read(aligned).pinhole == colour.pinhole
+    with pytest.raises(InputError, match="another view"):
+        read(Calibration(Lens(WIDE), colour, 0.001, rigid(np.eye(3), np.array([0.015, 0, 0]))))
+
+
 def test_a_recording_gives_its_first_steady_moment_with_less_noise(tmp_path):
     rng, lens = np.random.default_rng(0), Pinhole(64, 48, 60, 60, 31.5, 23.5)
     table = Frame(0, 0, np.zeros(()), np.full((48, 64, 3), 99, np.uint8), lens)
