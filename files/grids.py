@@ -13,14 +13,14 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from .errors import InputError
 
-MAX_BYTES = 50_000_000  # unpacked; a year of bites is a tenth of this
-MOST_LINES = 2**20  # a spreadsheet has no more, and may save them all though they are empty
+MAX_BYTES = 50_000_000  # a year of bites is a tenth of this
 LONGEST_LINE = 500_000
 MAX_COLUMNS = 500  # a formatted but empty sheet can claim 16,384
 DELIMITERS = ";\t|,"  # the comma last: in a table of one column it is a decimal mark
@@ -30,6 +30,17 @@ BAD_WORKBOOK = (
 )
 
 Cell = str | float
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that one kind of table may hold. The defaults suit one that is kept whole."""
+
+    rows: int = 200_000  # every chew of a hundred meals takes half of this
+    cells: int = 3_000_000  # of the columns that are read
+    lines: int = 2**20  # a spreadsheet has no more, and may save them all though they are empty
+    text_bytes: int = MAX_BYTES
+    workbook_bytes: int = MAX_BYTES  # unpacked
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,13 @@ class Delimited:
             raise InputError(
                 f"{self.path}, row {rows.line_num}: {error}. Close its quotes."
             ) from error
+
+    def holds_over(self, rows: int) -> bool:
+        """Whether more rows than that are filled. Many times quicker than reading them."""
+        found = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True)
+        with suppress(csv.Error):  # reading the rows will say where
+            return any(itertools.islice(filter(any, found), rows, None))
+        return False
 
     def check_quotes(self) -> None:
         """A quote that is never closed swallows the rows after it. A stray one is harmless."""
@@ -76,27 +94,27 @@ class Delimited:
 Grid = Delimited | list[list[Cell]]
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path, limits: Limits) -> list[Grid]:
     """Each way to read the file: by every delimiter, or sheet by sheet."""
     from bs4.dammit import UnicodeDammit
 
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(path, f"{MAX_BYTES // 10**6} MB")
+        if path.stat().st_size > limits.text_bytes:
+            raise too_large(path, f"{limits.text_bytes // 10**6} MB")
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
         raise InputError(f"{path} is empty. Save the table again.")
     if data.startswith(b"PK\x03\x04"):
-        return [*_sheets(path, data)]
+        return [*_sheets(path, data, limits.workbook_bytes)]
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say what is wrong ourselves
     encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise _no_table(path)
-    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
-        raise too_large(path, f"{MOST_LINES:,} lines")
+    if max(text.count("\n"), text.count("\r")) > limits.lines:
+        raise too_large(path, f"{limits.lines:,} lines")
     return [Delimited(path, text, each) for each in DELIMITERS if each in text or each == ";"]
 
 
@@ -108,7 +126,7 @@ def _no_table(path: Path) -> InputError:
     return InputError(f"{path} is not a table that can be read. Save it as CSV UTF-8 or xlsx.")
 
 
-def _sheets(path: Path, data: bytes) -> list[list[list[Cell]]]:
+def _sheets(path: Path, data: bytes, most_bytes: int) -> list[list[list[Cell]]]:
     from openpyxl import load_workbook
 
     def sheets(values: bool) -> list[list[tuple]]:
@@ -119,8 +137,8 @@ def _sheets(path: Path, data: bytes) -> list[list[list[Cell]]]:
         return [[row[:MAX_COLUMNS] for row in sheet.values] for sheet in shown]
 
     try:
-        if sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).filelist) > MAX_BYTES:
-            raise too_large(path, f"{MAX_BYTES // 10**6} MB")
+        if sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).filelist) > most_bytes:
+            raise too_large(path, f"{most_bytes // 10**6} MB")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             values, formulas = sheets(True), sheets(False)
     except BAD_WORKBOOK as error:

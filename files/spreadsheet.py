@@ -13,10 +13,10 @@ from pathlib import Path
 
 from .atomic import replace_file
 from .errors import InputError
-from .grids import MAX_COLUMNS, Cell, Delimited, Grid, read_grids, too_large
+from .grids import MAX_COLUMNS, Cell, Delimited, Grid, Limits, read_grids, too_large
 from .headings import UNITS, Columns, Meaning, Unit, Vocabulary, key, words
 
-MOST_ROWS, MOST_CELLS = 200_000, 3_000_000  # every chew of a hundred meals takes half of this
+LIMITS = Limits()
 HEADER_WITHIN_ROWS = 100  # BORIS puts some 20 rows about the observation above its header
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that starts with these
@@ -25,6 +25,7 @@ GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt)( n \d+)?")
 STATISTIC = re.compile(r"mean|average|median|sd")
+LONGEST_LABEL = 40  # of such a row, or of a figure with its unit. Longer text needs no closer look
 
 Line = tuple[int, list[Cell]]  # a row's number, and its cells
 HeaderFor = Callable[[list[Cell]], list[Cell] | None]
@@ -130,9 +131,25 @@ def read_table(
     `totals` the Total rows. `header_for` gives the header of a tabbed export that has none, from
     its first row.
     """
+    return list(stream_table(path, columns, required, LIMITS, others, totals, header_for))
+
+
+def stream_table(
+    path: Path,
+    columns: Columns,
+    required: Iterable[str | tuple[str, ...]],
+    limits: Limits,
+    others: bool = False,
+    totals: bool = False,
+    header_for: HeaderFor | None = None,
+) -> Iterator[Row]:
+    """As `read_table`, but row by row, for a table too long to keep.
+
+    How it writes its numbers is judged from as many rows as `read_table` would take.
+    """
     vocabulary = Vocabulary(columns)
     needs = [(each,) if isinstance(each, str) else each for each in required]
-    grids = read_grids(path)
+    grids = read_grids(path, limits)
     found = _find_header(path, grids, vocabulary, needs) or _supply_header(grids, header_for)
     if not found:
         wanted = " and ".join(" or ".join(need) for need in needs)
@@ -150,23 +167,17 @@ def read_table(
         meanings = _with_units(path, first.pop(), headings, meanings, vocabulary)
     places = _places(f"{path}, row {above}", headings, meanings, others)
 
-    body, most = [], min(MOST_ROWS, MOST_CELLS // len(places))
-    for line, cells in chain(first, lines):
-        own = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
-        label = _summary_label(cells)
-        is_total = bool(TOTAL.fullmatch(label))
-        if any(cell != "" for cell in own.values()) and (not label or (totals and is_total)):
-            body.append((line, own, is_total))
-        if len(body) > most:
-            raise too_large(path, f"{most:,} rows")
+    most = min(limits.rows, limits.cells // len(places))
+    if isinstance(grid, Delimited) and grid.holds_over(limits.rows + HEADER_WITHIN_ROWS):
+        raise too_large(path, f"{most:,} rows")
+    body = _body(path, chain(first, lines), places, totals, most)
+    start = list(islice(body, LIMITS.rows))
     spelled = {name: headings[at] for name, at in places.items()}
     units = {n: m.unit for n, at in places.items() if (m := meanings[at]) and m.unit}
-    marks, thousands = _marks(cell for _, own, _ in body for cell in own.values())
-    whole = frozenset(n for _, own, _ in body for n, cell in own.items() if str(cell).isdecimal())
-    return [
-        Row(path, line, own, spelled, units, marks, thousands, whole, delimiter, is_total)
-        for line, own, is_total in body
-    ]
+    marks, thousands = _marks(cell for _, own, _ in start for cell in own.values())
+    whole = frozenset(n for _, own, _ in start for n, cell in own.items() if str(cell).isdecimal())
+    for line, own, is_total in chain(start, body):
+        yield Row(path, line, own, spelled, units, marks, thousands, whole, delimiter, is_total)
 
 
 def write_table(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -218,13 +229,28 @@ def _lines(
     path: Path, grid: Grid, above: int, header: list[Cell], delimiter: str
 ) -> Iterator[Line]:
     for line, cells in enumerate(islice(grid, above, None), above + 1):
-        if delimiter and any(cell != "" for cell in cells[len(header) :]):
+        if delimiter and any(cells[len(header) :]):
             raise InputError(
                 f"{path}, row {line}, column {len(header) + 1}: more cells than the header has. "
                 f"Put quotes round a value that holds {delimiter!r}."
             )
-        if cells != header and any(cell != "" for cell in cells):
+        if cells != header and cells.count("") < len(cells):
             yield line, cells
+
+
+def _body(
+    path: Path, lines: Iterable[Line], places: dict[str, int], totals: bool, most: int
+) -> Iterator[tuple[int, dict[str, Cell], bool]]:
+    """Each row's number, its cells by column, and whether it is a total."""
+    count = 0
+    for line, cells in lines:
+        own = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
+        label = _summary_label(cells)
+        is_total = bool(label and TOTAL.fullmatch(label))
+        if any(cell != "" for cell in own.values()) and (not label or (totals and is_total)):
+            if (count := count + 1) > most:
+                raise too_large(path, f"{most:,} rows")
+            yield line, own, is_total
 
 
 def _is_units(cells: list[Cell], meanings: list[Meaning | None], vocabulary: Vocabulary) -> bool:
@@ -287,6 +313,9 @@ def _places(
 
 def _summary_label(cells: list[Cell]) -> str:
     """Such as "total", if the row sums up the others: that word, and nothing but figures."""
+    for cell in cells:
+        if isinstance(cell, str) and len(cell) > LONGEST_LABEL and cell[0] != "=":
+            return ""
     filled = (each for each in cells if isinstance(each, str) and each.lower() not in MISSING)
     texts = (each for each in filled if not _is_figure(each))
     label = " ".join(words(next(texts, "")))
@@ -304,7 +333,11 @@ def _marks(cells: Iterable[Cell]) -> tuple[frozenset[str], frozenset[str]]:
     """Those of decimals and of thousands, in the numbers that read only one way."""
     decimals, thousands = set(), set()
     for cell in cells:
-        if isinstance(cell, str) and (mark := re.search(r"[.,](?=\d+$)", cell)):
+        if (
+            isinstance(cell, str)
+            and cell[-1:].isdigit()
+            and (mark := re.search(r"[.,](?=\d+$)", cell))
+        ):
             grouped = GROUPED.fullmatch(cell)
             if grouped["tail"] if grouped else DECIMAL.fullmatch(cell):
                 decimals.add(mark[0])

@@ -6,9 +6,10 @@ import tracemalloc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mealscope.files import grids, spreadsheet
+from mealscope.files import spreadsheet
 from mealscope.files.errors import InputError
-from mealscope.files.spreadsheet import read_table, write_table
+from mealscope.files.grids import Limits
+from mealscope.files.spreadsheet import read_table, stream_table, write_table
 from openpyxl import Workbook
 
 COLUMNS = {"name": ["food"], "grams": ["weight"], "time_s": []}
@@ -140,9 +141,20 @@ def test_a_workbook_keeps_numbers_times_and_text(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(grids, "MAX_BYTES", 10)
+    monkeypatch.setattr(spreadsheet, "LIMITS", Limits(text_bytes=10))
     with pytest.raises(InputError, match="Split it"):
         read(tmp_path, "name,grams\nrice,1\n")
+
+
+def test_a_streamed_table_has_limits_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "LIMITS", Limits(rows=2))
+    (path := tmp_path / "t.csv").write_text("Title\nname;grams\na;0.5\n" + "b;1.250\n;\n" * 299)
+    rows = stream_table(path, COLUMNS, ["grams"], Limits(rows=300))
+    assert [row.number("grams") for row in rows] == [0.5] + [1.25] * 299
+    with pytest.raises(InputError, match="over 299 rows"):
+        list(stream_table(path, COLUMNS, ["grams"], Limits(rows=299)))
+    with pytest.raises(InputError, match="over 100 rows"):  # before any row is handed on
+        next(stream_table(path, COLUMNS, ["grams"], Limits(rows=100)))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -182,7 +194,9 @@ def test_a_row_with_words_of_its_own_is_no_total(tmp_path):
 
 @pytest.mark.parametrize("line", ["12.5,8\n", "12.5,8," + "a long remark " * 9 + "\n", ","])
 def test_48_mb_are_refused_in_little_memory(tmp_path, line, monkeypatch):
-    monkeypatch.setattr(spreadsheet, "MOST_ROWS", 5000)  # tracing every allocation is slow
+    monkeypatch.setattr(
+        spreadsheet, "LIMITS", Limits(rows=5000)
+    )  # tracing every allocation is slow
     (path := tmp_path / "t.csv").write_text("time_s,grams,\n" + line * (48_000_000 // len(line)))
     tracemalloc.start()
     try:
