@@ -72,7 +72,7 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
 
     foods = {n: _food(food, densities.get(n), entries[n]) for n, food in meal.foods.items()}
     portions = [_portion(p, densities.get(p.food_id), entries[p.food_id]) for p in portions]
-    return Meal(foods, portions, weighed, notes)
+    return replace(meal, foods=foods, portions=portions, weighed=weighed, notes=notes)
 
 
 def _weighings(weights: list[Weight]) -> list[Weight]:

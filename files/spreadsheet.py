@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from .atomic import replace_file
-from .errors import InputError
+from .errors import InputError, remark
 from .grids import MAX_COLUMNS, Cell, Delimited, Grid, Limits, read_grids, too_large
 from .headings import UNITS, Columns, Meaning, Unit, Vocabulary, key, words
 
@@ -150,8 +150,8 @@ def stream_table(
     vocabulary = Vocabulary(columns)
     needs = [(each,) if isinstance(each, str) else each for each in required]
     grids = read_grids(path, limits)
-    found = _find_header(path, grids, vocabulary, needs) or _supply_header(grids, header_for)
-    if not found:
+    own_header = _find_header(path, grids, vocabulary, needs)
+    if not (found := own_header or _supply_header(grids, header_for)):
         wanted = " and ".join(" or ".join(need) for need in needs)
         raise InputError(f"{path} has no header with {wanted}. Name the columns in the first row.")
     grid, above, header = found
@@ -160,6 +160,7 @@ def stream_table(
         delimiter = grid.delimiter
         grid.check_quotes()
     lines = _lines(path, grid, above, header, delimiter)
+    lines = _naming_unheaded(path, header, lines) if own_header else lines
     first = list(islice(lines, 1))
     headings = list(map(str, header[:MAX_COLUMNS]))
     meanings = list(map(vocabulary.meaning, headings))
@@ -251,6 +252,20 @@ def _body(
             if (count := count + 1) > most:
                 raise too_large(path, f"{most:,} rows")
             yield line, own, is_total
+
+
+def _naming_unheaded(path: Path, header: list[Cell], lines: Iterator[Line]) -> Iterator[Line]:
+    blank, filled = [at for at, heading in enumerate(header) if heading == ""], set()
+    for line, cells in lines:
+        filled.update(
+            at + 1
+            for at in chain(blank, range(len(header), len(cells)))
+            if at < len(cells) and str(cells[at]).lower() not in MISSING
+        )
+        yield line, cells
+    if filled:
+        listed = ", ".join(map(str, sorted(filled)[:20]))
+        remark(f"{path}: these columns have no heading, so they are not used: {listed}.")
 
 
 def _is_units(cells: list[Cell], meanings: list[Meaning | None], vocabulary: Vocabulary) -> bool:

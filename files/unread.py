@@ -1,11 +1,9 @@
 """A column that is not read is refused or named. None is dropped in silence."""
 
-import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 
-from .errors import InputError
+from .errors import InputError, remark
 from .headings import words
 from .spreadsheet import MISSING, Row
 
@@ -39,8 +37,3 @@ def refuse_suspects(
 def name_unread(rows: Sequence[Row], read: Collection[str], fate: str = "not used") -> None:
     if headings := unread(rows, read):
         remark(f"{rows[0].path}: these columns are {fate}: {', '.join(map(repr, headings))}.")
-
-
-@cache  # a command may read one table several times
-def remark(line: str) -> None:
-    logging.getLogger(__name__).warning(line)

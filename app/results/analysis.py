@@ -96,9 +96,10 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         ids = {corrected.merged.get(n, n) for n in weight.food_ids} & meal.foods.keys()
         return msgspec.structs.replace(weight, food_ids=tuple(sorted(ids)))
 
-    meal = Meal(
-        {n: replace(food, corrected=done(corrected.foods, n)) for n, food in meal.foods.items()},
-        [replace(each, corrected=done(corrected.bites, each.id)) for each in meal.portions],
+    meal = replace(
+        meal,
+        foods={n: replace(f, corrected=done(corrected.foods, n)) for n, f in meal.foods.items()},
+        portions=[replace(p, corrected=done(corrected.bites, p.id)) for p in meal.portions],
     )
     meal = with_grams(meal, list(map(heirs, choices.weights)), additions.menu)
     facts = {

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from ...files.errors import remark
 from ...files.headings import label_key
 from ...files.spreadsheet import Row
-from ...files.unread import remark
 
 ALIKE = 0.75  # by difflib's ratio, one slip in a word of four letters
 MOST_COMPARED = 50  # a study has a few conditions

@@ -75,3 +75,8 @@ def test_bites_that_do_grow_can_be_vouched_for(read):
 def test_a_column_that_is_not_read_is_named(read, caplog):
     read("time,grams,spat out,Notes\n10,7,yes,hot\n")
     assert "are not used: 'spat out'." in caplog.text
+
+
+def test_a_column_with_no_heading_is_named(read, caplog):
+    read("time,,grams,\n10,3,7,\n")
+    assert "no heading, so they are not used: 2." in caplog.text

@@ -1,9 +1,12 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import click
 import mealscope
 import pytest
 from mealscope.app.output import claim_folder
+from mealscope.files.errors import InputError
 
 SAMPLE = Path(__file__).with_name("session-v1")
 
@@ -40,3 +43,12 @@ def test_only_a_new_or_empty_folder_is_claimed(tmp_path):
             claim_folder(taken)
     with pytest.raises(mealscope.InputError, match="Cannot make"):
         claim_folder(tmp_path / "file" / "under")
+
+
+def test_a_folder_that_is_claimed_and_still_empty_is_refused_to_others(tmp_path):
+    with ThreadPoolExecutor(1) as other:
+        with click.Context(click.Command("train")):
+            assert claim_folder(tmp_path) == claim_folder(tmp_path)
+            with pytest.raises(InputError, match="Another mealscope command"):
+                other.submit(claim_folder, tmp_path).result()
+        assert other.submit(claim_folder, tmp_path).result() == tmp_path
