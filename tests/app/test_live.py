@@ -138,7 +138,9 @@ def test_a_meal_is_measured_and_recorded_and_its_replay_agrees(tmp_path):
     recorded = sitting.recorded()
     assert len(recorded) == len(frames())
     for saved, shown in zip(recorded, frames(), strict=True):
-        assert np.array_equal(np.rint(saved.depth_m * 1000), np.rint(shown.depth_m * 1000))
+        kept = saved.colour.min(axis=2) > 60  # away from the table, depth is coarsened
+        assert kept.mean() > 0.3
+        assert np.array_equal(*(np.rint(each.depth_m[kept] * 1000) for each in (saved, shown)))
         assert saved.time_s == pytest.approx(shown.time_s, abs=1e-5)
     assert np.median(recorded[0].colour[100:140, 140:180]) > 30  # the table is known at once
 
