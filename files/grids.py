@@ -62,6 +62,8 @@ class Delimited:
 
     def holds_over(self, rows: int) -> bool:
         """Whether more rows than that are filled. Many times quicker than reading them."""
+        if max(self.text.count("\n"), self.text.count("\r")) < rows:
+            return False
         found = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True)
         with suppress(csv.Error):  # reading the rows will say where
             return any(itertools.islice(filter(any, found), rows, None))
@@ -161,6 +163,8 @@ def _sheets(path: Path, data: bytes, most_bytes: int) -> list[list[list[Cell]]]:
 @lru_cache(4096, typed=True)  # a long export repeats most of its cells, which then share memory
 def _cell(value: object) -> Cell:
     match value:
+        case str():  # first, as nearly every cell is
+            return unicodedata.normalize("NFC", value).strip().strip("\u200b\ufeff")
         case None:
             return ""
         case datetime.time():
@@ -169,4 +173,4 @@ def _cell(value: object) -> Cell:
             return value.total_seconds()
         case int() | float() if not isinstance(value, bool):
             return float(value)
-    return unicodedata.normalize("NFC", str(value)).strip().strip("\u200b\ufeff")
+    return str(value)
