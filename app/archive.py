@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ..files.atomic import replace_file
+from ..intake.album import top_view
 from ..intake.events import Event
 from ..intake.log import LogWriter
 from ..intake.update import DishState, Update
@@ -58,7 +59,7 @@ class Archive:
         for dish in update.dishes:
             if dish.dish_id not in self.dishes:
                 first = self.session.dish_picture(dish.dish_id, "first")
-                self._pictures[first] = dish.snapshot.surface.picture()
+                self._pictures[first] = top_view(dish.snapshot)
             self.dishes[dish.dish_id] = dish
             for food_id in dish.shapes:
                 self.first_seen.setdefault(food_id, dish)
@@ -87,7 +88,7 @@ class Archive:
         """Save the rest, and put the optimised path in place of the one written on the way."""
         for dish in self.dishes.values():
             last = self.session.dish_picture(dish.dish_id, "last")
-            self._pictures[last] = dish.snapshot.surface.picture()
+            self._pictures[last] = top_view(dish.snapshot)
         with self._log:
             self.save()
         replace_file(self.folder / TRAJECTORY, _tum_lines(trajectory))

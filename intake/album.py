@@ -1,16 +1,53 @@
 """The ledger's pictures: each dish as last measured, and the evidence for each transfer."""
 
+import cv2
 import numpy as np
 
 from ..completion.shape import Shape
 from ..scene.findings import Change
-from ..scene.grid.surface import Snapshot
+from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m, window
 from ..scene.track.dish import Dish
+from ..stream.frame import transform
+from ..stream.privacy.cells import find_people, find_shadows
 from .events import Event, Transfer
 from .movement import Measurement
 from .update import DishState, Evidence
 
 REVISABLE = 32  # transfers: an older one is past revising
+CUT_PX = 8  # a cell this near the edge of the pixels that were mapped may go on beyond it
+BLANK = 64  # the grey of whatever may not be shown
+
+
+def people_cells(snapshot: Snapshot) -> np.ndarray:
+    """The cells of a dish whose shape may not be saved."""
+    layout, height_m = snapshot.layout, snapshot.surface.height_m
+    points_m = np.dstack([*cell_centres_m(len(height_m)), height_m])
+    cut = np.zeros(height_m.shape, bool)
+    for view in snapshot.views[:1]:
+        pixels = view.pinhole.project(transform(np.linalg.inv(view.dish_from_camera), points_m))
+        box = window(view.pinhole, view.dish_from_camera, len(height_m))
+        inward_px = np.minimum(pixels - box[:2], box[2:] - pixels).min(axis=2)
+        cut = np.abs(inward_px) < CUT_PX
+    return find_people(height_m, layout.floor_m, layout.inside, layout.food > 0, cut, CELL_M)
+
+
+def shown_cells(snapshot: Snapshot) -> np.ndarray:
+    """The cells that were seen, and whose colour may be saved."""
+    height_m = snapshot.surface.height_m
+    return _meal_cells(snapshot) & np.isfinite(height_m) & ~find_shadows(height_m, CELL_M)
+
+
+def top_view(snapshot: Snapshot) -> np.ndarray:
+    """A dish from above as it may be saved, in uint8 RGB. What was not seen is painted in."""
+    shown = shown_cells(snapshot)
+    colour = np.where(shown[..., None], np.nan_to_num(snapshot.surface.colour), 0).astype(np.uint8)
+    colour = cv2.inpaint(colour, (~shown).view(np.uint8), 1, cv2.INPAINT_TELEA)
+    colour[~_meal_cells(snapshot)] = BLANK
+    return colour
+
+
+def _meal_cells(snapshot: Snapshot) -> np.ndarray:
+    return (snapshot.layout.inside | (snapshot.layout.food > 0)) & ~people_cells(snapshot)
 
 
 class Album:
@@ -28,8 +65,8 @@ class Album:
         if isinstance(found, Change):
             for event in events:
                 if isinstance(event, Transfer):  # a revised one keeps its first "before"
-                    before = self._befores.setdefault(event.id, found.before.surface.picture())
-                    self._evidence.append(Evidence(event.id, before, found.after.surface.picture()))
+                    before = self._befores.setdefault(event.id, top_view(found.before))
+                    self._evidence.append(Evidence(event.id, before, top_view(found.after)))
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
     def state_of(self, dish: Dish) -> DishState:

@@ -1,18 +1,28 @@
 """A dish's layers as points and shaded triangles."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..completion.mesh import VISIBLE_M
 from ..completion.shape import Shape
+from ..intake.album import people_cells, shown_cells
+from ..intake.update import DishState
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m
 
 
 def seen_points(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-    """Each seen cell of the dish, in the dish's frame, and its uint8 RGB."""
-    surface, layout = snapshot.surface, snapshot.layout
-    seen = (layout.inside | (layout.food > 0)) & np.isfinite(surface.height_m)
+    """Each seen cell that may be saved, in the dish's frame, and its uint8 RGB."""
+    surface = snapshot.surface
+    seen = shown_cells(snapshot)
     points_m = np.dstack([*cell_centres_m(len(seen)), surface.height_m])[seen]
     return points_m.astype(np.float32), np.nan_to_num(surface.colour[seen]).astype(np.uint8)
+
+
+def shown_shape(dish: DishState, food_id: int) -> Shape:
+    """A food's shape, less any part of a person that was taken for it."""
+    shape, hidden = dish.shapes[food_id], people_cells(dish.snapshot)
+    return replace(shape, top_m=np.where(hidden, shape.bottom_m, shape.top_m))
 
 
 def completed_points(shape: Shape, snapshot: Snapshot) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import cv2
 import numpy as np
 
+from ..intake.album import people_cells, top_view
 from ..scene.grid.surface import Snapshot
 from .palette import food_colour
 
@@ -41,7 +42,7 @@ def point_out(snapshot: Snapshot, food_id: int) -> np.ndarray:
     """A dish from above as RGB, with one food outlined. A layer's y runs up the picture."""
     colour, food = (
         layer[::-1].repeat(PX_PER_CELL, 0).repeat(PX_PER_CELL, 1)
-        for layer in (snapshot.surface.picture(), snapshot.layout.food)
+        for layer in (top_view(snapshot), snapshot.layout.food * ~people_cells(snapshot))
     )
     colour[food != food_id] //= 2  # so that it stands out in a thumbnail too
     return draw_overlay(colour, food, {food_id: f"Food {food_id}"}, ())

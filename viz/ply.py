@@ -8,7 +8,7 @@ import numpy as np
 from ..completion.mesh import closed_mesh
 from ..intake.update import DishState
 from ..stream.frame import transform
-from .geometry import seen_points
+from .geometry import seen_points, shown_shape
 from .palette import food_colour
 
 
@@ -28,7 +28,7 @@ def write_ply(folder: Path, served: dict[int, DishState], last: Iterable[DishSta
     if cloud.has_points():
         written.append(o3d.io.write_point_cloud(folder / "map.ply", cloud))
     for name, food_id, dish in shapes:
-        vertices_m, faces = closed_mesh(dish.shapes[food_id])
+        vertices_m, faces = closed_mesh(shown_shape(dish, food_id))
         if len(faces):
             vertices = vectors(transform(dish.world_from_dish, vertices_m.astype(float)))
             mesh = o3d.geometry.TriangleMesh(vertices, o3d.utility.Vector3iVector(faces))

@@ -1,5 +1,6 @@
 """Any recording, rewritten as `live` would have saved it."""
 
+import secrets
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,42 +17,47 @@ SAVE_EVERY_FRAMES = 60
 
 
 def convert_recording(recording: Recording, out: Path, full_colour: bool) -> list[str]:
-    """Returns what the user should know. A conversion that fails leaves no file."""
-    if out.exists():
-        raise InputError(f"{out} exists already. Give --out a new file.")
+    """Returns what the user should know. The file has its name only once it is whole."""
+    _refuse_to_overwrite(out)
     if out.suffix != ".mcap":
         raise InputError(f"{out} is not the name of an MCAP file. End it with .mcap.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    recorder = Recorder(out, recording.calibration.depth_unit_m)
+    # Not hidden: a kill leaves it behind, and it may be gigabytes.
+    draft = out.with_name(f"{out.name}.{secrets.token_hex(3)}.partial")
+    veil = None if full_colour else Veil()
     try:
-        with recorder:
-            colourless = _copy(recording, recorder, full_colour)
-    except BaseException:
-        out.unlink()
-        raise
-    if not colourless:
+        with Recorder(draft, recording.calibration.depth_unit_m, rounded=bool(veil)) as recorder:
+            _copy(recording, recorder, veil)
+        _refuse_to_overwrite(out)
+        draft.replace(out)
+    finally:
+        draft.unlink(missing_ok=True)
+    if not veil or not veil.blank_frames:
         return recording.notes
     return [
         *recording.notes,
-        f"{colourless} of {recorder.frames} frames show no table, so they keep no colour. "
-        "Replay the new file before you delete the original, or use --full-colour.",
+        f"{veil.blank_frames} of {recorder.frames} frames show no table, so they keep no colour "
+        "and only coarse depth. Replay the new file before you delete the original, or use "
+        "--full-colour.",
     ]
 
 
-def _copy(recording: Recording, recorder: Recorder, full_colour: bool) -> int:
-    """Returns how many frames lost all their colour."""
-    veil, tracker, colourless, start_s = Veil(), Tracker(), 0, None
+def _refuse_to_overwrite(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists already. Give --out a new file.")
+
+
+def _copy(recording: Recording, recorder: Recorder, veil: Veil | None) -> None:
+    tracker, start_s = Tracker(), None
     with closing(Terminal(len(recording) or None)) as terminal, closing(tracker.slam):
         for frame in recording:
             if start_s is None:
                 start_s = frame.stamp_s - frame.time_s if 0 <= frame.stamp_s < LATEST_STAMP_S else 0
             saved = replace(frame, stamp_s=max(start_s, 0) + frame.time_s)
-            if not full_colour:
+            if veil:
                 veil.tell(tracker.step(frame))
                 saved = veil.cover(saved)
-                colourless += not saved.colour[::4, ::4].any()
             recorder.add(saved)
             terminal.advance(recorder.frames, frame.time_s, tracked=True)
             if recorder.frames % SAVE_EVERY_FRAMES == 0:
                 recorder.save()
-    return colourless

@@ -3,7 +3,6 @@
 import queue
 import threading
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +10,15 @@ import numpy as np
 from ...intake.update import Update
 from ...scene.dishes.table_plane import find_table
 from ...stream.frame import Frame, Pose
-from ...stream.privacy.colour import conceal
 from ...stream.privacy.plane import refit_table
+from ...stream.privacy.rule import conceal
 from ...stream.ros.recorder import Recorder
 from ...viz.words import clock
 
 BACKLOG_FRAMES = 150  # five seconds of a slow disk, in 430 MB
 SAVE_EVERY_S = 0.5  # a crash loses this much, and whatever is queueing
 SEARCH_EVERY_S = 0.5
+MOST_BLANK = 1 / 3  # of the frames: a worn camera looks away for less
 TOO_SLOW = "the disk or the computer was too slow"
 
 
@@ -30,6 +30,7 @@ class Veil:
         self._heard: Pose | None = None
         self._table: Pose | None = None
         self._next_search_s = 0.0
+        self.blank_frames = 0  # those of which it kept nothing, for want of a table
 
     def tell(self, update: Update) -> None:
         if update.fix and update.world_from_table is not None:
@@ -43,7 +44,9 @@ class Veil:
             guesses, self._next_search_s = [find_table(frame)], frame.time_s + SEARCH_EVERY_S
         fits = (refit_table(frame, guess) for guess in guesses if guess is not None)
         self._heard, self._table = told, next((fit for fit in fits if fit is not None), None)
-        return replace(frame, colour=conceal(frame, self._table))
+        private = conceal(frame, self._table)
+        self.blank_frames += bool(frame.colour[::8, ::8].any() > private.colour[::8, ::8].any())
+        return private
 
 
 class LiveRecorder:
@@ -53,7 +56,7 @@ class LiveRecorder:
         self.veil = veil
         self.trouble = ""  # why frames are not being saved now
         self.notes: list[str] = []
-        self._recorder = Recorder(path, depth_unit_m)
+        self._recorder = Recorder(path, depth_unit_m, rounded=veil is not None)
         self._queue: queue.SimpleQueue[tuple[Frame, bool] | None] = queue.SimpleQueue()
         self._saved_s = self._offered_s = 0.0
         self._overflowed = False
@@ -77,6 +80,12 @@ class LiveRecorder:
             self._recorder.close()
         except OSError as error:
             self.notes.append(f"The recording lacks its last second: {error.strerror}.")
+        if self.veil and self.veil.blank_frames > MOST_BLANK * self._recorder.frames:
+            self.notes.append(
+                f"The recording shows no table in {self.veil.blank_frames} of "
+                f"{self._recorder.frames} frames, so nothing in those can be measured again. "
+                "Keep more of the table in view."
+            )
         if not self._recorder.frames:
             self._recorder.path.unlink()
 

@@ -1,4 +1,4 @@
-"""Our own recording: a ROS 2 MCAP file of lossless depth and JPEG colour, in the same pixels."""
+"""Our own recording: a ROS 2 MCAP file of PNG depth and JPEG colour, in the same pixels."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 
 from ..frame import Frame, Pinhole
+from .extras import extra_messages
 from .messages import COMPRESSED, typestore
 
 VERSION = 1
@@ -22,14 +23,20 @@ COLOUR_INFO_TOPIC = "/mealscope/color/camera_info"
 OPTICAL_FRAME = "camera_depth_optical_frame"
 
 JPEG_QUALITY = 80  # 35 kB beside the depth's 110; at 90, a minute at 640x480 passes 300 MB
+PNG_OPTIONS = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_PAETH]  # a seventh smaller, as quick
+# Depth in tenths of a millimetre spends half its bytes on noise. Steps of this share of the range
+# are within a stereo camera's noise, which so dithers them that the rounding averages out.
+STEP_SHARE, LARGEST_STEP_M = 0.002, 0.001
 RESERVE_BYTES = 100 * 2**20  # left free on a filling disk, for the event log and the report
 
 
 class Recorder:
     """Whatever goes wrong, the file is a sound MCAP that has merely lost its end."""
 
-    def __init__(self, path: Path, depth_unit_m: float) -> None:
+    def __init__(self, path: Path, depth_unit_m: float, rounded: bool = False) -> None:
+        """Depth is kept bit for bit, unless it is finer than a millimetre and `rounded`."""
         self.path, self.depth_unit_m = path, depth_unit_m
+        self._levels = _levels(depth_unit_m) if rounded else None
         self.frames = 0
         self._file = _Spool(path)
         self._writer = Writer(self._file, compression=CompressionType.NONE)  # pyright: ignore[reportArgumentType]
@@ -51,9 +58,12 @@ class Recorder:
         if not self.frames:
             self._describe(frame.pinhole, depth_ns)
         units = cv2.multiply(frame.depth_m, 1 / self.depth_unit_m, dtype=cv2.CV_16U)  # pyright: ignore[reportCallIssue, reportArgumentType]
-        png = cv2.imencode(".png", units)[1]
+        units = units if self._levels is None else self._levels.take(units)
+        png = cv2.imencode(".png", units, PNG_OPTIONS)[1]
         bgr = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2BGR)
         jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+        for topic, kind, fields in extra_messages(frame, is_first=not self.frames):
+            self._write(topic, depth_ns, kind, *fields)
         # Colour goes first, so that a reader has it by the time that the depth arrives.
         for topic, stamp_ns, kind, data in (
             (COLOUR_TOPIC, colour_ns, "jpeg", jpeg),
@@ -99,6 +109,13 @@ class Recorder:
             self._channels[topic] = self._writer.register_channel(topic, "cdr", self._schemas[kind])
         data = bytes(self._store.serialize_cdr(self._store.types[kind](*fields), kind))
         self._writer.add_message(self._channels[topic], log_ns, data, log_ns, self.frames)
+
+
+def _levels(unit_m: float) -> np.ndarray:
+    """What each 16-bit depth is rounded to. Ties go to even steps, so that there is no bias."""
+    units = np.arange(2**16)
+    step = np.minimum(np.floor(STEP_SHARE * units), round(LARGEST_STEP_M / unit_m)).clip(1)
+    return (np.rint(units / step) * step).clip(max=units[-1]).astype(np.uint16)
 
 
 class _Spool:

@@ -119,11 +119,14 @@ def test_a_face_is_saved_only_by_choice(tmp_path, update, full_colour):
 
 
 @pytest.mark.parametrize("unknown", ["fix", "world_from_table"])
-def test_no_colour_is_saved_while_the_table_is_unknown(tmp_path, update, unknown):
+def test_only_flat_things_show_while_the_table_is_unknown(tmp_path, update, unknown):
     view = open_viewer(tmp_path)
     view.show(replace(update, **{unknown: None}), SLAM)
     view.close()
-    assert np.ptp(saved_picture(tmp_path), axis=2).max() <= 1
+    picture, truth = saved_picture(tmp_path), MEAL.picture(0.0)
+    assert np.ptp(picture, axis=2).max() <= 1
+    assert picture[truth.mask("head")].mean() < 8 < picture[truth.mask("table")].mean()
+    assert ("/scene/keyframes/0/points", "positions") not in saved(tmp_path)
 
 
 def test_slow_drawing_drops_pictures_and_no_event(tmp_path, update, monkeypatch):

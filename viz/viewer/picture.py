@@ -4,16 +4,17 @@ import cv2
 import numpy as np
 import rerun as rr
 
+from ...intake.album import people_cells
 from ...intake.ledger import Ledger
 from ...intake.update import DishState, Update
 from ...scene.grid.surface import cell_centres_m
-from ...stream.frame import Pinhole, transform
-from ...stream.privacy.colour import conceal
+from ...stream.frame import Frame, Pinhole, transform
+from ...stream.privacy.rule import conceal
 from ..palette import food_colour
 from ..words import food_name
 
 WIDTH_PX, JPEG_QUALITY = 512, 70  # about 18 kB
-FARTHEST_M = 2.0  # shown as black in a picture of depth
+FARTHEST_M = 4.0  # shown as black in a picture of depth
 SPECK_CELLS = 8  # a shorter outline is not drawn
 NAME_AWAY_M = 0.025  # from its food, towards the rim
 NAME_RISE_PX = 13  # Rerun hangs a label below its point
@@ -21,14 +22,18 @@ NAME_RISE_PX = 13  # Rerun hangs a label below its point
 Outlines = dict[int, list[np.ndarray]]  # by food id: closed lines in the dish's frame
 
 
-def draw_picture(stream: rr.RecordingStream, update: Update, full_colour: bool) -> np.ndarray:
-    """Returns what was drawn, at the frame's size: all the colour that may be kept."""
-    frame, fix = update.frame, update.fix
+def frame_to_show(update: Update, full_colour: bool) -> Frame:
     if full_colour:
-        colour = frame.colour
-    elif fix and update.world_from_table is not None:
-        colour = conceal(frame, np.linalg.inv(update.world_from_table) @ fix.world_from_camera)
-    else:  # no colour may be kept, but the camera can still be aimed by its depth
+        return update.frame
+    if update.fix is None or update.world_from_table is None:
+        return conceal(update.frame, None)
+    table_from_camera = np.linalg.inv(update.world_from_table) @ update.fix.world_from_camera
+    return conceal(update.frame, table_from_camera)
+
+
+def draw_picture(stream: rr.RecordingStream, frame: Frame) -> None:
+    colour = frame.colour
+    if not colour.any():  # the camera can still be aimed by what depth is left
         nearness = np.where(frame.depth_m > 0, 1 - frame.depth_m / FARTHEST_M, 0).clip(0, 1)
         colour = cv2.cvtColor((nearness**2 * 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
     scale = _scale(frame.pinhole)
@@ -36,11 +41,10 @@ def draw_picture(stream: rr.RecordingStream, update: Update, full_colour: bool) 
     quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
     jpeg = cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
     stream.log("picture", rr.EncodedImage(contents=jpeg, media_type="image/jpeg"))
-    return colour
 
 
 def trace_outlines(dish: DishState) -> Outlines:
-    food = dish.snapshot.layout.food
+    food = dish.snapshot.layout.food * ~people_cells(dish.snapshot)
     x, y = cell_centres_m(len(food))
     outlines = {}
     for food_id, shape in dish.shapes.items():

@@ -11,9 +11,9 @@ from ...intake.update import DishState, Update
 from ...scene.grid.surface import CELL_M
 from ...slam.fix import Fix
 from ...stream.frame import Frame, Pinhole, Pose, transform
-from ..geometry import completed_points, seen_points, vertex_normals
+from ..geometry import completed_points, seen_points, shown_shape, vertex_normals
 from ..palette import food_colour
-from .picture import Outlines, draw_outlines, draw_picture, trace_outlines
+from .picture import Outlines, draw_outlines, draw_picture, frame_to_show, trace_outlines
 
 MAP_PERIOD_S = 1.0  # a dish's map is some 200 kB, so it is drawn again no sooner than this
 POINT_M = CELL_M * 0.75  # just closes the gaps between cells
@@ -42,7 +42,7 @@ class Scene:
         self._poses: dict[str, Pose] = {}
         self._keyframes: dict[int, Pose] = {}
         self._loops: list[tuple[int, int]] = []
-        self._clouds: set[tuple[int, bool]] = set()  # each keyframe, before and after the table
+        self._clouds: set[int] = set()  # the keyframes that have their points
         self._path: list[tuple[int, np.ndarray]] = []  # a keyframe, and a point in its frame
         self._anchor = ""
         stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
@@ -52,12 +52,13 @@ class Scene:
     ) -> None:
         self._set_stage(update)
         self._draw_dishes(update)
-        colour = draw_picture(self._stream, update, self._full_colour)
+        frame = frame_to_show(update, self._full_colour)
+        draw_picture(self._stream, frame)
         outlines_m = {key: drawn.outlines_m for key, drawn in self._dishes.items()}
         draw_outlines(self._stream, update, outlines_m, self._ledger)
         moved = self._draw_graph(update.frame.pinhole, keyframes, loops)
         if update.fix and update.fix.keyframe_id in keyframes:
-            self._draw_camera(update.frame, colour, update.fix, moved)
+            self._draw_camera(frame, update.fix, moved)
 
     def _set_stage(self, update: Update) -> None:
         """Turn the world upright, round the first dishes, so that one viewpoint suits any meal."""
@@ -100,7 +101,7 @@ class Scene:
     def _draw_food(self, dish: DishState, food_id: int) -> None:
         """The completed points where they are, and the whole shape lifted clear of the dish."""
         points, lifted = (f"scene/{each}/{dish.dish_id}/{food_id}" for each in ("dishes", "lifted"))
-        shape = dish.shapes.get(food_id)
+        shape = shown_shape(dish, food_id) if food_id in dish.shapes else None
         if shape is None or not (shape.thickness_m > VISIBLE_M).any():
             for entity in (points, lifted):
                 self._stream.log(entity, rr.Clear(recursive=False))
@@ -133,14 +134,14 @@ class Scene:
             self._stream.log("scene/loops", rr.LineStrips3D(links, colors=LOOP))
         return moved
 
-    def _draw_camera(self, frame: Frame, colour: np.ndarray, fix: Fix, redraw: bool) -> None:
+    def _draw_camera(self, frame: Frame, fix: Fix, redraw: bool) -> None:
         key = fix.keyframe_id
         keyframe_from_camera = np.linalg.inv(self._keyframes[key]) @ fix.world_from_camera
-        if (cloud_key := (key, self._anchor == "camera")) not in self._clouds:
-            self._clouds.add(cloud_key)
+        if key not in self._clouds and frame.colour.any():
+            self._clouds.add(key)
             step = max(frame.pinhole.width // CLOUD_WIDTH_PX, 1)
             points_m = frame.pinhole.unproject(frame.depth_m)[::step, ::step]
-            colours = colour[::step, ::step]
+            colours = frame.colour[::step, ::step]
             kept = (points_m[..., 2] > 0) & colours.any(axis=2)
             points_m = transform(keyframe_from_camera, points_m[kept])
             cloud = rr.Points3D(points_m, colors=colours[kept], radii=rr.Radius.ui_points(1))

@@ -10,7 +10,7 @@ from ..options import PATH
 @click.command()
 @click.argument("recording", type=PATH)
 @click.option("--out", type=PATH, metavar="FILE", help="A new file.  [default: RECORDING.mcap]")
-@click.option("--full-colour", is_flag=True, help="Keep colour beyond the table, faces too.")
+@click.option("--full-colour", is_flag=True, help="Keep all colour and depth, faces too.")
 def convert(recording: Path, out: Path | None, full_colour: bool) -> None:
     """Shrink a recording into an MCAP file. The original is left alone."""
     from ....stream.recording import open_recording
