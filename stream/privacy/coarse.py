@@ -50,7 +50,7 @@ def flat_nearness(frame: Frame) -> np.ndarray:
         around = sliding_window_view(np.pad(tiles, 1, constant_values=np.nan), (3, 3))
         bends = around + around[..., ::-1, ::-1] - 2 * tiles[..., None, None]
         flat = (np.abs(bends) < BEND_PER_M).all(axis=(2, 3))
-        flat = flat.repeat(side, 0).repeat(side, 1)[: len(flats), : flats.shape[1]]
+        flat = flat.repeat(side, 0).repeat(side, 1)[: len(known), : known.shape[1]]
         np.copyto(flats, _spread(tiles, side, flats.shape), where=flat)
     return flats
 

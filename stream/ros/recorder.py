@@ -58,7 +58,7 @@ class Recorder:
         if not self.frames:
             self._describe(frame.pinhole, depth_ns)
         units = cv2.multiply(frame.depth_m, 1 / self.depth_unit_m, dtype=cv2.CV_16U)  # pyright: ignore[reportCallIssue, reportArgumentType]
-        units = units if self._levels is None else self._levels.take(units)
+        units = units if self._levels is None else self._levels.take(np.asarray(units, np.uint16))
         png = cv2.imencode(".png", units, PNG_OPTIONS)[1]
         bgr = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2BGR)
         jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
