@@ -22,6 +22,7 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that starts with these
 DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*(?P<tail>[.,]\d+)?")
+LAST_MARK = re.compile(r"[+-]?[\d., '’]*([.,])\d+")
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt)( n \d+)?")
 STATISTIC = re.compile(r"mean|average|median|sd")
@@ -348,13 +349,9 @@ def _marks(cells: Iterable[Cell]) -> tuple[frozenset[str], frozenset[str]]:
     """Those of decimals and of thousands, in the numbers that read only one way."""
     decimals, thousands = set(), set()
     for cell in cells:
-        if (
-            isinstance(cell, str)
-            and cell[-1:].isdigit()
-            and (mark := re.search(r"[.,](?=\d+$)", cell))
-        ):
+        if isinstance(cell, str) and (mark := LAST_MARK.fullmatch(cell)):
             grouped = GROUPED.fullmatch(cell)
             if grouped["tail"] if grouped else DECIMAL.fullmatch(cell):
-                decimals.add(mark[0])
+                decimals.add(mark[1])
                 thousands.update(grouped["mark"] if grouped else "")
     return frozenset(decimals), frozenset(thousands)
