@@ -22,6 +22,7 @@ from mealscope.slam.system import Slam
 from mealscope.stream.calibration import quarter_turns
 from mealscope.stream.frame import LIDAR, transform
 from mealscope.stream.recording import open_recording
+from mealscope.stream.ros.recorder import Recorder
 from scipy.spatial.transform import Rotation
 
 CHAIR = Path(__file__).parents[3] / "shared" / "real" / "lidar-chair"
@@ -215,3 +216,14 @@ def test_a_real_scans_poses_agree_with_its_pictures():
     assert len(frames) == 22 and all(frame.colour.any(axis=2).mean() > 0.7 for frame in frames)
     assert np.linalg.norm(told[:3, 3]) > 0.5
     np.testing.assert_allclose(fixes[-1].world_from_camera, told, atol=0.03)
+
+
+def test_our_recording_keeps_a_phones_errors_and_poses(captures, tmp_path):
+    write_scan(captures, tmp_path / "scan")
+    frames = list(scan := open_recording(tmp_path / "scan"))
+    with Recorder(tmp_path / "a.mcap", scan.calibration.depth_unit_m) as recorder:
+        for frame in frames:
+            recorder.add(frame)
+    for old, new in zip(frames, open_recording(tmp_path / "a.mcap"), strict=True):
+        assert new.errors == LIDAR
+        np.testing.assert_allclose(new.world_from_camera, old.world_from_camera, atol=1e-9)
