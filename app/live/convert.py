@@ -10,7 +10,7 @@ from ...stream.recording import Recording
 from ...stream.ros.recorder import Recorder
 from ..terminal import Terminal
 from ..tracker import Tracker
-from .recorder import Veil
+from .veil import Veil, say_lost
 
 LATEST_STAMP_S = 2**31 - 86_400  # a ROS time ends in 2038
 SAVE_EVERY_FRAMES = 60
@@ -32,14 +32,14 @@ def convert_recording(recording: Recording, out: Path, full_colour: bool) -> lis
         draft.replace(out)
     finally:
         draft.unlink(missing_ok=True)
-    if not veil or not veil.blank_frames:
-        return recording.notes
-    return [
-        *recording.notes,
-        f"{veil.blank_frames} of {recorder.frames} frames show no table, so they keep no colour "
-        "and only coarse depth. Replay the new file before you delete the original, or use "
-        "--full-colour.",
-    ]
+    losses = [say_lost(veil.lost_foods)] if veil and veil.lost_foods else []
+    if veil and veil.blank_frames:
+        losses.append(
+            f"{veil.blank_frames} of {recorder.frames} frames show no table, so they keep no "
+            "colour and only coarse depth."
+        )
+    advice = "Replay the new file before you delete the original, or use --full-colour."
+    return [*recording.notes, *losses, advice] if losses else recording.notes
 
 
 def _refuse_to_overwrite(out: Path) -> None:

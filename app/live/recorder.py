@@ -5,48 +5,15 @@ import threading
 import time
 from pathlib import Path
 
-import numpy as np
-
-from ...intake.update import Update
-from ...scene.dishes.table_plane import find_table
-from ...stream.frame import Frame, Pose
-from ...stream.privacy.plane import refit_table
-from ...stream.privacy.rule import conceal
+from ...stream.frame import Frame
 from ...stream.ros.recorder import Recorder
 from ...viz.words import clock
+from .veil import Veil, say_lost
 
 BACKLOG_FRAMES = 150  # five seconds of a slow disk, in 430 MB
 SAVE_EVERY_S = 0.5  # a crash loses this much, and whatever is queueing
-SEARCH_EVERY_S = 0.5
 MOST_BLANK = 1 / 3  # of the frames: a worn camera looks away for less
 TOO_SLOW = "the disk or the computer was too slow"
-
-
-class Veil:
-    """Conceals each frame by where the table is in that very frame, however far analysis lags."""
-
-    def __init__(self) -> None:
-        self._told: Pose | None = None  # by the analysis; its only word here, from its own thread
-        self._heard: Pose | None = None
-        self._table: Pose | None = None
-        self._next_search_s = 0.0
-        self.blank_frames = 0  # those of which it kept nothing, for want of a table
-
-    def tell(self, update: Update) -> None:
-        if update.fix and update.world_from_table is not None:
-            self._told = np.linalg.inv(update.world_from_table) @ update.fix.world_from_camera
-
-    def cover(self, frame: Frame) -> Frame:
-        told = self._told
-        # Once the analysis knows the table, no other plane will do: it might be someone's back.
-        guesses = [told, self._table] if told is not self._heard else [self._table, told]
-        if told is None and self._table is None and frame.time_s >= self._next_search_s:
-            guesses, self._next_search_s = [find_table(frame)], frame.time_s + SEARCH_EVERY_S
-        fits = (refit_table(frame, guess) for guess in guesses if guess is not None)
-        self._heard, self._table = told, next((fit for fit in fits if fit is not None), None)
-        private = conceal(frame, self._table)
-        self.blank_frames += bool(frame.colour[::8, ::8].any() > private.colour[::8, ::8].any())
-        return private
 
 
 class LiveRecorder:
@@ -86,6 +53,8 @@ class LiveRecorder:
                 f"{self._recorder.frames} frames, so nothing in those can be measured again. "
                 "Keep more of the table in view."
             )
+        elif self.veil and self.veil.lost_foods:
+            self.notes.append(say_lost(self.veil.lost_foods))
         if not self._recorder.frames:
             self._recorder.path.unlink()
 

@@ -20,13 +20,20 @@ def refit_table(frame: Frame, table_from_camera: Pose) -> Pose | None:
     row, column = np.nonzero(depth_m)
     fx, fy, cx, cy = frame.pinhole.parameters
     rays = np.stack([(column * step - cx) / fx, (row * step - cy) / fy, np.ones(len(row))], axis=1)
-    points_m = rays * depth_m[row, column, None]
+    points_m, fewest = rays * depth_m[row, column, None], SMALLEST_SHARE * depth_m.size
+    # Dishes that fill the picture drag a wide gate off the table. A resting camera needs none.
+    fits = (_fit(points_m, fewest, table_from_camera, each) for each in (GATES_M, GATES_M[2:]))
+    return next((fit for fit in fits if fit is not None), None)
 
+
+def _fit(
+    points_m: np.ndarray, fewest: float, table_from_camera: Pose, gates_m: tuple[float, ...]
+) -> Pose | None:
     normal, offset_m = table_from_camera[2, :3], table_from_camera[2, 3]
     spread_m2 = np.zeros(3)
-    for gate_m in GATES_M:
+    for gate_m in gates_m:
         near_m = points_m[np.abs(points_m @ normal + offset_m) < gate_m]
-        if len(near_m) < SMALLEST_SHARE * depth_m.size:
+        if len(near_m) < fewest:
             return None
         centre_m = near_m.mean(0)
         spread_m2, axes = np.linalg.eigh(

@@ -7,11 +7,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mealscope.app.live.convert import convert_recording
-from mealscope.app.live.recorder import LiveRecorder, Veil
+from mealscope.app.live.recorder import LiveRecorder
+from mealscope.app.live.veil import Veil
 from mealscope.app.runner import Outputs, run
+from mealscope.completion.shape import Shape
 from mealscope.files.errors import InputError
+from mealscope.intake.update import DishState, Update
+from mealscope.scene.grid.surface import Layout, Snapshot, cell_centres_m, look
+from mealscope.sim.materials import CHINA
 from mealscope.sim.meal import simulate
+from mealscope.sim.render import Body, lens, render
+from mealscope.sim.room import table
 from mealscope.sim.sensor import Sensor
+from mealscope.sim.shapes import ellipsoid, look_at
+from mealscope.slam.fix import Fix
 from mealscope.stream.recording import open_recording
 from mealscope.stream.ros.recorder import Recorder
 from mealscope.stream.tum import write_tum
@@ -62,6 +71,21 @@ def test_fine_depth_takes_under_300_mb_a_minute_and_its_heights_stay(tmp_path):
 def test_a_recording_with_no_table_says_so(short, tmp_path):
     frames = [replace(frame, depth_m=frame.depth_m * 4) for frame in open_recording(short)]
     assert "no table in 3 of 3 frames" in record(frames, tmp_path / "a.mcap")[0]
+
+
+@pytest.mark.parametrize(("height_m", "lost"), [(0.13, []), (0.18, [7])])
+def test_a_food_that_the_recording_hides_is_named(height_m, lost):
+    camera, radii_m = look_at((0, 0.2, 0.6), (0, 0, 0)), (0.05, 0.05, height_m)
+    picture = render([Body(ellipsoid(radii_m), CHINA), table()], camera, lens(160, 120))
+    frame = Sensor().capture(picture)
+    top_m = height_m * np.sqrt((1 - (np.hypot(*cell_centres_m(60)) / 0.05) ** 2).clip(0))
+    layout = Layout(top_m > 0, top_m * 0, top_m * 0, 7 * (top_m > 0), top_m < 0)
+    snapshot = Snapshot(look(frame, camera, 60), layout, (), 0.001)
+    dish = DishState(1, np.eye(4), snapshot, {7: Shape(top_m, top_m * 0, 1.0, "symmetry")})
+    veil = Veil()
+    veil.tell(Update(frame, Fix(camera, 0, True), np.eye(4), (dish,)))
+    veil.cover(frame)
+    assert veil.lost_foods == lost
 
 
 def test_a_killed_convert_leaves_nothing_under_the_final_name(short, tmp_path):

@@ -109,6 +109,13 @@ def test_a_stale_table_is_refitted_or_given_up():
     assert refit_table(frame, ACROSS) is None
 
 
+def test_a_table_is_kept_though_a_tray_fills_half_of_the_picture():
+    overhead = look_at((0, 0.1, 0.45), (0, 0.1, 0))
+    tray = Body(box((0.3, 0.5, 0.04)), CHINA, place(0.1, 0.1, 0.02))
+    _, frame = capture([tray, table()], overhead)
+    np.testing.assert_allclose(refit_table(frame, overhead)[2], overhead[2], atol=0.003)
+
+
 def exact(frame, private):
     """The pixels whose depth is as it was, less those that are so by chance."""
     same = (private.depth_m == frame.depth_m) & (frame.depth_m > 0)
