@@ -1,6 +1,7 @@
-"""`mealscope foods`: name photos, draft a menu, learn new foods."""
+"""`mealscope foods`: name photos, draft a menu, learn new foods, survey posts."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ SHOWN_TAGS = 40  # of those that cannot be learned; a table of hashtags has thou
 
 @click.group()
 def foods() -> None:
-    """Name foods, draft a menu, and learn new foods from photos."""
+    """Name foods, draft a menu, learn new foods, and see what is eaten where."""
 
 
 @foods.command()
@@ -163,9 +164,6 @@ def learn(photos: Path | None, out: Path, review: Path | None, sessions: tuple[P
     PHOTOS holds a folder for each tag, or is a table with the columns file and hashtags.
     Writes the model, ranking.csv, tags.csv, and sheet.html for judging the doubtful photos.
     """
-    from rich.console import Console
-    from rich.progress import track
-
     from ....foods.encoder import Encoder, require_extra
     from ....foods.learn.tagged import read_tagged, with_confirmed, with_verdicts
     from ...output import claim_folder
@@ -181,9 +179,7 @@ def learn(photos: Path | None, out: Path, review: Path | None, sessions: tuple[P
         raise InputError("No food in these sessions was renamed. Use `mealscope correct` first.")
     tagged = with_verdicts(tagged, review) if review else tagged
     claim_folder(out)
-    console = Console(stderr=True)
-    bar = {"console": console, "transient": True, "disable": not console.is_terminal}
-    lesson = take_lesson(tagged, Encoder(), lambda paths: track(paths, "Reading photos", **bar))
+    lesson = take_lesson(tagged, Encoder(), _with_progress)
     lesson.save(out)
 
     shown = lesson.summary()[: sum(not tag.problem for tag in lesson.tags) + SHOWN_TAGS]
@@ -198,6 +194,37 @@ def learn(photos: Path | None, out: Path, review: Path | None, sessions: tuple[P
             f"No tag can be learned. Add photos, or keep some on {out / 'sheet.html'}."
         )
     click.echo(f"Use it with --model {out}. Judge the doubtful photos on {out / 'sheet.html'}.")
+
+
+@foods.command()
+@click.argument("table", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="A new folder for results.")
+@click.option("--model", type=PATH, metavar="DIR", help="A model from `mealscope foods learn`.")
+@click.option("--menu", type=PATH, metavar="CSV", help="Count only this menu's foods.")
+def posts(table: Path, out: Path, model: Path | None, menu: Path | None) -> None:
+    """See what is eaten where, and with what, in a collection of posts.
+
+    TABLE has a row for each post: tags or a caption, and optionally photo, latitude, longitude,
+    likes and user. It may also be a folder of photos, whose positions are read from EXIF.
+    Writes tables and posts.html.
+    """
+    from ....foods.learned import load_model
+    from ....foods.menu import read_menu
+    from ....viz.pages.posts import account
+    from ...posts import PAGE, survey_posts
+
+    names = read_menu(menu) if menu else None, load_model(model) if model else None
+    click.echo("\n".join(account(survey_posts(table, out, *names, _with_progress))))
+    click.echo(f"Open {out / PAGE}.")
+
+
+def _with_progress(photos: list[Path]) -> Iterable[Path]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    return track(photos, "Reading photos", console=console, transient=True, disable=hidden)
 
 
 def _corrected_photos(folder: Path) -> list[tuple[str, Path]]:
