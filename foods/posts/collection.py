@@ -126,7 +126,14 @@ def _tagged_rows(table: Path) -> Iterator[tuple[Row, list[str]]]:
             own += split_tags(hashtags, spaces_part and not PARTING.search(hashtags))
         if tag.lower() not in MISSING:
             own += split_tags(tag, spaces_part=False)
-        yield row, own
+        if own or _is_post(row):
+            yield row, own
+
+
+def _is_post(row: Row) -> bool:
+    """One with no tags still counts. A row of units or a remark does not."""
+    figures = "".join(map(row.text, ("latitude", "position", "likes")))
+    return bool(row.text("caption") or row.text("file") or re.search(r"\d", figures))
 
 
 def _merged(

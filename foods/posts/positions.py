@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from ...files.spreadsheet import MISSING
 Position = tuple[float, float]  # in degrees north and east
 NOWHERE, UNREADABLE = (math.nan, math.nan), (math.inf, math.inf)
 NUMBER = r"(\d{1,3}(?:\.\d+)?)"
-MINUTES = rf"{NUMBER} ?['′’] ?(?:{NUMBER} ?[\"″”])?"
-ANGLE = re.compile(rf"([nsew+-]?) ?{NUMBER}(?: ?(?:°|º|deg) ?(?:{MINUTES})?)? ?([nsew]?)")
+MINUTES = rf"{NUMBER} ?['′’] ?(?:{NUMBER} ?(?:[\"”]|′′))?"
+ANGLE = re.compile(rf"([nsew+-]?) ?{NUMBER}(?: ?(?:°|o|deg) ?(?:{MINUTES})?)? ?([nsew]?)")
 
 
 def read_position(latitude: str, longitude: str) -> Position:
@@ -56,7 +57,8 @@ def photo_position(path: Path) -> Position:
 
 def _degrees(text: str, sides: str) -> float:
     """`sides` has the letter of the positive direction, then of the negative."""
-    if not (angle := ANGLE.fullmatch(text.lower().replace("−", "-").replace(",", "."))):
+    text = unicodedata.normalize("NFKC", text).lower()  # so ANGLE meets º as a letter o
+    if not (angle := ANGLE.fullmatch(text.replace("−", "-").replace(",", "."))):
         return math.inf
     before, *parts, after = angle.groups("0")
     sign = {"": 1, "+": 1, "-": -1, sides[0]: 1, sides[1]: -1}.get(before + after)

@@ -15,7 +15,7 @@ MOSTLY_NOT_FOOD = {"date", "turkey"}  # as tags; a menu can still make foods of 
 
 def split_tags(text: str, spaces_part: bool) -> list[str]:
     """The spellings in a list of tags. Some are empty."""
-    text = text.replace("#", ",").replace(";", ",").replace("|", ",")
+    text = text.replace("#", ",").replace(";", ",").replace("|", ",").replace("\n", ",")
     return text.replace(",", " ").split() if spaces_part else text.split(",")
 
 

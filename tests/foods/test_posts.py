@@ -75,6 +75,7 @@ def stand_in(monkeypatch, encoder):
         "Posts\n\nHashtags;Latitude;Longitude;Like count\n#IceCream #käse;41,925;-87,5;1.200\n",
         'caption,GPS,likes\n"Pizza? No: #icecream🍦, #KÄSE! #käse","41.925, -87.5","1,200"\n',
         "tags\tlat\tlon\tlikes\n['icecream', 'käse']\t41°55′30″N\t87.5° W\t1.2K\n",
+        'user,tags,lat,lon,likes\n,,deg,deg,\n,"icecream\nkäse",４１．９２５,-87.5,1200\nThe end\n',
         "tags,lat,long,likes\nicecream käse,41.925,−87.5,1200.0\n",
     ],
 )
