@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .app.api import study, validate
     from .app.runner import run
     from .app.session import load_session
     from .app.settings import Settings
@@ -14,7 +15,16 @@ if TYPE_CHECKING:
     from .files.errors import InputError
     from .stream.recording import open_recording
 
-__all__ = ["InputError", "Settings", "Tracker", "load_session", "open_recording", "run"]
+__all__ = [
+    "InputError",
+    "Settings",
+    "Tracker",
+    "load_session",
+    "open_recording",
+    "run",
+    "study",
+    "validate",
+]
 
 _MODULES = {
     "InputError": ".files.errors",
@@ -23,6 +33,8 @@ _MODULES = {
     "load_session": ".app.session",
     "open_recording": ".stream.recording",
     "run": ".app.runner",
+    "study": ".app.api",
+    "validate": ".app.api",
 }
 
 

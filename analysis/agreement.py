@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import fdtri
+from scipy.special import fdtri, stdtr, stdtrit
 
 from .comparison import mean
 
@@ -52,6 +52,19 @@ class Agreement:
     icc_high: float | None = None
 
 
+@dataclass(frozen=True)
+class Proportion:
+    """Whether the error grows with the amount, with 95% confidence intervals."""
+
+    bias_percent: float | None = None  # the mean error, as a share of each reference
+    bias_percent_low: float | None = None
+    bias_percent_high: float | None = None
+    slope: float | None = None  # of the error on the mean of the two, as Bland and Altman fit it
+    slope_low: float | None = None
+    slope_high: float | None = None
+    slope_p: float | None = None
+
+
 def match(times_s: Sequence[float], spans_s: Sequence[Span], tolerance_s: float) -> Pairs:
     """As many one-to-one pairs as can be made, and of those the nearest."""
     if not times_s or not spans_s:
@@ -91,6 +104,20 @@ def agreement(measured: Sequence[float], reference: Sequence[float]) -> Agreemen
     correlation = icc(np.column_stack([measured, reference]).astype(float))
     error = float(np.abs(errors).mean())
     return Agreement(len(errors), bias.value, bias.low, bias.high, error, *limits, *correlation)
+
+
+def proportion(measured: Sequence[float], reference: Sequence[float]) -> Proportion:
+    errors, means = np.subtract(measured, reference, dtype=float), np.add(measured, reference) / 2
+    percent = mean((100 * errors / reference).tolist()) if min(reference) > 0 else None
+    shares = (percent.value, percent.low, percent.high) if percent else (None, None, None)
+    if (freedom := len(errors) - 2) < 1 or np.ptp(means) < 1e-9:
+        return Proportion(*shares)
+    x, y = means - means.mean(), errors - errors.mean()
+    slope = float(x @ y / (x @ x))
+    sd = float(np.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x)))
+    reach = float(stdtrit(freedom, 0.975)) * sd
+    p = float(2 * stdtr(freedom, -abs(slope) / sd)) if sd else None
+    return Proportion(*shares, slope, slope - reach, slope + reach, p)
 
 
 def icc(ratings: np.ndarray) -> tuple[float | None, float | None, float | None]:

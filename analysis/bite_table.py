@@ -1,4 +1,4 @@
-"""A meal from anyone's table of bites, or from a coder's export."""
+"""A meal from anyone's table of bites, a coder's export, or the trace of a scale."""
 
 import statistics
 from itertools import pairwise
@@ -8,7 +8,7 @@ from ..files.errors import InputError
 from ..files.headings import key, label_key
 from ..files.spreadsheet import Row
 from ..files.unread import name_unread, unread
-from . import clock, coding, dictionary
+from . import clock, coding, dictionary, trace
 from .coding import Choice, Coded
 from .meal import Amount, Food, Meal, Portion
 
@@ -18,10 +18,12 @@ USUAL_SIZE, LARGEST_USUAL_G = 30, 100  # a mouthful is 5 to 30 g, mL or kcal
 TELLING_BITES = 4  # fewer are in order of size too often by chance
 TOTAL_OVER_FIRST = 2.5  # a running total of that many bites is at least this times its first
 SIZES = {"grams": "g", "volume_ml": "ml", "kcal": "kcal"}
+TRACES = ("reading_g", "grams")
 COLUMNS = {
     **{name: more for name, more in coding.COLUMNS.items() if name != "code"},
     "grams": ["g", "gram", "weight", "mass", "bite_g", "bite weight", "size_g", "BiteGrams"],
     "cumulative_g": ["CumulativeGrams", "cumulative weight", "cumulative intake g", "total_g"],
+    "reading_g": ["reading", "scale reading", "plate weight", "scale weight"],
     "volume_ml": ["ml", "volume", "bite_ml", "size_ml"],
     "kcal": ["calories", "energy_kcal", "bite_kcal"],
     "name": ["food", "food name", "item", "food item", "component"],
@@ -33,8 +35,13 @@ COLUMNS = {
 
 
 def read_bite_table(path: Path, choice: Choice | None = None) -> Meal:
-    every = coding.read_events(path, COLUMNS)
-    events = coding.choose_bites(path, every, choice or Choice())
+    return as_meal(path, coding.read_events(path, COLUMNS), choice or Choice())
+
+
+def as_meal(path: Path, every: list[Coded], choice: Choice) -> Meal:
+    if traced := _from_trace(path, every):
+        return traced
+    events = coding.choose_bites(path, every, choice)
     rows = sorted((each.row for each in events if each.row), key=lambda row: row.line)
     _check_one_meal(rows)
     names: dict[str, str] = {}  # the first spelling of each food, in order of appearance
@@ -65,6 +72,32 @@ def read_bite_table(path: Path, choice: Choice | None = None) -> Meal:
     else:
         name_unread(rows, read)
     return Meal(foods, bites, notes=notes)
+
+
+def _from_trace(path: Path, every: list[Coded]) -> Meal | None:
+    """None if the rows are not the readings of a scale."""
+    rows = [each.row for each in every if each.row and not each.behaviour]
+    if not rows or not (column := next((c for c in TRACES if c in rows[0].cells), "")):
+        return None
+    read = [(e.start_s, e.row.number(column, "g")) for e in every if e.row]
+    times_s = [time_s for time_s, grams in read if grams is not None]
+    readings_g = [grams for _, grams in read if grams is not None]
+    if column != "reading_g" and not trace.is_trace(times_s, readings_g):
+        return None
+    _check_one_meal(rows)
+    name_unread(rows, COLUMNS)
+    steps, notes = trace.find_bites(times_s, readings_g)
+    if not 0 < len(steps) <= coding.MOST_BITES:
+        raise InputError(
+            f"{path} reads as a scale's trace, with {len(steps)} falls between spells of "
+            f"{trace.STEADY_S:g} s at rest. Check its units: head them time_s and reading_g."
+        )
+    clock.check_unit(rows[0], [each.start_s for each in steps])
+    bites = [
+        Portion(n, each.start_s, 1, {"g": Amount(each.grams)}, end_s=each.end_s)
+        for n, each in enumerate(steps, 1)
+    ]
+    return Meal({1: Food(1, "", frozenset({"g"}), grams_from="table")}, bites, notes=notes)
 
 
 def _left_out(every: list[Coded], bites: list[Coded]) -> list[str]:
@@ -119,7 +152,8 @@ def _check_sizes(row: Row, bites: list[Portion]) -> None:
         usual, steps = statistics.median(sizes), [b - a for a, b in pairwise(sizes)]
         if unit == "g" and usual > LARGEST_USUAL_G:
             problem = "these look like a scale's readings or a running total."
-            raise row.error(column, f"{problem} Give each bite's weight, or head it cumulative_g.")
+            remedy = "Give each bite's weight, or head it reading_g or cumulative_g."
+            raise row.error(column, f"{problem} {remedy}")
         if len(sizes) < TELLING_BITES or "bite" in row.headings[column].lower():
             continue
         remedy = f"Give each bite's own size, and head it bite_{unit}."

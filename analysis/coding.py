@@ -1,5 +1,6 @@
-"""The bites that a person coded in BORIS, ELAN or The Observer, or listed in a table."""
+"""The events that a person coded in BORIS, ELAN or The Observer, or listed in a table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +30,13 @@ COLUMNS = {
     "behavior type": [],  # BORIS 8's name for the status
 }
 BITE = {"bite", "bites"}
-NO_BITE = {"chew", "chews", "sip", "sips", "swallow", "swallows"}
+KINDS = {
+    "chew": {"chew", "chews", "chewing"},
+    "swallow": {"swallow", "swallows", "swallowing"},
+    "sip": {"sip", "sips", "sipping"},
+}
+NO_BITE = set().union(*KINDS.values())
+FOOD = re.compile(r"modifiers?1?|food|foodname|name")  # the headings that say what a bite is of
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,20 @@ class Coded:
     @property
     def span_s(self) -> Span:
         return self.start_s, self.start_s if self.end_s is None else self.end_s
+
+    @property
+    def kind(self) -> str:
+        """One of KINDS, or empty."""
+        said = {key(self.behaviour), key(self.annotation)}
+        return next((kind for kind, spellings in KINDS.items() if said & spellings), "")
+
+    @property
+    def food(self) -> str:
+        """What the coder said beyond "bite"."""
+        row = self.row
+        cells = [row.text(each) for each in row.cells if FOOD.fullmatch(key(each))] if row else []
+        said = [*cells, self.annotation, self.behaviour]
+        return next((each for each in said if key(each) not in ("", "none", *BITE)), "")
 
 
 @dataclass(frozen=True)
@@ -86,6 +107,27 @@ def choose_bites(path: Path, events: list[Coded], choice: Choice) -> list[Coded]
     if len(events) > MOST_BITES:
         raise InputError(f"{path} has {len(events)} bites. Give one meal, of {MOST_BITES} at most.")
     return sorted(events, key=lambda each: each.span_s)
+
+
+def choose_events(
+    path: Path, every: list[Coded], choice: Choice
+) -> tuple[list[Coded], list[Coded]]:
+    """One meal's bites, if they were coded, and the same person's events of the other KINDS."""
+    others = [each for each in every if each.kind]
+    has_bites = any("bite" in key(each.behaviour + each.annotation) for each in every)
+    bites = (
+        choose_bites(path, every, choice) if has_bites or choice.behaviours or not others else []
+    )
+    for label in ("observation", "subject", "log"):
+        wanted = getattr(bites[0] if bites else choice, label)
+        named = [each for each in others if getattr(each, label)]
+        if bites and wanted:
+            named = [each for each in named if key(getattr(each, label)) == key(wanted)]
+        elif named:
+            named = _one(path, named, label, getattr(choice, label))
+        others = named + [each for each in others if not getattr(each, label)]
+    others = [each for each in others if not bites or each.kind != bites[0].kind]
+    return bites, sorted(others, key=lambda each: each.span_s)
 
 
 def _bites(path: Path, events: list[Coded], wanted: Sequence[str]) -> list[Coded]:

@@ -2,66 +2,29 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ..files.errors import InputError
 from ..intake.events import Account, Mixed, Named, Transfer, Volume
 from ..intake.ledger import Ledger, total
+from .edits import (
+    LONGEST_S,
+    Accept,
+    Add,
+    Bound,
+    Delete,
+    Edit,
+    Merge,
+    Reassign,
+    Recode,
+    Rename,
+    Retime,
+    Split,
+    Tick,
+)
 from .meal import UNSIZED
-
-LONGEST_S = 1_000_000
-Seconds = Annotated[float, Meta(ge=0, le=LONGEST_S)]
-
-
-class Change(Struct, frozen=True, tag=str.lower, tag_field="edit", forbid_unknown_fields=True):
-    pass
-
-
-class Delete(Change, frozen=True):
-    """It was not eaten. The dish still lost the volume, which becomes unexplained."""
-
-    bite_id: int
-
-
-class Add(Change, frozen=True):
-    bite_id: int
-    time_s: Seconds
-    food_id: int
-    volume_ml: Annotated[float, Meta(gt=0, le=1000)] | None = None
-
-
-class Retime(Change, frozen=True):
-    bite_id: int
-    time_s: Seconds
-
-
-class Reassign(Change, frozen=True):
-    bite_id: int
-    food_id: int
-
-
-class Rename(Change, frozen=True):
-    food_id: int
-    name: Annotated[str, Meta(max_length=200)]
-
-
-class Merge(Change, frozen=True):
-    food_id: int
-    into_id: int
-
-
-Edit = Delete | Add | Retime | Reassign | Rename | Merge
-
-
-class Corrections(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    format_version: Literal[1]
-    edits: Annotated[list[Edit], Meta(max_length=10_000)]  # all of them, in order
-    log: str = ""  # SHA-256 of the event log that they correct
-    based_on: list[Edit] = []  # the edits already in force in the report that saved these
-    saved_before: list[list[Edit]] = []  # by the same page, and perhaps applied since
+from .sharing import even_share, groups
 
 
 @dataclass
@@ -73,6 +36,14 @@ class Corrected:
     foods: dict[int, list[str]] = field(default_factory=dict)
     merged: dict[int, int] = field(default_factory=dict)  # a food that is gone, and its heir
     sentences: list[str] = field(default_factory=list)  # each edit, in the report's terms
+    origins: dict[int, int] = field(default_factory=dict)  # a new bite, and whose pictures it has
+    bound: Bound = field(default_factory=Bound)
+    ticked: list[str] = field(default_factory=list)
+
+    @property
+    def next_id(self) -> int:
+        """An id that no bite has had, deleted or not."""
+        return max([0, *self.ledger.transfers, *self.bites]) + 1
 
     def apply(self, edit: Edit) -> None:
         ledger, sentence = self.ledger, self._describe(edit)
@@ -82,12 +53,25 @@ class Corrected:
             case Delete():
                 self._revise(edit.bite_id, "deleted", target=Account.UNEXPLAINED, bite=False)
             case Retime():
-                self._revise(edit.bite_id, "retimed", time_s=self._time_s(edit))
+                self._revise(edit.bite_id, "retimed", time_s=self._time_s(edit.time_s))
             case Reassign():
                 food = ledger.foods[self._food(edit.food_id)]
                 self._revise(edit.bite_id, "reassigned", food_id=food.food_id, dish_id=food.dish_id)
             case Add():
                 self._add(edit)
+            case Split():
+                self._share([self._bite(edit.bite_id)], edit, "split")
+            case Recode():
+                self._recode(edit)
+            case Bound():
+                start_s, end_s = self._time_s(edit.start_s or 0.0), edit.end_s
+                if end_s is not None and self._time_s(end_s) <= start_s:
+                    raise InputError("the meal would end before it starts")
+                self.bound = edit
+            case Accept():
+                self._revise(edit.bite_id, "accepted", doubt="")
+            case Tick():
+                self.ticked.append(edit.text)
             case Rename():
                 food_id = self._food(edit.food_id)
                 old = ledger.names.get(food_id, Named(0.0, food_id, "", 1.0))
@@ -96,6 +80,16 @@ class Corrected:
             case Merge():
                 self._merge(self._food(edit.food_id), self._food(edit.into_id))
         self.sentences.append(sentence)
+
+    def leave_out_what_is_beyond_the_meal(self) -> None:
+        start_s, end_s = self.bound.start_s or 0.0, self.bound.end_s or math.inf
+        for each in list(self.ledger.transfers.values()):
+            if not start_s <= each.time_s <= end_s:
+                source, target = (
+                    Account.DISCARDED if account is Account.EATEN else account
+                    for account in (each.source, each.target)
+                )
+                self.ledger.enter(replace(each, source=source, target=target, bite=False))
 
     def _describe(self, edit: Edit) -> str:
         match edit:
@@ -107,6 +101,19 @@ class Corrected:
                 return f"Moved {self._told(edit.bite_id)} to {edit.time_s:.1f} s"
             case Reassign():
                 return f"Gave {self._told(edit.bite_id)} to {self._label(edit.food_id)}"
+            case Split():
+                times = ", ".join(f"{each:.1f}" for each in edit.times_s)
+                return f"Split {self._told(edit.bite_id)} at {times} s"
+            case Recode():
+                return f"Took a coder's {len(edit.times_s)} times for {self._label(edit.food_id)}"
+            case Bound():
+                start = "the start" if edit.start_s is None else f"{edit.start_s:.1f} s"
+                end = "the end" if edit.end_s is None else f"{edit.end_s:.1f} s"
+                return f"Set the meal from {start} to {end}"
+            case Accept():
+                return f"Accepted {self._told(edit.bite_id)}"
+            case Tick():
+                return f"Ticked off “{edit.text}”"
             case Rename():
                 return f"Named {self._label(edit.food_id)} “{edit.name}”"
             case Merge():
@@ -132,26 +139,55 @@ class Corrected:
             raise InputError(f"there is no food {food_id}")
         return food_id
 
-    def _time_s(self, edit: Add | Retime) -> float:
+    def _time_s(self, time_s: float) -> float:
         """A slip of the finger would otherwise stretch the meal, and lower every rate."""
-        if edit.time_s > (end_s := latest_s(self.ledger)):
-            raise InputError(f"{edit.time_s:g} s is after the end, at {end_s:.0f} s")
-        return edit.time_s
+        if time_s > (end_s := latest_s(self.ledger)):
+            raise InputError(f"{time_s:g} s is after the end, at {end_s:.0f} s")
+        return time_s
+
+    def _new_id(self, bite_id: int) -> int:
+        if bite_id in self.ledger.transfers or bite_id in self.bites:
+            raise InputError(f"the id {bite_id} is taken")
+        return bite_id
 
     def _revise(self, bite_id: int, what: str, **changes: object) -> None:
         self.ledger.enter(replace(self._bite(bite_id), **changes))
         self.bites.setdefault(bite_id, []).append(what)
 
     def _add(self, edit: Add) -> None:
-        if edit.bite_id in self.ledger.transfers or edit.bite_id in self.bites:
-            raise InputError(f"the id {edit.bite_id} is taken")
         food, ml = self.ledger.foods[self._food(edit.food_id)], edit.volume_ml
         volume = Volume(ml, ml, ml) if ml else UNSIZED
-        ids = edit.bite_id, food.food_id, food.dish_id
+        ids = self._new_id(edit.bite_id), food.food_id, food.dish_id
         self.ledger.enter(
-            Transfer(self._time_s(edit), *ids, Account.DISH, Account.EATEN, volume, True)
+            Transfer(self._time_s(edit.time_s), *ids, Account.DISH, Account.EATEN, volume, True)
         )
         self.bites[edit.bite_id] = ["added"]
+
+    def _recode(self, edit: Recode) -> None:
+        food_id = self._food(edit.food_id)
+        if eaten := [each for each in self.ledger.eaten if each.food_id == food_id]:
+            self._share(eaten, edit, "recoded")
+            return
+        for bite_id, time_s in enumerate(edit.times_s, edit.first_id):
+            self._add(Add(bite_id, time_s, food_id))
+            self.bites[bite_id].append("recoded")
+
+    def _share(self, eaten: list[Transfer], edit: Split | Recode, what: str) -> None:
+        ids = [self._new_id(edit.first_id + at) for at in range(len(edit.times_s))]
+        times_s = list(map(self._time_s, edit.times_s))
+        for own, places in groups(eaten, times_s):
+            share, origin = even_share(own, len(places)), own[0].id
+            added = all("added" in self.bites.get(each.id, []) for each in own)
+            for each in own:
+                self.bites.setdefault(each.id, []).append(what)
+                # What left the hand must still have left it, though the bites come from the dish.
+                self.ledger.enter(replace(each, target=share.source, bite=False))
+                if each.source is share.source:
+                    del self.ledger.transfers[each.id]
+            for at in places:
+                self.ledger.enter(replace(share, id=ids[at], time_s=times_s[at]))
+                self.bites[ids[at]] = ["added", what] if added else [what]
+                self.origins[ids[at]] = self.origins.get(origin, origin)
 
     def _merge(self, gone_id: int, heir_id: int) -> None:
         if gone_id == heir_id:
@@ -190,4 +226,5 @@ def correct(ledger: Ledger, edits: list[Edit]) -> Corrected:
             raise InputError(
                 f"Correction {number} cannot be applied: {error}. Undo it in the report and save."
             ) from None
+    corrected.leave_out_what_is_beyond_the_meal()
     return corrected

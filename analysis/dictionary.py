@@ -56,7 +56,7 @@ TIMES: Columns = {
     "bites": ("", "Bites found"),
     "first_bite_s": ("s", "Time of the first bite"),
     "last_bite_s": ("s", "Time of the last bite"),
-    "latency_s": ("s", "From the food first being seen to the first bite"),
+    "latency_s": ("s", "From the meal's start, or the food first being seen, to the first bite"),
     "duration_s": ("s", "From the first bite to the last"),
     "active_s": ("s", "Duration less the pauses"),
     "pauses": ("", "Intervals between bites that are at least the pause length"),
@@ -85,7 +85,25 @@ INTAKE_MEASURES: Columns = {
     "curve_start_s": ("s", "The curves' t = 0: one median interval before the first bite"),
     **{name: column for unit in CURVE_UNITS for name, column in _curves(unit).items()},
 }
-MEASURES = TIMES | SWITCHES | INTAKE_MEASURES
+MOUTHFUL: Columns = {
+    "chews": ("", "Chews that a coder counted"),
+    "swallows": ("", "Swallows of food that a coder counted"),
+    "oral_exposure_s": ("s", "Time with food in the mouth: from a bite to its last swallow"),
+}
+ORAL: Columns = {
+    **MOUTHFUL,
+    "chews_per_bite": ("", "Mean chews of the bites that were coded"),
+    "chews_per_g": ("1/g", "Their chews over their weight"),
+    "oral_exposure_s_per_bite": ("s", "Mean oral exposure of the bites that were coded"),
+    "oral_exposure_s_per_g": ("s/g", "Their oral exposure over their weight"),
+}
+MEASURES = TIMES | SWITCHES | INTAKE_MEASURES | ORAL
+DRINKS: Columns = {
+    "drunk_g": ("g", "Drunk, as typed in. It is not in eaten_g"),
+    "drunk_kcal": ("kcal", "The drinks' energy, by the menu. It is not in eaten_kcal"),
+    "sips": ("", "Sips that a coder counted"),
+    "sip_mean_g": ("g", "Drunk over the sips"),
+}
 
 QUALITY: Columns = {
     "dish_seen": (YES, "Whether any dish was seen"),
@@ -131,12 +149,16 @@ FOODS: Columns = {
     **_interval("served", "g", "Weight served"),
     **_interval("left", "g", "Weight left"),
     "density_g_per_ml": ("g/mL", "The density that turned its volumes into grams"),
-    "grams_from": ("", "scale, shared scale (weighed with other foods), density, menu or table"),
+    "grams_from": (
+        "",
+        "scale, shared scale (with other foods), density, menu, table or even shares",
+    ),
     "mixed_with": ("", "Ids of the foods that it could no longer be told from"),
     "doubt": ("", "Why its served volume is less sure"),
     "first_bite_order": ("", "1 for the food that was tasted first"),
     **TIMES,
     **INTAKE_MEASURES,
+    **ORAL,
     **CORRECTED,
     "correction": ("", "What a person did to this food"),
     **WHY_EMPTY,
@@ -156,6 +178,7 @@ BITES: Columns = {
     **_DOUBTS,
     **CORRECTED,
     "correction": ("", "What a person did to this bite"),
+    **MOUTHFUL,
 }
 INTAKE: Columns = {
     **_TIME,
@@ -185,6 +208,9 @@ MEALS: Columns = {
     **KEYS,
     "status": ("", "ok, review or failed"),
     **MEASURES,
+    **DRINKS,
+    "meal_start_s": ("s", "The meal's start, if a person set it"),
+    "meal_end_s": ("s", "The meal's end, if a person set it"),
     **QUALITY,
     **CORRECTED,
     "review": ("", "What a person should look into, or why the meal failed"),
@@ -195,5 +221,20 @@ MEALS: Columns = {
     "dish_ids": ("", "The participant's dishes, if not all"),
     "scale_g": ("g", "Eaten, by the weights in the manifest"),
     "weights": ("", "The file of weights, from the study's folder"),
+    "report_file": ("", "The meal's report, from the study's folder"),
+}
+RATINGS: Columns = {
+    "scale": ("", "What was rated"),
+    "value": ("", "The rating"),
+    "time_s": ("s", "When, from the first frame"),
+    "moment": ("", "before or after, if no time was given"),
+}
+REVIEW_LOG: Columns = {
+    "edit": ("", "The kind of correction; accept and tick change no figure"),
+    "what": ("", "The correction, in words"),
+    "by": ("", "Who made it"),
+    "why": ("", "The reason that was given"),
+    "blind": (YES, "Whether the participant and the condition were hidden"),
 }
 STUDY = {"meals": MEALS, "foods": KEYS | FOODS, "bites": KEYS | BITES}
+STUDY |= {"ratings": KEYS | RATINGS, "review_log": KEYS | REVIEW_LOG}

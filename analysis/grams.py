@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..foods.menu import ASSUMED_DENSITY_SD, Menu, MenuFood
 from .meal import NUTRIENTS, Amount, Food, Meal, Portion
+from .tables import BITE_SPREAD
 from .weights import SCALE_NOISE_G, Weight
 
 UNKNOWN_DENSITY_SD = 0.25  # of a food weighed with others: cooked foods run from 0.5 to 1.1 g/mL
@@ -32,6 +33,7 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
             densities |= dict.fromkeys(weight.food_ids, density)
 
     portions, notes, weighed = list(meal.portions), list(meal.notes), []
+    even: set[int] = set()
     last_s = max((each.time_s for each in portions), default=0.0)
     for weight in _weighings(weights):
         foods, grams = [meal.foods[n] for n in weight.food_ids], weight.eaten_g or 0.0
@@ -40,7 +42,9 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
             notes.append(f"The weights of {labels} were not used: its bites have their own grams.")
             continue
         if not all("ml" in food.units for food in foods):
-            notes.append(f"The weights of {labels} were not used: its bites have no volumes.")
+            portions = _evenly(portions, weight)
+            even |= set(weight.food_ids)
+            weighed.append(frozenset(weight.food_ids))
             continue
         weighed.append(frozenset(weight.food_ids))
         seen_g, reach_g = _seen_g(meal, weight, densities)
@@ -70,7 +74,11 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
         if added and weight.added_g is None:
             notes.append(f"More of {', '.join(added)} was added, and the weights give no added_g.")
 
-    foods = {n: _food(food, densities.get(n), entries[n]) for n, food in meal.foods.items()}
+    foods = {
+        n: replace(food, units=food.units | {"g"}, grams_from="even shares") if n in even else food
+        for n, food in meal.foods.items()
+    }
+    foods = {n: _food(food, densities.get(n), entries[n]) for n, food in foods.items()}
     portions = [_portion(p, densities.get(p.food_id), entries[p.food_id]) for p in portions]
     return replace(meal, foods=foods, portions=portions, weighed=weighed, notes=notes)
 
@@ -86,6 +94,21 @@ def _weighings(weights: list[Weight]) -> list[Weight]:
         grams, food_only = sum(e.eaten_g or 0.0 for e in group), all(e.food_only for e in group)
         joined.append(Weight(food_ids, grams, added_g, food_only=food_only))
     return joined
+
+
+def _evenly(portions: list[Portion], weight: Weight) -> list[Portion]:
+    """Coded bites have no sizes, so each gets an even share of what the scale lost."""
+    own = [each for each in portions if each.food_id in weight.food_ids]
+    grams = (weight.eaten_g or 0.0) / max(len(own), 1)
+    reach_g = 1.96 * BITE_SPREAD * grams
+    # One food's bites may all be larger than another's.
+    share = Amount(grams, reach_g, reach_g, reach_g * (len(weight.food_ids) > 1))
+    return [
+        replace(each, amounts=each.amounts | {"g": share}, shared=True)
+        if each.food_id in weight.food_ids
+        else each
+        for each in portions
+    ]
 
 
 def _volumes(meal: Meal, weight: Weight) -> dict[int, Amount]:

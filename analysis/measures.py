@@ -38,8 +38,9 @@ Value = float | Empty
 Measures = dict[str, Value]
 
 
-def measure(meal: Meal, timing: Timing = Timing()) -> Measures:  # noqa: B008
-    times = _times(meal, timing)
+def measure(meal: Meal, timing: Timing = Timing(), began_s: float | None = None) -> Measures:  # noqa: B008
+    """`began_s` is the start that a person gave the meal."""
+    times = _times(meal, timing, began_s)
     found = times | _switches(meal, times["duration_s"]) | _quarters(meal)
     for unit in UNITS:
         found |= _amounts(meal, unit, times["duration_s"], times["active_s"])
@@ -57,7 +58,7 @@ def transitions(meal: Meal) -> Counter[tuple[int, int]]:
     return Counter(pairwise(bite.food_id for bite in meal.bites))
 
 
-def _times(meal: Meal, timing: Timing) -> Measures:
+def _times(meal: Meal, timing: Timing, began_s: float | None) -> Measures:
     times_s = [bite.time_s for bite in meal.bites]
     # Across food that went unseen, the time between two bites is neither an interval nor a pause.
     unseen = [each.unobserved_s for each in meal.portions if each.unobserved_s and not each.bite]
@@ -69,6 +70,7 @@ def _times(meal: Meal, timing: Timing) -> Measures:
     pauses_s = [each for each in intervals_s if each >= timing.pause_s]
     bouts = len(times_s) - sum(each < timing.bout_gap_s for each in intervals_s)
     served_s = [food.first_seen_s for food in meal.foods.values() if food.first_seen_s is not None]
+    served_s = served_s if began_s is None else [began_s]
 
     none, one = _too_few(meal, 1), _too_few(meal, 2)
     unserved = None if served_s else Empty("the time of serving is not known")

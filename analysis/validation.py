@@ -3,7 +3,18 @@
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 
-from .agreement import TOLERANCES_S, Detection, Span, agreement, detections, likeliest_lag_s, match
+from ..foods.menu import Menu
+from .agreement import (
+    TOLERANCES_S,
+    Detection,
+    Span,
+    agreement,
+    detections,
+    likeliest_lag_s,
+    match,
+    proportion,
+)
+from .comparison import difference, mean, scores
 from .meal import Meal
 from .tables import Record, values
 from .weights import Weight
@@ -12,7 +23,16 @@ PAIRING_S = 2.0  # how far outside a weighed bite's interval its volume may be d
 # With no coder, a bite that only the camera has may be its error or the scale's. The camera's
 # errors are to be counted, but it is not this far out.
 LEAST_WEIGHED_SHARE = 0.75
-LEVELS = {"bite": "g", "food": "g", "meal": "g", "count": "bites"}  # what is compared, and in what
+LEVELS = {  # what is compared, and in what
+    "bite": "g",
+    "food": "g",
+    "meal": "g",
+    "count": "bites",
+    "energy": "kcal",
+    "rate": "g/min",
+    "duration": "s",
+    "chews": "chews",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,17 @@ class Case:
     weighed_bites: list[tuple[Span, float | None]] = field(default_factory=list)
     weights: list[Weight] = field(default_factory=list)
     scale_clock_assumed: bool = False  # to be the coder's
+    participant: str = ""
+    condition: str = ""
+    menu: Menu | None = None
+    chews: tuple[int, int] | None = None  # by each of two coders
+    notes: list[str] = field(default_factory=list)
+    inputs: Record = field(default_factory=dict)  # its files and offsets
+
+    @property
+    def is_coded(self) -> bool:
+        """By a first coder, who stands in the camera's place."""
+        return bool(self.meal.foods) and not any(f.balance for f in self.meal.foods.values())
 
     @property
     def times_s(self) -> list[float]:
@@ -57,6 +88,13 @@ class Validation:
     agreement: list[Record]  # by level
     notes: list[str]
     corrected: bool
+    conditions: list[Record]  # the bias in each, by level
+    sources: list[Record]  # by meal
+
+    @property
+    def tables(self) -> dict[str, list[Record]]:
+        names = "detection", "pairs", "agreement", "conditions", "sources"
+        return {name: getattr(self, name) for name in names}
 
 
 def validate(cases: list[Case]) -> Validation:
@@ -69,9 +107,10 @@ def validate(cases: list[Case]) -> Validation:
                 pooled[rule].append(found)
             pairs.append(_pair(case, "count", "", len(case.times_s), len(reference_s)))
             notes += _clock_notes(case, reference_s)
-        pairs += _weighed_pairs(case)
+        pairs += [_pair(case, "chews", "", *case.chews)] if case.chews else []
+        pairs += _weighed_pairs(case) + _meal_pairs(case)
         notes += _scale_notes(case)
-        if (case.weights or case.weighed_bites) and not case.meal.knows("g"):
+        if (case.weights or case.weighed_bites) and not (case.meal.knows("g") or case.is_coded):
             notes.append(
                 f"{case.name}: not every food has a density, so its volume cannot be set against "
                 "the scale. Give --menu or --density."
@@ -80,12 +119,42 @@ def validate(cases: list[Case]) -> Validation:
     for rule, own in pooled.items():
         sums = map(sum, zip(*((each.found, each.coded, each.matched) for each in own), strict=True))
         detection.append(_detection("", rule, Detection(*sums), corrected))
-    levels = []
+    levels, conditions = [], []
     for level, unit in LEVELS.items():
-        if own := [(p["measured"], p["reference"]) for p in pairs if p["level"] == level]:
-            found = asdict(agreement(*zip(*own, strict=True)))
-            levels.append(values({"level": level, "unit": unit, **found, "corrected": corrected}))
-    return Validation(detection, pairs, levels, notes, corrected)
+        if own := [each for each in pairs if each["level"] == level]:
+            both = [each["measured"] for each in own], [each["reference"] for each in own]
+            found = asdict(agreement(*both)) | {"corrected": corrected} | asdict(proportion(*both))
+            levels.append(values({"level": level, "unit": unit, **found}))
+            conditions += _by_condition(own)
+    return Validation(
+        detection, pairs, levels, notes, corrected, conditions, list(map(_sources, cases))
+    )
+
+
+def _by_condition(pairs: list[Record]) -> list[Record]:
+    """A bias that differs between conditions would pass for an effect."""
+    errors = [
+        p | {"error": p["measured"] - p["reference"], "participant": p["participant"] or p["meal"]}
+        for p in pairs
+    ]
+    found, rows = scores(errors, "error"), []
+    first = next(iter(found.values()))
+    for condition, own in found.items() if len(found) > 1 else ():
+        row = {name: pairs[0][name] for name in ("level", "unit")}
+        row |= {"condition": condition, "participants": len(own)}
+        means = {"bias": mean(list(own.values())), "difference": difference(own, first)}
+        for name, centre in means.items():
+            known = centre and (name == "bias" or own is not first)
+            figures = (centre.value, centre.low, centre.high) if centre and known else [None] * 3
+            row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+        rows.append(values(row))
+    return rows
+
+
+def _sources(case: Case) -> Record:
+    foods = [food for food in case.meal.foods.values() if food.density_g_per_ml]
+    densities = "; ".join(f"{f.label}: {f.density_g_per_ml:.3g} ({f.grams_from})" for f in foods)
+    return {"meal": case.name, **case.inputs, "densities_g_per_ml": densities}
 
 
 def _detection(name: str, rule: str, found: Detection, corrected: bool) -> Record:
@@ -95,9 +164,8 @@ def _detection(name: str, rule: str, found: Detection, corrected: bool) -> Recor
 
 def _pair(case: Case, level: str, item: str, measured: float, reference: float) -> Record:
     labels = {"meal": case.name, "level": level, "item": item, "unit": LEVELS[level]}
-    return values(
-        labels | {"measured": measured, "reference": reference, "corrected": case.corrected}
-    )
+    figures = {"measured": measured, "reference": reference, "corrected": case.corrected}
+    return values(labels | figures | {"participant": case.participant, "condition": case.condition})
 
 
 def _weighed_pairs(case: Case) -> list[Record]:
@@ -118,17 +186,58 @@ def _weighed_pairs(case: Case) -> list[Record]:
             grams = sum(each.value for each in own if each)
             pairs.append(_pair(case, "food", names, grams, weight.eaten_g or 0.0))
 
-    # A total counts only if the scale missed nothing.
-    parts = [] if case.is_partly_weighed else [grams for _, grams in case.weighed_bites]
-    if weights and {n for each in weights for n in each.food_ids} == meal.foods.keys():
-        parts = [each.eaten_g for each in weights]
-    if parts and None not in parts and (eaten := meal.eaten("g")):
-        pairs.append(_pair(case, "meal", "", eaten.value, sum(filter(None, parts))))
     return pairs
 
 
+def _meal_pairs(case: Case) -> list[Record]:
+    """Each side's rate is its own amount over its own duration."""
+    meal, weighings = case.meal, _weighings(case)
+    eaten_g, eaten_kcal = (e.value if (e := meal.eaten(unit)) else None for unit in ("g", "kcal"))
+    scale_g = sum(grams for _, grams in weighings) if weighings else None
+    # Foods that were weighed together have an energy only if it is the same in each.
+    per_gram = [{_kcal_per_g(case, n) for n in food_ids} for food_ids, _ in weighings]
+    scale_kcal = None
+    if weighings and all(len(each) == 1 and None not in each for each in per_gram):
+        scale_kcal = sum(
+            (per.pop() or 0.0) * g for per, (_, g) in zip(per_gram, weighings, strict=True)
+        )
+    starts_s = case.times_s, [start for start, _ in case.reference_s or []]
+    ours_s, theirs_s = ((max(each) - min(each) or None) if each else None for each in starts_s)
+    sides = {
+        "meal": (eaten_g, scale_g),
+        "energy": (eaten_kcal, scale_kcal),
+        "rate": (_per_minute(eaten_g, ours_s), _per_minute(scale_g, theirs_s)),
+        "duration": (ours_s, theirs_s),
+    }
+    return [
+        _pair(case, level, "", ours, theirs)
+        for level, (ours, theirs) in sides.items()
+        if ours is not None and theirs is not None
+    ]
+
+
+def _weighings(case: Case) -> list[tuple[tuple[int, ...], float]]:
+    """Foods and the grams that they lost, if the scale missed nothing of the meal."""
+    weights = [(each.food_ids, each.eaten_g) for each in case.weights if each.eaten_g is not None]
+    if weights and {n for food_ids, _ in weights for n in food_ids} == case.meal.foods.keys():
+        return weights
+    grams = [] if case.is_partly_weighed else [grams for _, grams in case.weighed_bites]
+    return (
+        [(tuple(case.meal.foods), sum(filter(None, grams)))] if grams and None not in grams else []
+    )
+
+
+def _kcal_per_g(case: Case, food_id: int) -> float | None:
+    entry = case.menu and case.menu.find(case.meal.foods[food_id].name)
+    return entry.weighed(1.0).kcal if entry else None
+
+
+def _per_minute(grams: float | None, duration_s: float | None) -> float | None:
+    return 60 * grams / duration_s if grams is not None and duration_s else None
+
+
 def _scale_notes(case: Case) -> list[str]:
-    notes, weighed = [], len(case.weighed_bites)
+    notes, weighed = list(case.notes), len(case.weighed_bites)
     if (lag_s := _scale_lag_s(case)) is not None:
         done = "so no bite's grams are compared" if case.scale_clock_assumed else "so check it"
         notes.append(

@@ -38,6 +38,10 @@ SUSPECTS = {rf"\b({_WHEN}|weight|mass|g|grams?|kg|oz|ml|water|drinks?|density)\b
 ROW_SUSPECTS = {rf"^(({_WHAT}) )*({_WHEN})( ({_WHEN}|{_WHAT}))*$": _REMEDY}
 
 
+class UnknownFoodError(InputError):
+    """It may be mended by naming a food, as well as in the table."""
+
+
 class Weight(Struct, frozen=True, omit_defaults=True):
     """What a scale, or a density, says of some foods."""
 
@@ -47,6 +51,7 @@ class Weight(Struct, frozen=True, omit_defaults=True):
     density_g_per_ml: float | None = None
     from_manifest: bool = False  # a study put it there, and may take it away
     food_only: bool = False  # the user named the food, or said what was drunk
+    drink_g: float | None = None  # drunk from a glass on the scale, and not in `eaten_g`
 
 
 def read_weights(path: Path, meal: Meal) -> list[Weight]:
@@ -62,6 +67,7 @@ def read_weights(path: Path, meal: Meal) -> list[Weight]:
             row.number("added_g", "g"),
             None if row.is_total else read_density(row),
             food_only=is_food_only(row),
+            drink_g=row.number("drink_g", "g"),
         )
         for kind in ("eaten_g", "density_g_per_ml"):
             for food_id in weight.food_ids if getattr(weight, kind) is not None else ():
@@ -109,7 +115,8 @@ def foods_of(row: Row, meal: Meal) -> tuple[int, ...]:
     named = [f for f in foods if text in (str(f.id), f"food{f.id}", name_key(f.label))]
     if not named and key(text) not in WHOLE_MEAL:
         known = ", ".join(f"{food.id} {food.name}".strip() for food in foods) or "none"
-        raise row.error(column, f"there is no food {row.text(column)!r}. Use one of: {known}.")
+        problem = f"there is no food {row.text(column)!r}. Use one of: {known}."
+        raise UnknownFoodError(*row.error(column, problem).args)
     return tuple(food.id for food in named or foods)
 
 

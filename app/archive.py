@@ -16,7 +16,8 @@ from ..intake.events import Event
 from ..intake.log import LogWriter
 from ..intake.update import DishState, Update
 from ..stream.frame import Pose
-from .output import claim_folder
+from .film import FilmWriter
+from .output import claimed
 from .session import EVENTS, INFO, MENU, MESHES, PICTURES, TRAJECTORY, VIEW, About, start_session
 
 POSES_A_WRITE = 30  # about a second of the path is all that a crash can lose
@@ -28,13 +29,14 @@ class Archive:
 
     def __init__(self, folder: Path, about: About, settings: object) -> None:
         self._made_folder = not folder.exists()
-        self.folder = claim_folder(folder)
-        try:
-            self.session = start_session(folder, about, settings)
-            self._log = LogWriter(folder / EVENTS)
-        except BaseException:
-            self._remove_files()
-            raise
+        with claimed(folder) as self.folder:
+            try:
+                self.session = start_session(folder, about, settings)
+                self._log = LogWriter(folder / EVENTS)
+            except BaseException:
+                self._remove_files()
+                raise
+        self._film = FilmWriter(folder)
         self.dishes: dict[int, DishState] = {}  # each as last seen
         self.first_seen: dict[int, DishState] = {}  # by food id: its dish, when it was served
         self._events: list[Event] = []
@@ -53,6 +55,7 @@ class Archive:
         self._info = msgspec.structs.replace(self._info, **changes)
 
     def add_pictures(self, update: Update) -> None:
+        self._film.add(update)
         for each in update.evidence:
             self._pictures[self.session.transfer_picture(each.transfer_id, "before")] = each.before
             self._pictures[self.session.transfer_picture(each.transfer_id, "after")] = each.after
@@ -79,6 +82,7 @@ class Archive:
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(_top_view_jpeg(self._pictures[path]))
             del self._pictures[path]
+        self._film.save()
         if len(self._poses) >= POSES_A_WRITE:
             poses, self._poses = self._poses, []  # not kept: `close` writes them all again
             with (self.folder / TRAJECTORY).open("ab") as file:
@@ -92,10 +96,12 @@ class Archive:
         with self._log:
             self.save()
         replace_file(self.folder / TRAJECTORY, _tum_lines(trajectory))
+        self._film.close()
 
     def discard(self) -> None:
         """Leave nothing of ours in the way of the next try."""
         self._log.close()
+        self._film.close(keep=False)
         self._remove_files()
 
     def _remove_files(self) -> None:

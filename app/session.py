@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -18,6 +18,9 @@ from ..intake.ledger import Ledger
 from ..intake.log import read_log
 from .method import method_digest
 from .output import write_json
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 VERSION = 1
 EVENTS, INFO, MENU = "events.jsonl", "session.json", "menu.csv"
@@ -63,8 +66,17 @@ class Session:
     def ledger(self) -> Ledger:
         return Ledger.of(self.events)
 
+    def tables(self) -> dict[str, "DataFrame"]:
+        """Its tables, with the corrections, weights and menu that the folder now holds."""
+        from .results.frames import session_frames
+
+        return session_frames(self)
+
     def transfer_picture(self, transfer_id: int, side: Literal["before", "after"]) -> Path:
         return self.folder / PICTURES / f"transfer-{transfer_id}-{side}.jpg"
+
+    def change_outline(self, transfer_id: int) -> Path:
+        return self.folder / PICTURES / f"transfer-{transfer_id}-change.svg"
 
     def dish_picture(self, dish_id: int, moment: Literal["first", "last"]) -> Path:
         return self.folder / PICTURES / f"dish-{dish_id}-{moment}.jpg"

@@ -8,12 +8,15 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from ...analysis.corrections import Corrections, correct
+from ...analysis.corrections import Corrected, correct
+from ...analysis.drinks import Drink, with_energy
+from ...analysis.edits import Check, Corrections
 from ...analysis.grams import with_grams
 from ...analysis.meal import Meal
 from ...analysis.measures import Timing
 from ...analysis.quality import assess
-from ...analysis.summary import Summary, summarise
+from ...analysis.served import name_as_served
+from ...analysis.summary import Observed, Summary, summarise
 from ...analysis.tables import Record
 from ...analysis.weights import Weight
 from ...files.errors import InputError
@@ -34,6 +37,8 @@ class Choices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timing: Timing = Timing()
     diners: dict[int, str] = {}  # by dish id
     weights: list[Weight] = []
+    observed: Observed = Observed()
+    served: list[str] = []  # the foods in its row of a study
 
 
 @dataclass(frozen=True)
@@ -67,15 +72,22 @@ class Additions:
 class Analysis:
     session: Session
     additions: Additions
-    ledger: Ledger  # as corrected
+    corrected: Corrected
     meal: Meal
     facts: Record
-    sentences: list[str]  # one for each correction
 
     @cached_property
     def summary(self) -> Summary:
         choices = self.additions.choices
-        return summarise(self.meal, self.facts, choices.timing, choices.diners)
+        observed = completed(choices.observed, choices.weights, self.additions.menu)
+        return summarise(self.meal, self.facts, choices.timing, choices.diners, observed)
+
+
+def completed(observed: Observed, weights: list[Weight], menu: Menu | None) -> Observed:
+    """With the drinks' energy. Drinks that were typed in include any on the scale."""
+    on_the_scale = [Drink("", each.drink_g) for each in weights if each.drink_g is not None]
+    drinks = with_energy(observed.drinks or on_the_scale, menu)
+    return msgspec.structs.replace(observed, drinks=drinks)
 
 
 def analyse(session: Session, additions: Additions | None = None) -> Analysis:
@@ -101,21 +113,37 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         foods={n: replace(f, corrected=done(corrected.foods, n)) for n, f in meal.foods.items()},
         portions=[replace(p, corrected=done(corrected.bites, p.id)) for p in meal.portions],
     )
+    meal = name_as_served(meal, choices.served)
+    changes = sum(not isinstance(edit, Check) for edit in corrections.edits)
     meal = with_grams(meal, list(map(heirs, choices.weights)), additions.menu)
     facts = {
         **msgspec.structs.asdict(session.info.about),
         "started": session.info.started,
         "measured_by": session.info.measured_by,
         "time_means": "when the food left the dish, about a second before it reached the mouth",
-        "corrected": bool(corrections.edits),
-        "corrections": len(corrections.edits),
+        "corrected": bool(changes),
+        "corrections": changes,
+        "review_log": [
+            {
+                "edit": type(e).__name__.lower(),
+                "what": what,
+                "by": e.by,
+                "why": e.why,
+                "blind": e.blind,
+            }
+            for e, what in zip(corrections.edits, corrected.sentences, strict=True)
+        ],
+        "served": choices.served,
+        "ticked": corrected.ticked,
+        "meal_start_s": corrected.bound.start_s,
+        "meal_end_s": corrected.bound.end_s,
         **asdict(assess(ledger, meal)),
         "notes": session.info.notes,
         "gaps": [{"start_s": g.time_s, "end_s": g.end_s, "reason": g.reason} for g in ledger.gaps],
         "markers": [{"time_s": each.time_s, "text": each.text} for each in ledger.markers],
         "mixtures": [{"time_s": m.time_s, "food_ids": list(m.food_ids)} for m in ledger.mixtures],
     }
-    return Analysis(session, additions, ledger, meal, facts, corrected.sentences)
+    return Analysis(session, additions, corrected, meal, facts)
 
 
 def corrected_names(session: Session) -> dict[int, str]:

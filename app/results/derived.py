@@ -2,24 +2,22 @@
 
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from ...analysis.bite_table import read_bite_table
-from ...analysis.coding import Choice
-from ...analysis.corrections import Add, latest_s
-from ...analysis.grams import with_grams
-from ...analysis.measures import Timing
-from ...analysis.summary import TABLES, Summary, summarise
+from ...analysis.corrections import latest_s
+from ...analysis.summary import TABLES, Summary
 from ...analysis.tables import Record
-from ...analysis.weights import read_weights
 from ...files.atomic import replace_file
 from ...files.spreadsheet import write_table
-from ...foods.menu import read_menu
 from ...intake.update import DishState
 from ..output import write_json
 from ..session import Session, changing
 from .analysis import Analysis, analyse, log_digest
+
+if TYPE_CHECKING:
+    from ...viz.pages.report import Applied
 
 SUMMARY, REPORT = "summary.json", "report.html"
 
@@ -59,30 +57,33 @@ def write_served_pictures(session: Session, served: dict[int, DishState]) -> Non
         Image.fromarray(point_out(dish.snapshot, food_id)).save(path, quality=85)
 
 
-def summarise_table(
-    table: Path,
-    timing: Timing,
-    weights: Path | None = None,
-    menu: Path | None = None,
-    choice: Choice | None = None,
-) -> Summary:
-    meal = read_bite_table(table, choice)
-    meal = with_grams(
-        meal, read_weights(weights, meal) if weights else [], read_menu(menu) if menu else None
-    )
-    return summarise(meal, table_facts(table), timing, {})
-
-
-def table_facts(table: Path) -> Record:
-    return {"source": table.name, "time_means": "as in the table", "corrected": False}
-
-
 def write_table_results(folder: Path, summary: Summary) -> Record:
     from ...viz.pages.report import meal_report
 
     _write_tables(folder, summary)
     replace_file(folder / REPORT, meal_report(summary, Path(summary.figures["source"]).stem))
     return summary.figures
+
+
+def title_of(figures: Record) -> str:
+    return " · ".join(filter(None, map(figures.get, ("participant", "meal", "condition"))))
+
+
+def applied_to(analysis: Analysis, folder: str) -> "Applied":
+    """`folder` is the session's, as the page should name it."""
+    from ...viz.pages.report import Applied
+
+    corrected, measured = analysis.corrected, analysis.session.ledger
+    return Applied(
+        folder=shlex.quote(folder),
+        log=log_digest(analysis.session.folder),
+        edits=msgspec.to_builtins(analysis.additions.corrections.edits),
+        ids={each.id for each in corrected.ledger.eaten},
+        flagged={each.id for each in measured.eaten if each.doubt},
+        origins=corrected.origins,
+        next_id=corrected.next_id,
+        latest_s=latest_s(corrected.ledger),
+    )
 
 
 def _write_tables(folder: Path, summary: Summary) -> None:
@@ -94,19 +95,8 @@ def _write_tables(folder: Path, summary: Summary) -> None:
 
 
 def _session_report(analysis: Analysis) -> bytes:
-    from ...viz.pages.report import Applied, meal_report
+    from ...viz.pages.report import meal_report
 
-    session, edits = analysis.session, analysis.additions.corrections.edits
-    about, name = session.info.about, session.folder.resolve().name
-    added = [edit.bite_id for edit in edits if isinstance(edit, Add)]  # even if deleted since
-    applied = Applied(
-        folder=shlex.quote(name),
-        log=log_digest(session.folder),
-        edits=msgspec.to_builtins(edits),
-        sentences=analysis.sentences,
-        ids={each.id for each in analysis.ledger.eaten},
-        next_id=max([0, *analysis.ledger.transfers, *added]) + 1,
-        latest_s=latest_s(analysis.ledger),
-    )
-    title = " · ".join(filter(None, [about.participant, about.meal, about.condition]))
-    return meal_report(analysis.summary, title or name, session, applied)
+    session, name = analysis.session, analysis.session.folder.resolve().name
+    title = title_of(analysis.facts) or name
+    return meal_report(analysis.summary, title, session, applied_to(analysis, name))

@@ -1,14 +1,18 @@
 """A study's manifest: a row for each meal."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...analysis.coding import Choice
 from ...analysis.dictionary import MEALS
+from ...analysis.drinks import Drink, parse_drinks
 from ...analysis.weights import ROW_COLUMNS, ROW_SUSPECTS, eaten_g, is_food_only
 from ...files.errors import InputError
 from ...files.headings import key
-from ...files.spreadsheet import Row, read_table
+from ...files.spreadsheet import DECIMAL, MISSING, Row, read_table
 from ...files.unread import name_unread, refuse_suspects
+from ..session import EVENTS
 from .labels import read_labels
 
 MOST_MEALS = 20_000
@@ -21,8 +25,21 @@ COLUMNS = {
     "weights": [],
     **ROW_COLUMNS,
 }
+# These are copied to meals.csv as well, as the user's own columns are.
+COPIED = {
+    "menu": ["menu file"],
+    "foods": ["foods served", "served foods"],
+    "drinks": [],
+    "ratings": ["ratings file"],
+    "exclude": ["excluded"],
+    "events": [],
+    "offset_s": ["offset"],
+    **{name: [] for name in ("observation", "log")},
+    "behaviour": ["behavior"],
+}
 LABELS = ("participant", "condition", "meal")
-FOR_VALIDATE = ("events", "scale", "offset_s", "scale_offset_s", "observation", "log")
+FOR_VALIDATE = ("scale", "scale_offset_s", "subject")
+NO, YES = {"", "0", "no", "n", "false", "na"}, {"1", "yes", "y", "true", "x"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
@@ -40,10 +57,28 @@ class Entry:
     added_g: float | None
     food_only: bool  # the row says what was drunk from the scale
     others: dict[str, str | float]  # the user's own columns
+    drink_g: float | None
+    menu: Path | None
+    foods: list[str]  # that were served; none if the row does not say
+    drinks: list[Drink]
+    ratings: Path | None
+    events: Path | None
+    offset_s: float
+    choice: Choice
+    excluded: str  # why, if it is
+
+    @property
+    def is_table(self) -> bool:
+        return self.path.suffix.lower() in TABLE_SUFFIXES and not self.path.is_dir()
+
+    @property
+    def is_recording(self) -> bool:
+        """And neither a table nor a session that was made elsewhere, which are only read."""
+        return not self.is_table and not (self.path / EVENTS).exists()
 
 
 def read_manifest(path: Path) -> list[Entry]:
-    rows = read_table(path, COLUMNS, ["participant", "recording"], others=True)
+    rows = read_table(path, COLUMNS | COPIED, ["participant", "recording"], others=True)
     if not 0 < len(rows) <= MOST_MEALS:
         raise InputError(f"{path} lists {len(rows)} meals. List from 1 to {MOST_MEALS}.")
     own = {key(name) for name in MEALS}
@@ -81,14 +116,58 @@ def dish_ids_in(row: Row) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
+def file_in(row: Row, column: str, folder: Path | None = None) -> Path | None:
+    """Unless the cell is a label of the user's own, such as menu A."""
+    is_file = _path_text(row, column).lower().endswith(TABLE_SUFFIXES)
+    return path_in(row, column, folder) if is_file else None
+
+
+def foods_in(row: Row) -> list[str]:
+    """Parted by semicolons or, where there is none, by commas or plus signs."""
+    text = "" if row.text("foods").lower() in MISSING else row.text("foods")
+    parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", text) else r"[,+]", text)
+    names = [" ".join(each.split()) for each in parts if each.strip()]
+    if any(map(DECIMAL.fullmatch, names)):
+        raise row.error("foods", "name what was served, as in rice; peas, or rename the column.")
+    return names
+
+
+def choice_in(row: Row, usual: Choice) -> Choice:
+    """Which of a coder's events are this row's. `subject` counts only beside `participant`."""
+    subject = next((row.text(name) for name in row.cells if key(name) == "subject"), "")
+    return Choice(
+        tuple(filter(None, map(str.strip, row.text("behaviour").split(";")))) or usual.behaviours,
+        subject or usual.subject,
+        row.text("observation") or usual.observation,
+        row.text("log") or usual.log,
+    )
+
+
 def _check_unread(rows: list[Row]) -> None:
-    refuse_suspects(rows, COLUMNS, ROW_SUSPECTS)
-    for heading in [each for each in rows[0].cells if "menu" in key(each)]:
-        for row in rows:
-            if row.text(heading).lower().endswith(TABLE_SUFFIXES):
-                problem = "a study has one menu. Put all foods in one, and give it with --menu."
-                raise row.error(heading, problem)
-    name_unread(rows, [*COLUMNS, *FOR_VALIDATE], "only copied to meals.csv")
+    refuse_suspects(rows, COLUMNS | COPIED, ROW_SUSPECTS)
+    for heading in [each for each in rows[0].cells if "menu" in key(each) and each != "menu"]:
+        if row := next((each for each in rows if file_in(each, heading)), None):
+            raise row.error(heading, "it names a file. Head it menu, if that is the row's menu.")
+    labels = {n for n in ("menu", "ratings") if not any(file_in(row, n) for row in rows)}
+    name_unread(rows, {*COLUMNS, *COPIED, *FOR_VALIDATE} - labels, "only copied to meals.csv")
+
+
+def _drinks_in(row: Row) -> list[Drink]:
+    try:
+        return [] if row.text("drinks").lower() in MISSING else parse_drinks(row.text("drinks"))
+    except ValueError as error:
+        raise row.error("drinks", str(error)) from None
+
+
+def _exclusion(row: Row) -> str:
+    said = row.text("exclude")
+    return (
+        ""
+        if key(said) in NO or said.lower() in MISSING
+        else "[reason]"
+        if key(said) in YES
+        else said
+    )
 
 
 def _path_text(row: Row, column: str) -> str:
@@ -115,5 +194,18 @@ def _entry(row: Row, labels: list[str]) -> Entry:
         scale_g=scale_g,
         added_g=row.number("added_g", "g"),
         food_only=is_food_only(row),
-        others={name: row.plain(name) for name in row.cells if name not in COLUMNS},
+        others={
+            row.headings[name] if name in COPIED else name: row.plain(name)
+            for name in row.cells
+            if name not in COLUMNS
+        },
+        drink_g=row.number("drink_g", "g"),
+        menu=file_in(row, "menu"),
+        foods=foods_in(row),
+        drinks=_drinks_in(row),
+        ratings=file_in(row, "ratings"),
+        events=path_in(row, "events"),
+        offset_s=row.seconds("offset_s") or 0.0,
+        choice=choice_in(row, Choice()),
+        excluded=_exclusion(row),
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace as revise
 
+from ...analysis.summary import Observed
 from ...files.lock import exclusive
 from ...foods.menu import Menu
 from ..method import method_digest
@@ -96,7 +97,8 @@ def _supersede(old: Path, new: Path, out: Path) -> None:
 
 def _has_own_choices(folder: Path) -> bool:
     choices = Additions.read(folder).choices
-    return bool(choices.diners) or not all(each.from_manifest for each in choices.weights)
+    weighed = not all(each.from_manifest for each in choices.weights)
+    return bool(choices.diners) or weighed or choices.observed != Observed()
 
 
 def _stamp(folder: Path) -> str:

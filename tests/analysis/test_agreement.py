@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
-from mealscope.analysis.agreement import agreement, detections, icc, likeliest_lag_s, match
-from mealscope.analysis.comparison import difference, scores
+from mealscope.analysis.agreement import (
+    agreement,
+    detections,
+    icc,
+    likeliest_lag_s,
+    match,
+    proportion,
+)
+from mealscope.analysis.comparison import difference, mean_curves, scores
 from scipy import stats
 
 
@@ -63,3 +70,34 @@ def test_differences_agree_with_scipy():
     assert (paired.low, paired.high) == pytest.approx(stats.ttest_rel(a, b).confidence_interval())
     welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     assert (apart.low, apart.high) == pytest.approx(welch)
+
+
+def test_proportional_bias_agrees_with_scipy():
+    rng = np.random.default_rng(2)
+    reference = rng.uniform(100, 600, 15)
+    measured = 0.9 * reference + rng.normal(5, 12, 15)
+    found, errors = proportion(list(measured), list(reference)), measured - reference
+    line = stats.linregress((measured + reference) / 2, errors)
+    assert (found.slope, found.slope_p) == pytest.approx((line.slope, line.pvalue))
+    assert (found.slope_low, found.slope_high) == pytest.approx(
+        stats.t.interval(0.95, 13, line.slope, line.stderr)
+    )
+    percent = stats.ttest_1samp(100 * errors / reference, 0).confidence_interval()
+    assert (found.bias_percent_low, found.bias_percent_high) == pytest.approx(percent)
+    assert proportion([1, 2], [0, 2]) == type(found)()
+
+
+def test_a_mean_curve_is_of_participants_and_a_meal_that_is_over_keeps_its_total():
+    curves = [
+        ("P1", [0, 60], [10, 20]),
+        ("P1", [0, 60], [10, 40]),
+        ("P2", [0, 120], [4, 50]),
+        ("P3", [0], [7]),
+    ]
+    meals = [{"condition": "a", "participant": p, "intake": {"g": (t, g)}} for p, t, g in curves]
+    times_s, found = mean_curves(meals, "g")
+    for at, totals in [(0, [10, 4, 7]), (times_s.index(90), [30, 4, 7]), (-1, [30, 50, 7])]:
+        mean = found["a"][at]
+        assert (mean.low, mean.high) == pytest.approx(
+            stats.ttest_1samp(totals, 0).confidence_interval()
+        )

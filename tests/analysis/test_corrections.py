@@ -4,20 +4,25 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mealscope.analysis.corrections import (
+from mealscope.analysis.corrections import Corrected, correct
+from mealscope.analysis.edits import (
+    Accept,
     Add,
-    Corrected,
+    Bound,
     Delete,
     Merge,
     Reassign,
+    Recode,
     Rename,
     Retime,
-    correct,
+    Split,
 )
 from mealscope.analysis.meal import Meal
 from mealscope.files.errors import InputError
+from mealscope.intake.events import Account
 from mealscope.intake.ledger import Ledger
 from mealscope.intake.log import read_log
+from msgspec.structs import replace
 
 EVENTS = read_log(Path(__file__).parents[1] / "app/lunch/events.jsonl")
 BITE, FOOD, TIME = st.integers(1, 17), st.integers(1, 4), st.floats(0, 100)
@@ -28,6 +33,10 @@ EDITS = st.one_of(
     st.builds(Reassign, BITE, FOOD),
     st.builds(Rename, FOOD, st.text(max_size=3)),
     st.builds(Merge, FOOD, FOOD),
+    st.builds(Split, BITE, st.lists(TIME, min_size=1, max_size=3), BITE),
+    st.builds(Recode, FOOD, st.lists(TIME, min_size=1, max_size=6), st.integers(15, 40)),
+    st.builds(Bound, st.none() | TIME, st.none() | TIME),
+    st.builds(Accept, BITE),
 )
 
 
@@ -38,6 +47,7 @@ def test_no_corrections_make_or_lose_food(edits):
     for edit in edits:
         with suppress(InputError):
             corrected.apply(edit)
+    corrected.leave_out_what_is_beyond_the_meal()
     meal = Meal.of(corrected.ledger)
     balances = [food.balance for food in meal.foods.values()]
     for b in balances:
@@ -59,3 +69,41 @@ def test_corrections_are_told_by_time_and_food():
         "Deleted the bite of rice at 8.5 s",
         "Merged =1+1 into rice",
     ]
+
+
+def bites(*edits, events=EVENTS):
+    meal = Meal.of(correct(Ledger.of(events), list(edits)).ledger)
+    return meal, [(b.time_s, b.amounts["ml"].value, b.shared) for b in meal.of_food(1).bites]
+
+
+def test_a_split_keeps_the_total_and_its_interval():
+    meal, found = bites(Split(8, [46.0, 49.0, 53.0], 20))
+    assert found[-3:] == [(46, 5, True), (49, 5, True), (53, 5, True)]
+    assert meal.eaten("ml").high == pytest.approx(bites()[0].eaten("ml").high)
+
+
+def test_at_a_coders_times_a_bite_that_both_have_keeps_its_size():
+    _, found = bites(Recode(1, [11.0, 15.0, 38.0, 47.0, 52.0], 20))
+    assert found == [
+        (11, 12, False),
+        (15, 10, False),
+        (38, 18, True),
+        (47, 7.5, True),
+        (52, 7.5, True),
+    ]
+
+
+def test_a_coders_times_leave_the_hand_and_the_dish_as_they_were():
+    from_hand = replace(Ledger.of(EVENTS).transfers[14], id=15, source=Account.HAND, time_s=71.0)
+    before, after = (
+        bites(*e, events=[*EVENTS, from_hand])[0] for e in ([], [Recode(3, [70.0], 20)])
+    )
+    for account in ("eaten", "left", "in_hand"):
+        old, new = (getattr(each.foods[3].balance, account).ml for each in (before, after))
+        assert old == new
+
+
+def test_what_is_outside_the_meal_is_not_eaten_whenever_the_bounds_were_set():
+    meal, found = bites(Bound(12.0, 65.0), Retime(2, 11.0))
+    assert [time_s for time_s, *_ in found] == [36, 38]
+    assert meal.eaten("ml").value == 80 - 12 - 10 - 4

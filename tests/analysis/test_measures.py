@@ -110,7 +110,7 @@ def test_any_meal_has_a_report_and_for_each_measure_a_number_or_a_reason(bites):
 
 
 def test_the_dictionary_defines_every_measure():
-    assert measure(meal(*SIX)).keys() == dictionary.MEASURES.keys()
+    assert measure(meal(*SIX)).keys() == dictionary.MEASURES.keys() - dictionary.ORAL.keys()
     assert all(meaning for table in dictionary.STUDY.values() for _, meaning in table.values())
 
 

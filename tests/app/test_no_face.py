@@ -16,6 +16,7 @@ import pytest
 import rerun as rr
 from click.testing import CliRunner
 from mealscope.app.cli.main import cli
+from mealscope.app.film import Film
 from mealscope.app.live.meal import watch_camera
 from mealscope.app.runner import Outputs, Runner
 from mealscope.app.session import About
@@ -39,7 +40,7 @@ HEADS = [
     for pose in (head_pose((0.06, -0.4, 0.26)), head_pose((-0.1, -0.185, 0.135), 5, -15))
 ]
 TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf"}
-WRITE_NO_PICTURE = {"cameras", "correct", "export", "rig", "validate", "view"}
+WRITE_NO_PICTURE = {"cameras", "correct", "export", "review", "rig", "validate", "view"}
 SEE_NO_CAMERA = {"demo", "foods", "train"}
 
 
@@ -148,6 +149,11 @@ def in_file(path):
                 r"image/(?:jpeg|png);base64,([\w+/=]+)", path.read_text("utf-8")
             ):
                 yield from in_encoded(base64.b64decode(text))
+        case ".mjpeg":
+            film = Film.of(path.parents[1])
+            assert sum(size for _, size in film.places) == path.stat().st_size
+            for index in range(len(film.places)):
+                yield from in_encoded(film.picture(index))
         case ".mcap":
             for frame in open_recording(path):
                 yield from (*in_picture(frame.colour), *in_depth(frame.depth_m))
@@ -181,6 +187,9 @@ def recording(tmp_path_factory):
 def replay(recording, out):
     mealscope("replay", recording, "--out", out, "--no-view", "--rrd", "--ply")
     mealscope("report", out)
+    film = Film.of(out)
+    assert np.diff([0, *film.times_s, frames()[-1].time_s]).max() < 0.4
+    assert cv2.imdecode(np.frombuffer(film.picture(-1), np.uint8), cv2.IMREAD_COLOR).mean() > 20
     return "view.rrd", "map.ply", "food-*.ply", "transfer-*.jpg", "served-*.jpg", "report.html"
 
 
@@ -200,7 +209,7 @@ def live(_, out):
     )
     with Runner(out, Settings(), About(), Outputs(rrd=True)) as runner:
         watch_camera(camera, runner)
-    return "recording.mcap", "view.rrd"
+    return "recording.mcap", "view.rrd", "film.mjpeg"
 
 
 def measure(recording, out):

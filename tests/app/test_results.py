@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+import mealscope
 import pytest
 from click.testing import CliRunner
 from mealscope.app.cli.main import cli
@@ -257,13 +258,51 @@ def test_a_table_that_would_mislead_is_refused(table, message):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize(("table", "grams"), [("time_s\n1\n9\n", None), ("time_s,g\n1,5\n", 5)])
-def test_weights_that_a_table_has_no_use_for_are_not_dropped_in_silence(table, grams):
-    weights = file("w.csv", "eaten_g\n30\n")
-    assert "were not used" in run(
-        "report", file("t.csv", table), "--weights", weights, "--out", "o"
+def test_weights_that_a_table_has_no_use_for_are_not_dropped_in_silence():
+    words = file("t.csv", "time_s,g\n1,5\n"), "--weights", file("w.csv", "eaten_g\n30\n")
+    assert "were not used" in run("report", *words, "--out", "o")
+    assert summary("o")["eaten_g"] == 5
+
+
+def test_coded_bites_and_a_total_weight_give_a_rate_and_a_mean_bite():
+    coded = file("t.csv", "time_s,behavior\n10,bite\n12,chew\n25,bite\n26,chew\n27,chew\n40,bite\n")
+    run("report", coded, "--weights", file("w.csv", "before,after\n530,500\n"), "--out", "o")
+    names = "eaten_g", "eaten_low_g", "g_per_min", "bite_mean_g", "bite_sd_g", "chews_per_g"
+    assert [summary("o")[name] for name in names] == [30, None, 60, 10, None, 0.1]
+
+
+def test_a_coders_events_drinks_and_ratings_join_a_session_and_stay():
+    times_s = [10, 14, 22, 26, 36, 38, 60, 70]
+    events = [f"{t - 4},bite\n{t - 3.6},chew\n{t - 3.3},chew\n{t - 2.5},swallow\n" for t in times_s]
+    coded = file("coded.csv", "time_s,behavior\n" + "".join(events) + "45,sip\n46,swallow\n")
+    ratings = file("r.csv", "time_min;Hunger;Fullness\nbefore;80;10\n1;50,5;\n")
+    run("report", "lunch", "--events", coded, "--offset", 5, "--ratings", ratings)
+    menu = file("menu.csv", MENU + "juice,,45,0\n")
+    run("report", "lunch", "--menu", menu, "--drink", "water=100", "--drink", "Juice=200 g")
+    found = write_results("lunch")
+    names = (
+        "chews",
+        "chews_per_bite",
+        "swallows",
+        "oral_exposure_s",
+        "sips",
+        "drunk_g",
+        "drunk_kcal",
     )
-    assert summary("o")["eaten_g"] == grams
+    assert [found[name] for name in names] == [16, 2, 8, 12, 1, 300, 90]
+    assert (found["eaten_g"], found["chews_per_g"]) == (64, round(16 / 52, 4))
+    assert column("lunch/bites.csv", "oral_exposure_s") == [1.5] * 8
+    assert column("lunch/foods.csv", "chews") == [8, 4, 4]
+    assert found["ratings"][2] == {"scale": "Hunger", "value": 50.5, "time_s": 60, "moment": ""}
+    assert "may be near 5 s" in run("report", "lunch", "--events", coded, "--offset", 100)
+
+
+def test_a_session_gives_its_corrected_tables_as_data_frames(lunch):
+    run("correct", lunch, CORRECTIONS)
+    tables = load_session(lunch).tables()
+    assert tables["bites"].time_s.tolist() == column("lunch/bites.csv", "time_s")
+    assert list(tables["foods"]) == list(rows("lunch/foods.csv")[0])
+    assert (tables["meal"].eaten_ml.item(), tables["meal"].eaten_g.dtype) == (79, float)
 
 
 def test_elan_reads_the_export_back():
@@ -326,9 +365,55 @@ def test_many_meals_are_validated_together(lunch):
     table = "session;scale;offset_s;before_g;after_g\nlunch;scale.csv;5;;\nsupper;;;100;30\n"
     run("validate", file("all.csv", table), "--density", "1", "--out", "out")
     found = [(r["level"], r["n"], float(r["bias"])) for r in rows("out/agreement.csv")]
-    assert found == [("bite", "3", 1), ("meal", "1", 10), ("count", "1", 2)]
+    assert found == [("bite", "3", 1), ("meal", "1", 10), ("count", "1", 2), ("duration", "1", -21)]
     inside = rows("out/detection.csv")[-1]
     assert (inside["precision"], inside["recall"]) == ("0.625", "0.8333")
+
+
+def test_energy_rate_and_the_bias_of_each_condition_are_validated():
+    file("coded.csv", "time_s\n10\n40\n")
+    lines = ["session,participant,condition,events,weights"]
+    for n, (condition, rice_g) in enumerate([("a", 44), ("b", 40), ("a", 42), ("b", 36)]):
+        weights = file(f"w{n}.csv", f"food,eaten_g\nrice,{rice_g}\n2,15\n3,5\n")
+        lines.append(f"lunch,P{n // 2},{condition},coded.csv,{weights}")
+    found = mealscope.validate(file("all.csv", "\n".join(lines)), "out", menu=file("m.csv", MENU))
+    bias = found["agreement"].set_index("level").bias
+    assert bias[["meal", "energy", "rate", "duration"]].tolist() == pytest.approx(
+        [3.5, 4.55, -57, 30]
+    )
+    by_meal = found["conditions"].query("level == 'meal'")
+    assert (by_meal.bias.tolist(), by_meal.difference.iloc[1]) == ([1, 6], 5)
+    assert [rows("out/pairs.csv")[-1][n] for n in ("participant", "condition")] == ["P1", "b"]
+    assert re.search(
+        r"coded.csv, \+0 s.*w0.csv.*rice: 0.8 \(menu\)",
+        Path("out/validation.html").read_text("utf-8"),
+        re.DOTALL,
+    )
+
+
+def test_one_coder_is_validated_against_another():
+    lines = [f"{t},bite,Ann\n{t + 1},chew,Ann\n" for t in (10, 20, 30, 40)]
+    lines += [f"{t},bite,Bo\n{t + 1},chew,Bo\n{t + 2},chew,Bo\n" for t in (10.5, 20, 38.5)]
+    both = file("both.csv", "time_s,behavior,coder\n" + "".join(lines))
+    said = run(
+        "validate", both, "--first-log", "Ann", "--events", both, "--log", "Bo", "--out", "o"
+    )
+    assert "within 2 s: F1 0.86" in said
+    assert {r["level"]: float(r["bias"]) for r in rows("o/agreement.csv")} == {
+        "count": 1,
+        "duration": 2,
+        "chews": -2,
+    }
+
+
+def test_a_scales_trace_is_a_reference_and_a_meal_of_its_own():
+    bites = dict(zip([10, 14, 22, 26, 36, 38, 60, 70], [12, 10, 8, 6, 9, 9, 7, 4], strict=True))
+    lines = [f"{n / 4},{600 - sum(g for t, g in bites.items() if t < n / 4)}\n" for n in range(320)]
+    trace = file("trace.csv", "Time (s),Weight (g)\n" + "".join(lines))
+    run("validate", "lunch", "--scale", trace, "--density", 1, "--out", "out")
+    assert [rows("out/agreement.csv")[0][name] for name in ("n", "bias")] == ["6", "0.0"]
+    run("report", trace, "--out", "own")
+    assert column("own/bites.csv", "grams") == list(bites.values())
 
 
 def test_the_scale_has_a_clock_of_its_own():

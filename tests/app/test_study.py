@@ -95,7 +95,8 @@ def test_one_bad_recording_fails_alone(local):
     assert len(bites) == sum(int(meal["bites"] or 0) for meal in meals) >= 22
     assert len(list((out / "sessions").iterdir())) == 11
     defined = {(row["table"], row["column"]) for row in rows(out / "dictionary.csv")}
-    assert defined == {(t[:-4], column) for t in TABLES[:3] for column in rows(out / t)[0]}
+    written = [*TABLES[:3], "conditions.csv"]
+    assert defined >= {(t[:-4], column) for t in written for column in rows(out / t)[0]}
     assert listening == {"127.0.0.1"}
 
 
@@ -215,7 +216,9 @@ def test_a_folder_that_is_not_a_study_is_left_alone(tmp_path):
         ("participant,recording,Bites\nP1,a.bag,3\n", "its own column 'Bites'"),
         ("participant,recording,added\nP1,a.bag,20\n", "'added' is not understood"),
         ("participant,recording,Weight added (g)\nP1,a.bag,20\n", "is not understood"),
-        ("participant,recording,menu\nP1,a.bag,soft.csv\n", "column 'menu': a study has one menu"),
+        ("participant,recording,my menu\nP1,a.bag,soft.csv\n", "Head it menu"),
+        ("participant,recording,foods\nP1,a.bag,3\n", "name what was served"),
+        ("participant,recording,drinks\nP1,a.bag,2\n", "Write the grams drunk"),
         ("participant,condition\nP1,a\n", "no header with participant and recording"),
     ],
 )

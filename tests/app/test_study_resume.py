@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from mealscope.app import method, runner, session
 from mealscope.app.results.derived import write_results
 from mealscope.app.results.revision import correct_session
 from mealscope.app.settings import Settings
-from mealscope.app.study import meal, replay
+from mealscope.app.study import meal, replay, rows, tables
 from mealscope.app.study import run as study
 from mealscope.app.study.manifest import read_manifest
 from mealscope.files.errors import InputError
@@ -73,14 +74,17 @@ def test_an_old_session_whose_recording_is_gone_stands_and_says_so(work, tmp_pat
     (folder / "fingerprint.txt").write_text("of 0.1.0")
     (tmp_path / "a.bag").unlink()
     figures = work().figures
-    assert (figures["bites"], figures["notes"]) == (8, [meal.STALE])
+    assert (figures["bites"], figures["notes"]) == (8, [rows.GONE])
 
 
 def test_finished_sessions_measured_by_other_code_are_listed(work, tmp_path):
     (tmp_path / "n.csv").write_text(f"participant,recording\nP1,a.bag\nP2,{HERE / 'lunch'}\n")
     new, old = read_manifest(tmp_path / "n.csv")
     plan = meal.Plan(tmp_path / "out", Settings(), Timing(), None)
-    meals = study._write(tmp_path, "n", [(new, work()), (old, meal.process([old], plan)[0])])
+    plan = replace(plan, method=rows.usual_method([new, old], plan))
+    results = [(each, meal.process([each], plan)[0]) for each in (new, old)]
+    meals = tables.write_study(tmp_path, "n", results)["meals"]
+    assert "measured alike" in (plan.out / meals[1]["report_file"]).read_text("utf-8")
     assert ["measured alike" in each["review"] for each in meals] == [False, True]
 
 

@@ -1,12 +1,18 @@
 """Rounds of corrections, in Chromium and in Firefox, which refill forms in different ways."""
 
+import csv
 import json
 import shutil
+import threading
+import time
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from mealscope.app.results.derived import write_results
 from mealscope.app.results.revision import correct_session
+from mealscope.app.review import server
 from mealscope.viz.pages import page as pages
 
 PATIENCE_S = 120
@@ -24,12 +30,13 @@ return saved && saved.text();
 class Chromium:
     def __init__(self, binary, folder):
         self.playwright = pytest.importorskip("playwright.sync_api").sync_playwright().start()
-        self.page = self.playwright.chromium.launch(executable_path=binary).new_page(offline=True)
+        self.page = self.playwright.chromium.launch(executable_path=binary).new_page()
         self.page.set_default_timeout(1000 * PATIENCE_S)
         self.page.on("dialog", lambda dialog: dialog.accept())
         self.open, self.reload, self.close = self.page.goto, self.page.reload, self.playwright.stop
         self.back, self.fill = self.page.go_back, self.page.fill
         self.click, self.select = self.page.click, self.page.select_option
+        self.press = self.page.keyboard.type
 
     def run(self, script):
         return self.page.evaluate(f"() => {{ {script} }}")
@@ -63,9 +70,14 @@ class Firefox:
 
     def click(self, selector):
         element = self.driver.find_element("css selector", selector)
-        centre = "arguments[0].closest('tr, form').scrollIntoView({block: 'center'})"
+        centre = (
+            "(arguments[0].closest('select') ?? arguments[0]).scrollIntoView({block: 'center'})"
+        )
         self.driver.execute_script(centre, [element])  # from under the bar that saves
         element.click()
+
+    def press(self, keys):
+        self.driver.actions.sequence("key", "keyboard").send_keys(keys).perform()
 
     def select(self, selector, value):
         self.click(f"{selector} [value='{value}']")
@@ -89,9 +101,39 @@ def browser(request, tmp_path_factory):
 
 
 @pytest.fixture
-def lunch(browser, tmp_path, monkeypatch):
+def folder(tmp_path):
+    return shutil.copytree(Path(__file__).parents[1] / "app/lunch", tmp_path / "lunch")
+
+
+@pytest.fixture
+def served(browser, folder, monkeypatch):
+    """Under blind review, with a film whose pictures are as wide as their seconds."""
+    (script := folder.with_name("no-plotly.js")).write_text("window.Plotly = {purge() {}}")
+    monkeypatch.setattr(server, "plotly_script", lambda: script)
+    (folder / "pictures").mkdir()
+    with (
+        (folder / "pictures/film.mjpeg").open("wb") as film,
+        (folder / "pictures/film.txt").open("w") as index,
+    ):
+        for time_s in range(1, 101):
+            start, size = (
+                film.tell(),
+                film.write(cv2.imencode(".jpg", np.zeros((8, time_s), np.uint8))[1]),
+            )
+            index.write(f"\n{time_s}.000 {start} {size} .")
+    with server.serving(folder, "Ann", blind=True) as (listener, address):
+        threading.Thread(target=listener.serve_forever, args=[0.05]).start()
+        try:
+            browser.open(address)
+            yield folder
+            browser.open("about:blank")
+        finally:
+            listener.shutdown()
+
+
+@pytest.fixture
+def lunch(browser, folder, monkeypatch):
     monkeypatch.setattr(pages, "_plotly", lambda: "")  # the figures take seconds to draw
-    folder = shutil.copytree(Path(__file__).parents[1] / "app/lunch", tmp_path / "lunch")
     write_results(folder)
     browser.open((folder / "report.html").as_uri())
     return folder
@@ -152,10 +194,116 @@ def test_a_bite_can_be_added_deleted_and_another_added(browser, lunch):
     def add():
         browser.fill("#add [name=time]", "90")
         browser.fill("#add [name=volume]", "15")
-        browser.click("#add button")
+        browser.click("#add [type=submit]")
 
     for step in (add, lambda: browser.click("[data-bite='15'] .delete"), add):
         step()
         found = apply(browser, lunch)
         browser.reload()
     assert (found["bites"], found["eaten_ml"], found["unexplained_ml"]) == (9, 95, 2)
+
+
+def until(browser, condition):
+    end_s = time.monotonic() + PATIENCE_S
+    while not browser.run(f"return Boolean({condition})"):
+        assert time.monotonic() < end_s, condition
+        time.sleep(0.05)
+
+
+def caption(browser):
+    return browser.run("return document.querySelector('#caption').textContent")
+
+
+def submit(browser, form, **fields):
+    for name, text in fields.items():
+        browser.fill(f"#{form} [name={name}]", text)
+    browser.click(f"#{form} [type=submit]")
+
+
+def review(browser, settle):
+    """Each kind of correction that the desk makes. `settle` lets a server catch up."""
+    assert "=1+1 at 26.0 s" in caption(browser)
+    browser.fill("#why", "only a poke")
+    browser.click("[data-key=d]")
+    assert "rice at 50.0 s" in caption(browser)
+    submit(browser, "split", times="0:47 52")
+    settle()
+    browser.click("#marks i")
+    browser.press("aad")
+    settle()
+    browser.press("u")
+    browser.select("#recode [name=food]", "2")
+    submit(browser, "recode", times="23, 59.5, 63")
+    submit(browser, "bound", start="6", end="68")
+    settle()
+    browser.click(".tick[data-text^=Mixed]")
+
+
+def check_the_tables(folder):
+    bites = list(csv.DictReader((folder / "bites.csv").read_text("utf-8-sig").splitlines()))
+    assert [(float(b["time_s"]), float(b["volume_ml"]), b["correction"]) for b in bites] == [
+        (10, 12, "accepted"),
+        (14, 10, "accepted"),
+        (23, 8, "recoded"),
+        (36, 9, ""),
+        (38, 9, ""),
+        (47, 7.5, "split"),
+        (52, 7.5, "split"),
+        (59.5, 3.5, "recoded"),
+        (63, 3.5, "recoded"),
+    ]
+    found = json.loads((folder / "summary.json").read_bytes())
+    assert (found["bite_mean_ml"], found["latency_s"]) == (pytest.approx(70 / 9, abs=1e-3), 4)
+    assert not any("Mixed" in each or "flagged" in each for each in found["review"])
+    log = found["review_log"]
+    assert [e["edit"] for e in log] == [
+        "delete",
+        "split",
+        "accept",
+        "accept",
+        "recode",
+        "bound",
+        "tick",
+    ]
+    assert [each["why"] for each in log] == ["only a poke", *[""] * 6]
+    return {(each["by"], each["blind"]) for each in log}
+
+
+def test_a_whole_review_is_in_the_tables_at_once(browser, served):
+    def settle():
+        until(browser, "document.querySelector('#details[aria-busy=false]')")
+
+    until(browser, "Math.abs(document.querySelector('#film').naturalWidth - 26) < 4")
+    review(browser, settle)
+    settle()
+    assert check_the_tables(served) == {("Ann", True)}
+
+    browser.click("h1")
+    browser.click("#scrub")
+    browser.press("ll")
+    until(browser, "Math.abs(document.querySelector('#film').naturalWidth - 52) < 2")
+    browser.click("#add .now")
+    browser.click("#add [type=submit]")
+    browser.fill("[data-food='2'] .name", "brie")
+    browser.click("h1")
+    settle()
+    browser.reload()
+    found = json.loads((served / "summary.json").read_bytes())
+    assert (found["bites"], found["unsized_bites"], found["foods"][1]["name"]) == (10, 1, "brie")
+
+
+def test_the_same_review_can_be_done_offline(browser, lunch):
+    browser.fill("#by", "Bo")
+    review(browser, lambda: None)
+    apply(browser, lunch)
+    assert check_the_tables(lunch) == {("Bo", False)}
+
+
+def test_a_review_that_is_out_of_date_says_so_and_undoes_nothing(browser, served):
+    edits = {"format_version": 1, "edits": [{"edit": "delete", "bite_id": 1}]}
+    (file := served.with_name("other.json")).write_text(json.dumps(edits))
+    correct_session(served, file)
+    browser.click("[data-key=d]")
+    until(browser, "document.querySelector('#saving').innerText.includes('corrected elsewhere')")
+    assert json.loads((served / "corrections.json").read_bytes())["edits"] == edits["edits"]
+    browser.click("#made button")

@@ -47,6 +47,7 @@ def show(browser):
         plots = json.loads(page.locator("#plots").text_content())
         assert page.locator("[data-plot] .js-plotly-plot").count() == len(plots)
         for plot in plots.values():
+            assert plot["layout"]["showlegend"] and "title" in plot["layout"]["xaxis"]
             Figure(plot)  # refuses an attribute that Plotly does not have
         return page
 
@@ -71,6 +72,11 @@ def download(page, button):
     return started.value.path()
 
 
+def saved_words(page, name):
+    svg = download(page, page.locator(f"[data-plot={name}] .bar button"))
+    return "".join(ElementTree.parse(svg).getroot().itertext())
+
+
 def test_the_report_draws_saves_svg_and_prints(show, lunch):
     page = show(lunch / "report.html")
     assert page.locator("[data-plot]").count() == 6
@@ -78,8 +84,9 @@ def test_the_report_draws_saves_svg_and_prints(show, lunch):
         "images => images.map(image => image.naturalWidth)"
     )
     assert widths == [40] * 3
-    svg = download(page, page.locator("[data-plot=timeline] .bar button"))
-    assert re.search("<b>Käse</b>.*=1\\+1", "".join(ElementTree.parse(svg).getroot().itertext()))
+    assert re.search("<b>Käse</b>.*=1\\+1", saved_words(page, "timeline"))
+    for words in ("Bite sizes", "rice", "Flagged", "Trend", "Time (s)", "Bite size (mL)"):
+        assert words in saved_words(page, "sizes")
     assert page.locator("#saving").is_hidden()
 
     page.emulate_media(media="print")
@@ -97,7 +104,7 @@ def test_corrections_go_from_the_page_to_the_tables_and_can_be_undone(show, lunc
     page.fill("[data-food='1'] .name", HOSTILE)
     page.select_option("[data-food='3'] .merge", "2")
     page.fill("#add [name=time]", "90")
-    page.click("#add button")
+    page.click("#add [type=submit]")
     found = correct_session(lunch, download(page, page.locator("#save")))
     assert (found["first_bite_s"], found["last_bite_s"], found["eaten_ml"]) == (8.5, 90, 74)
     assert found["sequence"] == [1, 2, 2, 1, 1, 2, 2, 1]
@@ -112,14 +119,18 @@ def test_corrections_go_from_the_page_to_the_tables_and_can_be_undone(show, lunc
 def test_the_study_page_compares_conditions_and_lists_meals_to_review(show, tmp_path):
     meals = [
         {"meal_id": f"m{n}", "participant": f"P{n // 2}", "condition": ["a", "<b>"][n % 2]}
-        | {"status": "ok", "review": "", "session_folder": "sessions/a #1", "bites": bites}
+        | {"status": "ok", "review": "", "report_file": "a #1.html", "bites": bites}
+        | {"intake": {"g": ([0, bites], [5, 50])}, "bite_mean_g": 5}
         for n, bites in enumerate([10, 13, 20, 25, 30, 34])
     ]
     meals.append(meals[0] | {"status": "review", "review": "No dish was seen.", "bites": 0})
-    (path := tmp_path / "study.html").write_bytes(study_page(HOSTILE, meals))
+    (path := tmp_path / "study.html").write_bytes(study_page(HOSTILE, meals, HOSTILE))
     page = show(path)
     assert re.search(r"<b> − a.*4\.00.*n = 3, paired", page.inner_text("#conditions"), re.DOTALL)
-    assert page.get_attribute("#review a", "href") == "./sessions/a%20%231/report.html"
+    assert page.get_attribute("#review a", "href") == "./a%20%231.html"
+    assert "<b> (n = 3)" in saved_words(page, "cumulative")
+    for words in ("Bite weight (g)", "Condition", "Mean, 95% interval"):
+        assert words in saved_words(page, "bite_mean_g")
 
 
 def test_the_validation_page_has_its_plots(show, lunch):

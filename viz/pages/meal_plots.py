@@ -11,15 +11,18 @@ from ...analysis.measures import curve_columns
 from ...analysis.summary import Summary
 from ...analysis.tables import bite_size
 from ..palette import food_colour
-from .page import FAINT, GREY, INK, WARNING, Figure, figure, literal, titled
+from .page import FAINT, GREY, INK, WARNING, Figure, figure, legend_entry, literal, titled, wrapped
 
 MINUTES_FROM_S = 180  # a shorter meal reads better in seconds
 BITES_A_BAR, MOST_BARS = 3, 14
+RATINGS_PX = 130
+DASHES = ("solid", "dash", "dot", "dashdot")
 
 
 class MealPlots:
     def __init__(self, summary: Summary) -> None:
         self.meal, self.figures = summary.meal, summary.figures
+        self.observed = summary.observed
         self.unit = next((unit for unit in ("g", "ml") if self.meal.knows(unit)), "")
         self.symbol = SYMBOL.get(self.unit, "")
         last_s = max((each.time_s for each in self.meal.portions), default=1.0)
@@ -54,18 +57,32 @@ class MealPlots:
         largest = max(sizes, default=0.0)
         dots = self._dots(portions, [lanes[each.food_id] for each in portions])
         dots["marker"]["size"] = (5 + 13 * np.sqrt(sizes / largest)).tolist() if largest else 10
-        y = {
-            "tickvals": list(lanes.values()),
-            "ticktext": [literal(food.label[:40]) + " " for food in self.meal.foods.values()],
-            "range": [len(lanes) - 0.5, -0.5],
-            "fixedrange": True,
-        }
+        names = [wrapped(food.label) for food in self.meal.foods.values()]
+        traces, coded = [dots, *self._marks(portions)], self.observed.coding
+        events = {"Chews": coded.chews_s, "Swallows": coded.swallows_s, "Sips": coded.sips_s}
+        for name, times_s in [each for each in events.items() if each[1]]:
+            tick = {"symbol": "line-ns", "size": 12, "line": {"color": GREY, "width": 1}}
+            x, y = [each / self.tick_s for each in times_s], [len(names)] * len(times_s)
+            traces.append({"x": x, "y": y, "mode": "markers", "marker": tick, "name": name})
+            traces[-1] |= {"showlegend": False, "hoverinfo": "x+name"}
+            names.append(name)
+        y = titled("Food or event" if len(names) > len(lanes) else "Food", fixedrange=True)
+        y |= {"tickvals": list(range(len(names))), "range": [len(names) - 0.5, -0.5]}
+        y |= {"ticktext": [f"{name} " for name in names]}
+        lanes_px = len(names) * (22 + 16 * max(1 + name.count("<br>") for name in names))
         markers = [
-            {"x": each["time_s"] / self.tick_s, "y": 1, "yref": "paper", "yanchor": "bottom"}
-            | {"text": literal(each["text"][:40]), "ax": 0, "ay": -8, "arrowcolor": GREY}
+            {"x": each["time_s"] / self.tick_s, "y": -0.5, "yanchor": "top", "xanchor": "left"}
+            | {"text": "▾ " + literal(each["text"]), "showarrow": False, "xshift": -5, "yshift": 6}
             for each in self.figures.get("markers", [])
         ]
-        return self._over_time([dots], y, 90 + 38 * len(lanes), annotations=markers)
+        more: dict[str, Any] = {"annotations": markers}
+        if not (ratings := self._ratings()):
+            return self._over_time(traces, y, 110 + lanes_px, **more)
+        share = lanes_px / (lanes_px + RATINGS_PX)
+        y["domain"] = [0, share - 0.04]
+        above = titled("Rating", domain=[share + 0.02, 1], gridcolor=FAINT, rangemode="tozero")
+        height = 110 + lanes_px + RATINGS_PX
+        return self._over_time(traces + ratings, y, height, yaxis2=above, **more)
 
     def cumulative(self) -> Figure:
         foods = self.meal.foods.values()
@@ -73,7 +90,10 @@ class MealPlots:
         for food in foods:
             traces += self._steps(self.meal.of_food(food.id), food.label, food_colour(food.id))
         y = titled(f"Eaten ({self.symbol})", rangemode="tozero")
-        return self._over_time(traces, y, 340, showlegend=len(foods) > 1)
+        if any("fill" in each for each in traces):
+            band = {"symbol": "square", "size": 12, "color": FAINT}
+            traces.append(legend_entry("95% interval", marker=band))
+        return self._over_time(traces, y, 340)
 
     def speed(self) -> Figure:
         bites = self.meal.bites
@@ -93,7 +113,7 @@ class MealPlots:
             own = self.meal.of_food(food.id).portions
             y = per_minute(own, [self._size(each) or 0.0 for each in own])
             bar = {"type": "bar", "x": x, "y": y, "width": 0.92 * width_s / self.tick_s}
-            traces.append(bar | {"name": literal(food.label), "marker": {"color": colour(food.id)}})
+            traces.append(bar | {"name": wrapped(food.label), "marker": {"color": colour(food.id)}})
         rate = {"x": x, "y": per_minute(bites, [1.0] * len(bites)), "name": "Bites a minute"}
         rate |= {"mode": "lines+markers", "line": {"color": INK, "width": 1.5}}
         rate_axis = titled("Bites a minute", rangemode="tozero")
@@ -115,7 +135,9 @@ class MealPlots:
             "thickness": 1,
             "width": 0,
         }
-        traces = [dots]
+        foods = [self.meal.foods[n] for n in sorted({bite.food_id for bite, _ in sized})]
+        traces = [dots, *(legend_entry(f.label, marker={"color": colour(f.id)}) for f in foods)]
+        traces += self._marks([bite for bite, _ in sized], plain=False)
         if (slope := self.figures[f"bite_trend_{self.unit}_per_min"]) is not None:
             single = np.array([(b.time_s, size.value) for b, size in sized if not b.shared])
             (mean_s, mean), ends_s = single.mean(0), single[[0, -1], 0]
@@ -125,7 +147,9 @@ class MealPlots:
     def curves(self) -> Figure:
         points = [(p, total.value) for p, total in self.meal.cumulative(self.unit) if p.bite]
         dots = self._dots([each for each, _ in points], [total for _, total in points])
-        traces = [dots | {"marker": {"color": "#aab3bd", "size": 6}}]
+        traces = [
+            dots | {"marker": {"color": "#aab3bd", "size": 6}, "name": "Bites", "showlegend": True}
+        ]
         times_s = np.linspace(self.figures["curve_start_s"], self.figures["last_bite_s"], 80)
         for name, curve, shade in [
             ("quadratic", curves.quadratic, "#0072b2"),
@@ -136,17 +160,17 @@ class MealPlots:
                 fitted = curve((times_s - times_s[0]) / 60, *parameters)
                 traces.append(self._line(times_s, fitted, name.capitalize(), shade))
         y = titled(f"Eaten ({self.symbol})", rangemode="tozero")
-        return self._over_time(traces, y, showlegend=True)
+        return self._over_time(traces, y)
 
     def sequence(self) -> Figure:
         traces = []
         for food in self.meal.foods.values():
             x = [n for n, each in enumerate(self.figures["sequence"], 1) if each == food.id]
             bar = {"type": "bar", "x": x, "y": [1] * len(x), "width": 0.9, "hoverinfo": "x+name"}
-            traces.append(bar | {"name": literal(food.label), "marker": {"color": colour(food.id)}})
+            traces.append(bar | {"name": wrapped(food.label), "marker": {"color": colour(food.id)}})
         y = {"visible": False, "fixedrange": True}
         x_axis = titled("Bite", dtick=1) if len(self.meal.bites) < 20 else titled("Bite")
-        return figure(traces, x_axis, y, 130, barmode="overlay", showlegend=True)
+        return figure(traces, x_axis, y, 130, barmode="overlay")
 
     @property
     def _recorded(self) -> bool:
@@ -164,12 +188,53 @@ class MealPlots:
             | {"yref": "paper", "fillcolor": FAINT, "line": {"width": 0}, "layer": "below"}
             for gap in self.figures.get("gaps", [])
         ]
+        if gaps:
+            grey = {"symbol": "square", "size": 12, "color": FAINT}
+            traces = [*traces, legend_entry("Not seen", marker=grey)]
         return figure(traces, x, y, height, shapes=gaps, **more)
+
+    def _ratings(self) -> list[Figure]:
+        """One from long before or after the meal is drawn at the edge, as an arrow."""
+        points: dict[str, list[tuple[float, float]]] = {}
+        for each in self.observed.ratings:
+            edge_s = self.start_s if each.moment == "before" else self.end_s
+            time_s = edge_s if each.time_s is None else each.time_s
+            points.setdefault(each.scale, []).append((time_s, each.value))
+        traces = []
+        for number, (scale, own) in enumerate(points.items()):
+            times_s, values = np.array(sorted(own)).T
+            before, after = times_s < self.start_s, times_s > self.end_s
+            symbols = np.select([before, after], ["triangle-left", "triangle-right"], "circle")
+            trace = self._line(times_s.clip(self.start_s, self.end_s), values, wrapped(scale), INK)
+            trace["line"]["dash"] = DASHES[number % len(DASHES)]
+            marker = {"symbol": symbols.tolist(), "size": 8}
+            traces.append(trace | {"mode": "lines+markers", "marker": marker, "yaxis": "y2"})
+        return traces
+
+    def _marks(self, portions: list[Portion], plain: bool = True) -> list[Figure]:
+        """The legend of the dots' shapes."""
+        ring = {"color": WARNING, "width": 2.5}
+        marks = {
+            "Bite": (plain, {}),
+            "Size not measured": (any(map(self._is_hollow, portions)), {"symbol": "circle-open"}),
+            "Flagged": (any(each.doubt for each in portions), {"line": ring}),
+            "Not split into bites": (
+                not all(each.bite for each in portions),
+                {"symbol": "diamond"},
+            ),
+        }
+        return [
+            legend_entry(name, marker={"color": GREY, "size": 9} | style)
+            for name, (shown, style) in marks.items()
+            if shown
+        ]
+
+    def _is_hollow(self, portion: Portion) -> bool:
+        return portion.shared or (bool(self.unit) and self._size(portion) is None)
 
     def _dots(self, portions: list[Portion], y: list[float] | list[int]) -> Figure:
         def symbol(each: Portion) -> str:
-            whole = self._size(each) is not None or not self.unit
-            return ("circle" if each.bite else "diamond") + "-open" * (each.shared or not whole)
+            return ("circle" if each.bite else "diamond") + "-open" * self._is_hollow(each)
 
         def words(each: Portion) -> str:
             size = self._size(each)
@@ -214,7 +279,7 @@ class MealPlots:
             return {"x": x, "y": [*y, y[-1]], "mode": "lines", "legendgroup": name, **style}
 
         line = {"shape": "hv", "color": f"rgb{rgb}", "width": 2}
-        curve = trace("value", name=literal(name), line=line)
+        curve = trace("value", name=wrapped(name), line=line)
         if any(total.low is None for _, total in totals):
             return [curve]
         edge = {"line": line | {"width": 0}, "showlegend": False, "hoverinfo": "skip"}

@@ -6,6 +6,7 @@ Figures are Plotly's plain JSON, which the browser draws: a page takes Python a 
 import base64
 import html
 import importlib.util
+import textwrap
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,13 @@ from markupsafe import Markup
 
 Figure = dict[str, Any]
 INK, GREY, FAINT, WARNING = "#1d2733", "#66717e", "#e4e8ec", "#b3500f"
+LABEL_LETTERS = 30  # in a line of a legend or an axis
 
 
-def render(template: str, **context: object) -> bytes:
-    page = environment().get_template(template).render(plotly=_plotly(), **context)
+def render(template: str, script: str = "", **context: object) -> bytes:
+    """Plotly is part of the page, unless `script` says where the page finds it."""
+    plotly = "" if script else _plotly()
+    page = environment().get_template(template).render(plotly=plotly, script=script, **context)
     return page.encode(errors="replace")  # a file's name need not be valid Unicode
 
 
@@ -31,7 +35,7 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"figure": _figure, "picture": _picture}
+    templates.filters |= {"figure": _figure}
     return templates
 
 
@@ -39,16 +43,24 @@ def figure(traces: list[Figure], x: Figure, y: Figure, height: int = 280, **more
     """A figure in the pages' one style."""
     axis = {"gridcolor": FAINT, "linecolor": GREY, "zeroline": False, "automargin": True}
     layout = {
-        "height": height,
+        "height": height + _legend_px(traces),
         "margin": {"l": 55, "r": 15, "t": 25, "b": 45},
         "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        "showlegend": False,
+        "showlegend": any("name" in each for each in traces),
         "hovermode": "closest",
         "xaxis": axis | {"showgrid": False, "showline": True, "ticks": "outside"} | x,
         "yaxis": axis | y,
     }
     return {"data": traces, "layout": layout | more}
+
+
+def _legend_px(traces: list[Figure]) -> int:
+    """Room for a legend of many or long names, which would otherwise squeeze the plot."""
+    names = [each["name"] for each in traces if "name" in each and each.get("showlegend", True)]
+    lines = max((1 + name.count("<br>") for name in names), default=1)
+    columns = 2 if max(map(len, names), default=0) > LABEL_LETTERS / 2 else 4
+    return (-(-len(names) // columns) - 1) * (4 + 16 * lines) if names else 0
 
 
 def titled(text: str, **more: object) -> Figure:
@@ -60,12 +72,33 @@ def literal(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-@cache
-def _plotly() -> Markup:
+def wrapped(text: str) -> str:
+    """A long name, whole."""
+    return "<br>".join(map(literal, textwrap.wrap(text, LABEL_LETTERS)))
+
+
+def legend_entry(name: str, **style: object) -> Figure:
+    """A trace that draws nothing, and explains a mark of another."""
+    return {"x": [None], "y": [None], "mode": "markers", "name": wrapped(name), **style}
+
+
+def embedded(path: Path) -> str:
+    """A picture as the `src` of a page that is one file; empty if there is none."""
+    if not path.is_file():
+        return ""
+    kind = "svg+xml" if path.suffix == ".svg" else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def plotly_script() -> Path:
     spec = importlib.util.find_spec("plotly")  # found, not imported: only its script is needed
     assert spec and spec.origin
-    script = Path(spec.origin).with_name("package_data") / "plotly.min.js"
-    return Markup(script.read_text(encoding="utf-8"))
+    return Path(spec.origin).with_name("package_data") / "plotly.min.js"
+
+
+@cache
+def _plotly() -> Markup:
+    return Markup(plotly_script().read_text(encoding="utf-8"))
 
 
 def _figure(value: float | None, digits: int = 3) -> str:
@@ -76,9 +109,3 @@ def _figure(value: float | None, digits: int = 3) -> str:
         return f"{value:.0f}"
     whole = len(str(int(abs(value)))) if abs(value) >= 0.1 else 0
     return f"{value:z.{max(digits - whole, 0)}f}".replace("-", "−")
-
-
-def _picture(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()

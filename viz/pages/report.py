@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from ...analysis.dictionary import MEASURES, SYMBOL
+from ...analysis.dictionary import DRINKS, MEASURES, SYMBOL
 from ...analysis.meal import NUTRIENTS, UNITS
 from ...analysis.measures import curve_columns, transitions
-from ...analysis.summary import Summary
+from ...analysis.summary import Summary, to_review
 from ...analysis.tables import ACCOUNTS, Record, bite_size
 from .meal_plots import MealPlots, colour
-from .page import render
+from .page import embedded, render
 
 TIMING = {
     "bites": "Bites",
@@ -28,9 +28,21 @@ TIMING = {
     "switches_per_bite": "Switches a bite",
 }
 
+ORAL = {
+    "chews": "Chews",
+    "chews_per_bite": "Chews a bite",
+    "chews_per_g": "Chews a gram",
+    "swallows": "Swallows",
+    "oral_exposure_s": "Oral exposure",
+    "oral_exposure_s_per_bite": "Oral exposure a bite",
+    "oral_exposure_s_per_g": "Oral exposure a gram",
+}
+DRUNK = {"drunk_g": "Drunk", "drunk_kcal": "Energy drunk", "sips": "Sips", "sip_mean_g": "Mean sip"}
+
 
 class Pictures(Protocol):
     def transfer_picture(self, transfer_id: int, side: Any) -> Path: ...
+    def change_outline(self, transfer_id: int) -> Path: ...
     def dish_picture(self, dish_id: int, moment: Any) -> Path: ...
     def served_picture(self, food_id: int) -> Path: ...
 
@@ -42,14 +54,30 @@ class Applied:
     folder: str  # as a shell takes it
     log: str
     edits: list[Record]
-    sentences: list[str]
     ids: set[int]  # of all that can be corrected
+    flagged: set[int]  # as measured, whether or not they were accepted since
+    origins: dict[int, int]  # a new bite, and whose pictures it has
     next_id: int
     latest_s: float  # that a bite can be given
 
 
+@dataclass(frozen=True)
+class Live:
+    """What the page needs when a server shows it, and saves each correction."""
+
+    reviewer: str
+    blind: bool
+    film_s: list[float]  # the time of each of its pictures
+    links: dict[str, str]  # to other pages, by their text
+
+
 def meal_report(
-    summary: Summary, title: str, session: Pictures | None = None, applied: Applied | None = None
+    summary: Summary,
+    title: str,
+    session: Pictures | None = None,
+    applied: Applied | None = None,
+    script: str = "",
+    live: Live | None = None,
 ) -> bytes:
     meal, figures, plots = summary.meal, summary.figures, MealPlots(summary)
     units = [u for u in UNITS if any(u in food.units for food in meal.foods.values())]
@@ -62,7 +90,13 @@ def meal_report(
         measured.append(("By diner and dish" if figures["diners"] else "By dish", places))
     return render(
         "meal.html",
+        script,
         title=title,
+        review=to_review(figures),
+        live=live,
+        src=_served if live else embedded,
+        coded=summary.observed.coding,
+        mouthfuls={row["bite_id"]: row for row in summary.tables["bites"]},
         s=figures,
         plots=plots.all(),
         unit=plots.unit,
@@ -73,19 +107,27 @@ def meal_report(
         numbers={bite.id: number for number, bite in enumerate(meal.bites, 1)},
         transitions=transitions(meal),
         measured=measured,
-        shown=_shown(units),
+        shown=_shown(units, figures),
         session=session,
         applied=applied,
         curves=curve_columns(plots.unit),
         accounts=ACCOUNTS,
-        dictionary=MEASURES,
+        dictionary=MEASURES | DRINKS,
         symbols=SYMBOL,
         colour=colour,
         bite_size=bite_size,
     )
 
 
-def _shown(units: list[str]) -> dict[str, dict[str, str]]:
+def failure_page(title: str, cause: str) -> bytes:
+    return render("failure.html", title=title, cause=cause, plots={})
+
+
+def _served(path: Path) -> str:
+    return f"pictures/{path.name}" if path.is_file() else ""
+
+
+def _shown(units: list[str], figures: Record) -> dict[str, dict[str, str]]:
     shown = {"Timing": TIMING}
     for unit in units:
         shown[{"ml": "Volume", "g": "Weight", "kcal": "Energy"}[unit]] = {
@@ -99,4 +141,7 @@ def _shown(units: list[str]) -> dict[str, dict[str, str]]:
         shown["Energy"] |= {f"eaten_{name}": name[:-2].capitalize() for name in NUTRIENTS}
     if units:
         shown["Share of the intake"] = {f"quarter_{n}_share": f"Quarter {n}" for n in (1, 2, 3, 4)}
+    for group, labels in {"In the mouth, by the coder": ORAL, "Drinks": DRUNK}.items():
+        if any(figures[name] is not None for name in labels):
+            shown[group] = labels
     return shown

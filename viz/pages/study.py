@@ -1,64 +1,76 @@
 """A study's page: its conditions side by side, and the meals to review."""
 
-from pathlib import Path
 from urllib.parse import quote
 
-from ...analysis.comparison import Scores, difference, mean, scores
-from ...analysis.dictionary import MEASURES
+from ...analysis.comparison import (
+    COMPARED,
+    Scores,
+    compare_conditions,
+    is_included,
+    mean,
+    mean_curves,
+    scores,
+)
+from ...analysis.dictionary import MEASURES, SYMBOL
 from ...analysis.tables import Record
-from .meal_plots import colour
-from .page import INK, Figure, figure, literal, render, titled
+from ..palette import food_colour
+from .meal_plots import DASHES, MINUTES_FROM_S, colour
+from .page import GREY, INK, Figure, figure, legend_entry, literal, render, titled, wrapped
 
-MOST_PLOTS = 8
-COMPARED = {
-    "eaten_g": "Weight eaten",
-    "eaten_ml": "Volume eaten",
-    "eaten_kcal": "Energy eaten",
-    "bites": "Bites",
-    "duration_s": "Duration",
-    "g_per_min": "Eating rate by weight",
-    "ml_per_min": "Eating rate by volume",
-    "bites_per_min": "Bite rate",
-    "bite_mean_g": "Bite weight",
-    "bite_mean_ml": "Bite volume",
-    "kcal_per_min": "Energy intake rate",
-    "latency_s": "Latency",
-    "active_s": "Active time",
-    "interval_median_s": "Median interval",
-    "switches_per_bite": "Switches a bite",
-    "quadratic_c_g_per_min2": "Quadratic c by weight",
-    "quadratic_c_ml_per_min2": "Quadratic c by volume",
-}
+# Each in the meals' best unit.
+PLOTTED = ["{}_per_min", "bite_mean_{}", "kcal_per_min", "eaten_{}", "bites_per_min", "duration_s"]
+PLOTTED += ["chews_per_g", "oral_exposure_s_per_g"]
 
 
-def study_page(title: str, meals: list[Record]) -> bytes:
-    # A meal in which no food was seen has no bites, but that is not a count of none.
-    measured = [meal for meal in meals if meal.get("bites") or meal.get("eaten_ml") is not None]
-    compared = {name: scores(measured, name) for name in COMPARED}
-    compared = {name: found for name, found in compared.items() if any(found.values())}
-    rows = []
-    for name, found in compared.items():
-        first, *others = found.values()
-        means = [mean(list(each.values())) for each in found.values()]
-        rows.append((name, means, [difference(each, first) for each in others]))
+def study_page(title: str, meals: list[Record], methods: str) -> bytes:
+    included = list(filter(is_included, meals))
+    known = {u: [each for each in included if u in each["intake"]] for u in ("g", "ml")}
+    unit = max(known, key=lambda each: len(known[each]))
+    conditions = list(dict.fromkeys(meal["condition"] for meal in included))
+    plots = {"cumulative": _cumulative(known[unit], unit, conditions)} if known[unit] else {}
+    for name in [each.format(unit) for each in PLOTTED]:
+        if any((found := scores(included, name)).values()):
+            plots[name] = _plot(name, found)
+    table: dict[str, dict[tuple[str, bool], Record]] = {}
+    for row in compare_conditions(included):
+        table.setdefault(row["measure"], {})[row["condition"], row["kind"] != "mean"] = row
     return render(
         "study.html",
         title=title,
         meals=meals,
-        measured=len(measured),
-        participants=len({meal["participant"] for meal in meals}),
-        conditions=list(dict.fromkeys(meal["condition"] for meal in measured)),
-        rows=rows,
-        plots={name: _plot(name, compared[name]) for name in list(compared)[:MOST_PLOTS]},
+        measured=len(included),
+        drawn=len(known[unit]),
+        participants=len({meal["participant"] for meal in included}),
+        conditions=conditions,
+        table=table,
+        plots=plots,
         labels=COMPARED,
         dictionary=MEASURES,
-        link=_link,
+        methods=methods,
+        quote=quote,
     )
 
 
-def _link(session: str) -> str:
-    report = Path(session, "report.html")
-    return report.as_uri() if report.is_absolute() else "./" + quote(report.as_posix())
+def _cumulative(meals: list[Record], unit: str, conditions: list[str]) -> Figure:
+    times_s, curves = mean_curves(meals, unit)
+    tick_s = 60 if times_s[-1] > MINUTES_FROM_S else 1
+    along, bands, lines = {"x": [each / tick_s for each in times_s], "mode": "lines"}, [], []
+    for condition, means in curves.items():
+        number = conditions.index(condition)
+        rgb, name = food_colour(number + 1), f"{condition or 'No condition'} (n = {means[0].n})"
+        line = {"color": f"rgb{rgb}", "width": 2.5, "dash": DASHES[number % len(DASHES)]}
+        lines.append(
+            along | {"y": [each.value for each in means], "name": wrapped(name), "line": line}
+        )
+        if means[0].low is not None:
+            edge = along | {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
+            fill = {"fill": "tonexty", "fillcolor": f"rgba{(*rgb, 0.2)}"}
+            bands.append(edge | {"y": [max(each.low or 0.0, 0.0) for each in means]})
+            bands.append(edge | fill | {"y": [each.high for each in means]})
+    band = {"symbol": "square", "size": 12, "color": "#d3d9df"}
+    lines += [legend_entry("95% interval of the mean", marker=band)] * bool(bands)
+    x = titled(f"Time from the first bite ({'min' if tick_s == 60 else 's'})")
+    return figure(bands + lines, x, titled(f"Eaten ({SYMBOL[unit]})", rangemode="tozero"), 360)
 
 
 def _plot(name: str, found: dict[str, Scores]) -> Figure:
@@ -82,6 +94,10 @@ def _plot(name: str, found: dict[str, Scores]) -> Figure:
                 middle
                 | {"mode": "markers", "marker": {"color": INK, "symbol": "square", "size": 8}},
             ]
-    x_axis = {"tickvals": list(range(len(found))), "range": [-0.5, len(found) - 0.4]}
-    x_axis["ticktext"] = [literal(condition or "No condition") for condition in found]
-    return figure(traces, x_axis, titled(MEASURES[name][0] or COMPARED[name]), 250)
+    traces = [each | {"showlegend": False} for each in traces]
+    traces.append(legend_entry("Participant", marker={"color": GREY, "size": 8}))
+    traces.append(legend_entry("Mean, 95% interval", marker={"color": INK, "symbol": "square"}))
+    x_axis = titled("Condition", tickvals=list(range(len(found))), range=[-0.5, len(found) - 0.4])
+    x_axis["ticktext"] = [wrapped(condition or "No condition") for condition in found]
+    unit = MEASURES[name][0]
+    return figure(traces, x_axis, titled(COMPARED[name] + f" ({unit})" * bool(unit)), 280)

@@ -6,7 +6,7 @@ import click
 
 from ....files.errors import InputError
 from ..options import PATH
-from .validate import offset_option
+from .report import offset_option
 
 SUFFIXES = {"boris": ".xlsx", "elan": ".eaf", "bitemodelr": ".csv"}
 

@@ -25,6 +25,14 @@ SECONDS = {"type": click.FloatRange(0, 3600, min_open=True), "metavar": "S", "ca
 bout_option = click.option("--bout-gap", help="Closer bites are one bout.  [default: 5]", **SECONDS)
 pause_option = click.option("--pause", help="The shortest pause.  [default: 30]", **SECONDS)
 
+offset_option = click.option(
+    "--offset",
+    default=0.0,
+    metavar="S",
+    callback=finite,
+    help="The session's time at which the other clock reads 0.",
+)
+
 
 def choice_options(command: Callable[..., None]) -> Callable[..., None]:
     """Which of a coder's events are the meal's bites."""
@@ -52,6 +60,10 @@ def read_choice(options: dict[str, Any]) -> "Choice":
 @click.option("--weights", type=PATH, metavar="CSV", help="Weights before and after, or densities.")
 @click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal.")
 @click.option("--diner", multiple=True, metavar="DISH=NAME", help="Whose a dish is. Repeat it.")
+@click.option("--events", type=PATH, metavar="FILE", help="A coder's chews, swallows and sips.")
+@offset_option
+@click.option("--drink", multiple=True, metavar="NAME=G", help="Grams drunk. Repeat it.")
+@click.option("--ratings", type=PATH, metavar="CSV", help="Of appetite, such as time_min,hunger.")
 @bout_option
 @pause_option
 @choice_options
@@ -59,31 +71,42 @@ def report(source: Path, out: Path | None, diner: tuple[str, ...], **options: An
     """Write the tables and report of a session or a bite table.
 
     A session's are written again from its event log, and it remembers these options. TABLE is CSV
-    or xlsx with a row for each bite, such as start_s,end_s,grams, or a coder's export.
+    or xlsx with a row for each bite, such as start_s,end_s,grams, a coder's export, or the
+    readings of a scale.
     """
     timing = read_timing(options)
     if not source.exists():
         raise InputError(f"There is no {source}. Give a session's folder or a table of bites.")
+    if options["offset"] and not options["events"]:
+        raise InputError("--offset is the clock of --events. Give both, or neither.")
+    observed = _observed(options)
     if source.is_dir():
         if out and out.resolve() != source.resolve():
             raise InputError("A session's results stay in its folder. Leave out --out.")
-        if any(options[name] for name in ("behaviour", "subject", "observation", "log")):
-            raise InputError(
-                "A session has no coded events to choose among. Leave that option out."
-            )
+        chosen = any(options[name] for name in ("behaviour", "subject", "observation", "log"))
+        if chosen and not options["events"]:
+            raise InputError("There are no coded events to choose among. Give --events too.")
         from ...results.revision import revise_session
 
         diners = dict(map(_seat, diner))
-        summary = revise_session(source, timing, diners, options["weights"], options["menu"])
+        summary = revise_session(
+            source, timing, diners, options["weights"], options["menu"], observed
+        )
     else:
         if out is None or diner:
             raise InputError("A table takes --out, a new folder for its results, and no --diner.")
         from ....analysis.measures import Timing
         from ...output import claim_folder
-        from ...results.derived import summarise_table, write_table_results
+        from ...results.derived import write_table_results
+        from ...results.table import summarise_table
 
         found = summarise_table(
-            source, Timing(**timing), options["weights"], options["menu"], read_choice(options)
+            source,
+            Timing(**timing),
+            options["weights"],
+            options["menu"],
+            read_choice(options),
+            observed,
         )
         summary = write_table_results(claim_folder(out), found)
     announce(summary, out or source, expect_grams=bool(options["weights"] or options["menu"]))
@@ -110,6 +133,24 @@ def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) 
     for sentence in summary["review"]:
         say(sentence)
     say(f"See {folder / 'report.html'}")
+
+
+def _observed(options: dict[str, Any]) -> dict[str, Any]:
+    from ....analysis.drinks import parse_drinks
+    from ....analysis.oral import read_coding
+    from ....analysis.ratings import read_ratings
+
+    observed: dict[str, Any] = {}
+    if options["events"]:
+        observed["coding"] = read_coding(options["events"], read_choice(options), options["offset"])
+    if options["ratings"]:
+        observed["ratings"] = read_ratings(options["ratings"])
+    if options["drink"]:
+        try:
+            observed["drinks"] = parse_drinks(";".join(options["drink"]).strip("; "))
+        except ValueError as error:
+            raise InputError(f"--drink: {error}") from None
+    return observed
 
 
 def _seat(text: str) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """`mealscope study`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,16 +38,19 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
 
     read_manifest(manifest)  # a mistake in it is said first, and before Dask is loaded
 
-    from ...study.run import PAGE, run_study
+    from ...study.run import run_study
+    from ...study.tables import PAGE
 
     out = out or manifest.parent / f"{manifest.stem}-results"
     settings, timing = read_settings(options), Timing(**read_timing(options))
     click.echo(f"Working in {out}. If this is interrupted, run it again to resume.", err=True)
     meals = run_study(
         manifest, out, settings, timing, options["scheduler"], options["workers"], _progress
-    )
+    )["meals"]
     statuses = [meal["status"] for meal in meals]
     click.echo(f"{len(meals)} meals, {statuses.count('review')} to review. See {out / PAGE}")
+    if "review" in statuses:
+        click.echo(f"To go through them: mealscope review {shlex.quote(str(out))}")
     if failed := statuses.count("failed"):
         raise InputError(f"{failed} of {len(meals)} meals failed. Mend them and run this again.")
 

@@ -1,10 +1,22 @@
-// The corrections are those already applied, then whatever now differs from the page as built.
-const applied = JSON.parse(document.getElementById("applied").textContent);
+// The corrections are those already applied, then whatever now differs from the page as built,
+// then those made at the desk.
+const json = (id, page = document) => JSON.parse(page.getElementById(id).textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const one = (selector, within = document) => within.querySelector(selector);
-let added = [], nextId = applied.next_id, saves = [];
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-const unsaved = () => !same(edits(), saves.at(-1) ?? applied.edits);
+const live = json("live");
+let applied = json("applied"), nextId = applied.next_id, made = [];
+const signatures = new WeakMap();  // by row
+
+// Python may order an edit's fields otherwise, and leaves out those that are empty.
+const spelled = edit => JSON.stringify(Object.entries(edit).filter(([, value]) => value || value === 0).sort());
+const same = (a, b) => a.length === b.length && a.every((edit, at) => spelled(edit) === spelled(b[at]));
+
+// A reason serves one correction.
+function signature() {
+  const fields = { by: one("#by").value.trim(), why: one("#why").value.trim(), blind: live?.blind };
+  one("#why").value = "";
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+}
 
 function biteEdits(row) {
   const bite_id = Number(row.dataset.bite), time = one(".time", row), food = one(".food", row);
@@ -44,59 +56,60 @@ function valid() {
     if (typed && !names.has(last)) names.set(last, name.value);
     name.setCustomValidity(typed && names.get(last) !== name.value ? "Merged foods have one name. Type it once." : "");
   }
-  const kept = all("[data-bite]").filter(row => !one(".delete", row).checked);
+  const kept = all("[data-bite].changed").filter(row => !one(".delete", row).checked);
   return [...kept.map(row => one(".time", row)), ...all("[data-food] .merge"), ...all("[data-food] .name")]
     .every(control => control.reportValidity());
 }
 
-function edits() {
-  const undone = all(".undo:checked").map(box => applied.edits[box.value]);
-  const neverAdded = undone.filter(each => each.edit === "add").map(each => each.bite_id);
-  const fresh = all("[data-bite], [data-food]").flatMap(row => {
-    const own = row.dataset.bite ? biteEdits(row) : foodEdits(row);
-    row.classList.toggle("changed", own.length > 0);
-    return own;
+const idsMade = edit => edit.edit === "add" ? [edit.bite_id] : (edit.times_s ?? []).map((_, at) => edit.first_id + at);
+
+// Without the undone edits, and those of a bite that is gone by their turn or never came to be.
+function possible(edits, undone) {
+  const gone = new Set();
+  return edits.filter(edit => {
+    const dropped = undone.has(edit) || gone.has(edit.bite_id);
+    if (dropped) idsMade(edit).forEach(id => gone.add(id));
+    else if (["delete", "split"].includes(edit.edit)) gone.add(edit.bite_id);
+    return !dropped;
   });
+}
+
+function edits() {
+  const before = [...applied.edits], undone = new Set();
+  for (const why of all(".why").filter(each => each.value !== each.defaultValue)) {
+    const at = why.closest("tr").dataset.edit;
+    before[at] = { ...before[at], why: why.value };
+  }
+  for (const box of all(".undo:checked")) undone.add(before[box.value]);
+  const differences = (rows, own) => all(rows).filter(row => signatures.has(row)).flatMap(row => {
+    const found = own(row).map(edit => ({ ...edit, ...signatures.get(row) }));
+    row.classList.toggle("changed", found.length > 0);
+    return found;
+  });
+  const foods = differences("[data-food]", foodEdits);
   // Names come last, so that one typed for a merged food names what it became.
-  fresh.sort((a, b) => (a.edit === "rename") - (b.edit === "rename"));
-  return [...applied.edits, ...added, ...fresh]
-    .filter(each => !undone.includes(each) && !neverAdded.includes(each.bite_id));
+  foods.sort((a, b) => (a.edit === "rename") - (b.edit === "rename"));
+  return possible([...before, ...differences("[data-bite]", biteEdits), ...made.map(each => each.edit), ...foods], undone);
 }
 
-function refresh() {
-  one("#saving").hidden = same(edits(), applied.edits) && !unsaved();
-  one("#count").textContent = edits().length;
+function make(edit, words) {
+  edit = { ...edit, ...signature() };
+  made.push({ edit, words });
+  dispatchEvent(new Event("corrected"));
+  return edit;
 }
 
-one("#add").onsubmit = event => {
-  event.preventDefault();
-  const { time, food, volume } = event.target.elements;
-  const bite = { edit: "add", bite_id: nextId++, time_s: time.valueAsNumber,
-    food_id: Number(food.value), volume_ml: volume.value ? volume.valueAsNumber : null };
-  const item = document.createElement("li"), undo = document.createElement("button");
-  undo.textContent = "Undo";
-  undo.onclick = () => { added = added.filter(each => each !== bite); item.remove(); refresh(); };
-  item.append(`A bite of ${food.selectedOptions[0].text} at ${bite.time_s} s `, undo);
-  one("#added").append(item);
-  added.push(bite);
-  event.target.reset();
-  refresh();
-};
-
-function download(file) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([JSON.stringify(file, null, 1)]));
-  link.download = "corrections.json";
-  link.click();
+// Whether or not it has been applied meanwhile.
+function undo(edit) {
+  const at = applied.edits.findLastIndex(each => spelled(each) === spelled(edit));
+  if (made.some(each => each.edit === edit)) made = made.filter(each => each.edit !== edit);
+  else if (at >= 0) one(`.undo[value="${at}"]`).checked = true;
+  dispatchEvent(new Event("corrected"));
 }
 
-one("#save").onclick = () => {
-  if (!valid()) return;
-  download({ format_version: 1, log: applied.log, based_on: applied.edits, saved_before: saves, edits: edits() });
-  if (unsaved()) saves.push(edits());
-};
-
-addEventListener("input", refresh);
-addEventListener("pageshow", refresh);
-addEventListener("beforeunload", event => { if (unsaved()) event.preventDefault(); });
-for (const cell of all("td.pictures")) cell.onclick = () => cell.parentNode.classList.toggle("zoomed");
+function sign({ target }) {
+  const row = target.closest("[data-bite], [data-food]");
+  if (row) signatures.set(row, { ...signatures.get(row), ...signature() });
+}
+addEventListener("input", sign, true);
+addEventListener("change", sign, true);

@@ -1,0 +1,1 @@
+"""Reviewing meals in the browser, with each correction saved at once."""
