@@ -88,6 +88,7 @@ def _encode(update: Update) -> bytes:
         pose = np.linalg.inv(update.world_from_table) @ update.fix.world_from_camera
     colour = conceal(update.frame, pose).colour
     if (scale := LONGEST_PX / max(colour.shape)) < 1:
-        colour = cv2.resize(colour, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        way = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA  # which costs far more
+        colour = cv2.resize(colour, None, fx=scale, fy=scale, interpolation=way)
     bgr = cv2.cvtColor(colour, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

@@ -39,7 +39,8 @@ COPIED = {
 }
 LABELS = ("participant", "condition", "meal")
 FOR_VALIDATE = ("scale", "scale_offset_s", "subject")
-NO, YES = {"", "0", "no", "n", "false", "na"}, {"1", "yes", "y", "true", "x"}
+NO = {"", "0", "no", "n", "false", "keep", "include", "included", "ok"}
+YES = {"1", "yes", "y", "true", "x", "exclude", "excluded"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
@@ -161,13 +162,9 @@ def _drinks_in(row: Row) -> list[Drink]:
 
 def _exclusion(row: Row) -> str:
     said = row.text("exclude")
-    return (
-        ""
-        if key(said) in NO or said.lower() in MISSING
-        else "[reason]"
-        if key(said) in YES
-        else said
-    )
+    if key(said) in NO or said.lower() in MISSING:
+        return ""
+    return "[reason]" if key(said) in YES else said
 
 
 def _path_text(row: Row, column: str) -> str:

@@ -39,7 +39,7 @@ HEADS = [
     [replace(body, material=Material((255, 0, 255))) for body in head(pose)]
     for pose in (head_pose((0.06, -0.4, 0.26)), head_pose((-0.1, -0.185, 0.135), 5, -15))
 ]
-TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf"}
+TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf", ".js"}
 WRITE_NO_PICTURE = {"cameras", "correct", "export", "review", "rig", "validate", "view"}
 SEE_NO_CAMERA = {"demo", "foods", "train"}
 

@@ -284,12 +284,17 @@ def test_a_whole_review_is_in_the_tables_at_once(browser, served):
     until(browser, "Math.abs(document.querySelector('#film').naturalWidth - 52) < 2")
     browser.click("#add .now")
     browser.click("#add [type=submit]")
+    settle()
+    browser.click("#marks i")
+    browser.select("#move [name=food]", "3")
+    submit(browser, "move", time="9")
     browser.fill("[data-food='2'] .name", "brie")
     browser.click("h1")
     settle()
     browser.reload()
     found = json.loads((served / "summary.json").read_bytes())
     assert (found["bites"], found["unsized_bites"], found["foods"][1]["name"]) == (10, 1, "brie")
+    assert (found["first_bite_s"], found["sequence"][0]) == (9, 3)
 
 
 def test_the_same_review_can_be_done_offline(browser, lunch):

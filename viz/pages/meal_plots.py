@@ -15,7 +15,8 @@ from .page import FAINT, GREY, INK, WARNING, Figure, figure, legend_entry, liter
 
 MINUTES_FROM_S = 180  # a shorter meal reads better in seconds
 BITES_A_BAR, MOST_BARS = 3, 14
-RATINGS_PX = 130
+LANE_PX, LINE_PX, RATINGS_PX = 34, 17, 130
+RATING_SHADES = (INK, "#7b4fb0", "#a07850")  # of no food
 DASHES = ("solid", "dash", "dot", "dashdot")
 
 
@@ -51,28 +52,32 @@ class MealPlots:
         return plots
 
     def timeline(self) -> Figure:
-        lanes = {food_id: lane for lane, food_id in enumerate(self.meal.foods)}
-        portions = self.meal.portions
+        portions, coded = self.meal.portions, self.observed.coding
+        events = {"Chews": coded.chews_s, "Swallows": coded.swallows_s, "Sips": coded.sips_s}
+        events = {name: times_s for name, times_s in events.items() if times_s}
+        names = [*(wrapped(food.label) for food in self.meal.foods.values()), *events]
+        heights_px = np.array([max(LANE_PX, LINE_PX * (name.count("<br>") + 1)) for name in names])
+        lanes_px, middles = int(heights_px.sum()), (heights_px.cumsum() - heights_px / 2).tolist()
+        lanes = dict(zip([*self.meal.foods, *events], middles, strict=True))
+
         sizes = np.abs([self._size(each) or 0.0 for each in portions])
         largest = max(sizes, default=0.0)
         dots = self._dots(portions, [lanes[each.food_id] for each in portions])
         dots["marker"]["size"] = (5 + 13 * np.sqrt(sizes / largest)).tolist() if largest else 10
-        names = [wrapped(food.label) for food in self.meal.foods.values()]
-        traces, coded = [dots, *self._marks(portions)], self.observed.coding
-        events = {"Chews": coded.chews_s, "Swallows": coded.swallows_s, "Sips": coded.sips_s}
-        for name, times_s in [each for each in events.items() if each[1]]:
+        traces = [dots, *self._marks(portions)]
+        for name, times_s in events.items():
             tick = {"symbol": "line-ns", "size": 12, "line": {"color": GREY, "width": 1}}
-            x, y = [each / self.tick_s for each in times_s], [len(names)] * len(times_s)
-            traces.append({"x": x, "y": y, "mode": "markers", "marker": tick, "name": name})
-            traces[-1] |= {"showlegend": False, "hoverinfo": "x+name"}
-            names.append(name)
-        y = titled("Food or event" if len(names) > len(lanes) else "Food", fixedrange=True)
-        y |= {"tickvals": list(range(len(names))), "range": [len(names) - 0.5, -0.5]}
-        y |= {"ticktext": [f"{name} " for name in names]}
-        lanes_px = len(names) * (22 + 16 * max(1 + name.count("<br>") for name in names))
+            ticks = {"x": [t / self.tick_s for t in times_s], "y": [lanes[name]] * len(times_s)}
+            traces.append(
+                ticks | {"mode": "markers", "marker": tick, "showlegend": False, "hoverinfo": "x"}
+            )
+        y = titled(
+            "Food or event" if events else "Food", fixedrange=True, range=[lanes_px, -LINE_PX]
+        )
+        y |= {"tickvals": middles, "ticktext": [f"{name} " for name in names]}
         markers = [
-            {"x": each["time_s"] / self.tick_s, "y": -0.5, "yanchor": "top", "xanchor": "left"}
-            | {"text": "▾ " + literal(each["text"]), "showarrow": False, "xshift": -5, "yshift": 6}
+            {"x": each["time_s"] / self.tick_s, "y": 0, "yanchor": "bottom", "xanchor": "left"}
+            | {"text": "▾ " + literal(each["text"]), "showarrow": False, "xshift": -5, "yshift": -4}
             for each in self.figures.get("markers", [])
         ]
         more: dict[str, Any] = {"annotations": markers}
@@ -91,7 +96,7 @@ class MealPlots:
             traces += self._steps(self.meal.of_food(food.id), food.label, food_colour(food.id))
         y = titled(f"Eaten ({self.symbol})", rangemode="tozero")
         if any("fill" in each for each in traces):
-            band = {"symbol": "square", "size": 12, "color": FAINT}
+            band = {"symbol": "square", "size": 12, "color": "#b8c0c9"}
             traces.append(legend_entry("95% interval", marker=band))
         return self._over_time(traces, y, 340)
 
@@ -203,12 +208,18 @@ class MealPlots:
         traces = []
         for number, (scale, own) in enumerate(points.items()):
             times_s, values = np.array(sorted(own)).T
+            shade = RATING_SHADES[number % len(RATING_SHADES)]
             before, after = times_s < self.start_s, times_s > self.end_s
             symbols = np.select([before, after], ["triangle-left", "triangle-right"], "circle")
-            trace = self._line(times_s.clip(self.start_s, self.end_s), values, wrapped(scale), INK)
+            trace = self._line(
+                times_s.clip(self.start_s, self.end_s), values, wrapped(scale), shade
+            )
             trace["line"]["dash"] = DASHES[number % len(DASHES)]
-            marker = {"symbol": symbols.tolist(), "size": 8}
-            traces.append(trace | {"mode": "lines+markers", "marker": marker, "yaxis": "y2"})
+            trace |= {"mode": "lines+markers", "marker": {"size": 8, "color": shade}, "yaxis": "y2"}
+            arrows: Figure = {"mode": "markers", "showlegend": False}
+            arrows["marker"] = {"symbol": symbols.tolist(), "size": 8, "color": shade}
+            within = [None if out else y for out, y in zip(before | after, trace["y"], strict=True)]
+            traces += [trace | {"y": within}, trace | arrows]
         return traces
 
     def _marks(self, portions: list[Portion], plain: bool = True) -> list[Figure]:
@@ -232,7 +243,7 @@ class MealPlots:
     def _is_hollow(self, portion: Portion) -> bool:
         return portion.shared or (bool(self.unit) and self._size(portion) is None)
 
-    def _dots(self, portions: list[Portion], y: list[float] | list[int]) -> Figure:
+    def _dots(self, portions: list[Portion], y: list[float]) -> Figure:
         def symbol(each: Portion) -> str:
             return ("circle" if each.bite else "diamond") + "-open" * self._is_hollow(each)
 

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 Figure = dict[str, Any]
 INK, GREY, FAINT, WARNING = "#1d2733", "#66717e", "#e4e8ec", "#b3500f"
-LABEL_LETTERS = 30  # in a line of a legend or an axis
+LABEL_LETTERS = 22  # in a line of a legend or an axis
 
 
 def render(template: str, script: str = "", **context: object) -> bytes:
@@ -46,7 +46,14 @@ def figure(traces: list[Figure], x: Figure, y: Figure, height: int = 280, **more
         "height": height + _legend_px(traces),
         "margin": {"l": 55, "r": 15, "t": 25, "b": 45},
         "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+            "maxheight": 0.8,
+        },
         "showlegend": any("name" in each for each in traces),
         "hovermode": "closest",
         "xaxis": axis | {"showgrid": False, "showline": True, "ticks": "outside"} | x,
@@ -60,7 +67,7 @@ def _legend_px(traces: list[Figure]) -> int:
     names = [each["name"] for each in traces if "name" in each and each.get("showlegend", True)]
     lines = max((1 + name.count("<br>") for name in names), default=1)
     columns = 2 if max(map(len, names), default=0) > LABEL_LETTERS / 2 else 4
-    return (-(-len(names) // columns) - 1) * (4 + 16 * lines) if names else 0
+    return (-(-len(names) // columns) - 1) * (10 + 10 * lines) if names else 0
 
 
 def titled(text: str, **more: object) -> Figure:

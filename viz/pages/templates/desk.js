@@ -6,10 +6,10 @@ const idOf = row => Number(row.dataset.bite);
 const pending = (kind, row) => made.some(({ edit }) => edit.edit === kind && edit.bite_id === idOf(row));
 const isAccepted = row => "accepted" in row.dataset || pending("accept", row);
 const isGone = row => pending("delete", row) || pending("split", row)
-  || made.some(({ edit }) => edit.edit === "recode" && edit.food_id === Number(row.dataset.of));
+  || made.some(({ edit }) => edit.edit === "recode" && edit.food_id === Number(one(".food", row).value));
 const queue = () => [...all("[data-bite][data-first]"), ...all("[data-bite]:not([data-first])")].filter(row => !isGone(row));
 const current = () => queue().find(row => idOf(row) === chosen?.id);
-const told = row => `${one(".food", row).selectedOptions[0].text} at ${Number(row.dataset.time).toFixed(1)} s`;
+const told = row => `${one(".food", row).selectedOptions[0].text} at ${one(".time", row).value} s`;
 
 function choose(row) {
   if (row && idOf(row) !== chosen?.id) film.loop(Number(row.dataset.time));
@@ -21,7 +21,11 @@ function lay() {
   const rows = queue(), row = current(), left = rows.filter(each => !isAccepted(each));
   const flagged = left.filter(each => "first" in each.dataset).length;
   const part = (tag, text, className = "") => Object.assign(document.createElement(tag), { textContent: text, className });
-  one("#caption").replaceChildren(...!row ? ["There are no bites."] : [
+  if (row && one("#move").dataset.for !== row.dataset.bite) {
+    one("#move").dataset.for = row.dataset.bite;
+    one("#move [name=food]").value = one(".food", row).value;
+  }
+  one("#caption").replaceChildren(...!row ? [rows.length ? "…" : "There are no bites."] : [
     part("strong", `${row.dataset.number ? `Bite ${row.dataset.number}` : "Eaten"}: ${told(row)}`),
     ` ${one("[data-size]", row)?.dataset.size ?? ""} `,
     part("span", `${one(".notes", row).textContent}${pending("accept", row) ? "accepted" : ""}`, "flag"),
@@ -135,6 +139,19 @@ for (const [id, read] of Object.entries(FORMS)) {
     choose(current() ?? nearest());
   };
 }
+
+// It fills in the bite's row of the table.
+one("#move").onsubmit = event => {
+  event.preventDefault();
+  const row = current(), { time, food } = event.target.elements;
+  if (!row) return;
+  one(".time", row).value = time.value || one(".time", row).value;
+  one(".food", row).value = food.value;
+  time.value = "";
+  document.activeElement.blur();
+  one(".time", row).dispatchEvent(new Event("change", { bubbles: true }));
+  dispatchEvent(new Event("corrected"));
+};
 
 one("#recode").onchange = ({ target }) => {
   if (target.name !== "coded") return;

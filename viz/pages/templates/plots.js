@@ -14,15 +14,17 @@ async function draw(figure, { data, layout: { height, ...layout } }) {
 // Away from the page, it needs its own title, and room for the whole of its legend.
 function save(figure, plot, height) {
   const text = figure.querySelector("h3").innerHTML, names = plot.data.filter(each => each.name && each.showlegend !== false);
+  const simulated = /simulated/i.test(document.querySelector("header .badge")?.textContent);
+  const subject = document.querySelector("h1").innerHTML + (simulated ? " (simulated)" : "");
   const legend_px = names.reduce((sum, each) => sum + 6 + 16 * each.name.split("<br>").length, 0);
   const layout = {
     ...structuredClone(plot.layout),
-    title: { text, x: 0, xref: "paper", font: { size: 15 } },
-    margin: { ...plot.layout.margin, t: 45 },
-    legend: { x: plot.layout.yaxis2?.overlaying ? 1.15 : 1.02, y: 1 },
+    title: { text, subtitle: { text: subject }, x: 0, xref: "paper", font: { size: 15 } },
+    margin: { ...plot.layout.margin, t: 80 },
+    legend: { traceorder: "normal", x: plot.layout.yaxis2?.overlaying ? 1.15 : 1.02, y: 1 },
   };
   Plotly.downloadImage({ data: plot.data, layout },
-    { format: "svg", filename: figure.dataset.plot, width: plot.clientWidth + LEGEND_PX, height: Math.max(height + 20, legend_px + 110) });
+    { format: "svg", filename: figure.dataset.plot, width: plot.clientWidth + LEGEND_PX, height: Math.max(height + 55, legend_px + 145) });
 }
 
 // In a review they change with every correction, so each is drawn only once it is in sight.
