@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..files.errors import InputError
-from ..intake.events import Account, Point, Transfer, Volume
+from ..intake.events import Account, Doubt, Point, Transfer, Volume
 from ..intake.ledger import Balance, Ledger
 
 UNITS = ("ml", "g", "kcal")
@@ -24,6 +24,7 @@ class Amount:
     below: float | None = None
     above: float | None = None
     common: float = 0.0  # a further reach, from an error that all of one food shares: its density
+    shared: float = 0.0  # and one from an error that all foods share, such as the depth's scale
 
     @classmethod
     def of(cls, volume: Volume) -> "Amount":
@@ -33,19 +34,29 @@ class Amount:
     def low(self) -> float | None:
         if self.below is None:
             return None
-        low = self.value - math.hypot(self.below, self.common)
+        low = self.value - math.hypot(self.below, self.common, self.shared)
         return max(low, 0.0) if self.value >= 0 else low
 
     @property
     def high(self) -> float | None:
-        return None if self.above is None else self.value + math.hypot(self.above, self.common)
+        if self.above is None:
+            return None
+        return self.value + math.hypot(self.above, self.common, self.shared)
+
+    def plus(self, other: "Amount") -> "Amount":
+        value = self.value + other.value
+        if self.above is None or other.above is None:
+            return Amount(value)
+        own, common = math.hypot(self.above, other.above), math.hypot(self.common, other.common)
+        return Amount(value, own, own, common, self.shared + other.shared)
 
     def times(self, factor: float, relative_sd: float = 0.0) -> "Amount":
         value = self.value * factor
         if self.below is None or self.above is None:
             return Amount(value)
         common = math.hypot(self.common * factor, 1.96 * relative_sd * value)
-        return Amount(value, self.below * factor, self.above * factor, math.copysign(common, value))
+        reaches = self.below * factor, self.above * factor, math.copysign(common, value)
+        return Amount(value, *reaches, self.shared * factor)
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,7 @@ class Portion:
     unobserved_s: tuple[float, float] | None = None
     doubt: str = ""
     corrected: str = ""
+    part_of: int | None = None  # the bite of another food that it shared a fork with
 
 
 @dataclass(frozen=True)
@@ -94,6 +106,7 @@ class Meal:
     portions: list[Portion]  # in order of time
     weighed: list[frozenset[int]] = field(default_factory=list)  # foods weighed together
     notes: list[str] = field(default_factory=list)  # what a person should look into
+    doubts: list[Doubt] = field(default_factory=list)  # they widen the interval of the total
 
     @classmethod
     def of(cls, ledger: Ledger) -> "Meal":
@@ -119,11 +132,22 @@ class Meal:
             if (each.source is Account.EATEN) != (each.target is Account.EATEN)
             and each.food_id in foods
         ]
-        return cls(foods, sorted(portions, key=lambda each: (each.time_s, each.id)))
+        return cls(
+            foods,
+            sorted(portions, key=lambda each: (each.time_s, each.id)),
+            doubts=[*ledger.doubts.values()],
+        )
 
     @cached_property
     def bites(self) -> list[Portion]:
-        return [each for each in self.portions if each.bite]
+        """Each has the size of its whole mouthful, with whatever else was on the fork."""
+        bites = {each.id: each for each in self.portions if each.bite}
+        for part in self.portions:
+            if (bite := bites.get(part.part_of or 0)) and not part.bite:
+                units = bite.amounts.keys() & part.amounts.keys()
+                amounts = {unit: bite.amounts[unit].plus(part.amounts[unit]) for unit in units}
+                bites[bite.id] = replace(bite, amounts=amounts)
+        return list(bites.values())
 
     @property
     def dish_ids(self) -> list[int]:
@@ -138,7 +162,8 @@ class Meal:
 
     def of_food(self, food_id: int) -> "Meal":
         portions = [each for each in self.portions if each.food_id == food_id]
-        return replace(self, foods={food_id: self.foods[food_id]}, portions=portions)
+        doubts = [each for each in self.doubts if each.food_id in (0, food_id)]
+        return replace(self, foods={food_id: self.foods[food_id]}, portions=portions, doubts=doubts)
 
     def of_dishes(self, dish_ids: Iterable[int]) -> "Meal":
         """What was eaten from these dishes, wherever it was first served."""
@@ -147,7 +172,10 @@ class Meal:
         eaten = {each.food_id for each in portions}
         foods = {n: f for n, f in self.foods.items() if f.dish_id in dish_ids or n in eaten}
         elsewhere = {each.food_id for each in self.portions if each.dish_id not in dish_ids}
-        return Meal(foods, portions, [group for group in self.weighed if not group & elsewhere])
+        weighed = [group for group in self.weighed if not group & elsewhere]
+        return Meal(
+            foods, portions, weighed, doubts=[d for d in self.doubts if d.food_id in (0, *foods)]
+        )
 
     def knows(self, unit: str) -> bool:
         """Whether a total in this unit would leave out no food that was eaten."""
@@ -161,26 +189,42 @@ class Meal:
         on_the_scale = set().union(*(group for group in self.weighed if group <= self.foods.keys()))
         if unit == "g" and on_the_scale == self.foods.keys():
             return Amount(total.value)
-        return total
+        return self._widened(total, unit)
+
+    def _widened(self, total: Amount, unit: str) -> Amount:
+        """By all that may have gone unbooked or been booked wrongly, at the meal's mean density."""
+        if not self.doubts or total.low is None or total.high is None:
+            return total
+        ml = sum(each.amounts["ml"].value for each in self.portions if "ml" in each.amounts)
+        if unit != "ml" and ml <= 0:
+            return Amount(total.value)
+        per_ml = 1.0 if unit == "ml" else total.value / ml
+        below = total.value - total.low + per_ml * sum(each.less_ml for each in self.doubts)
+        above = total.high - total.value + per_ml * sum(each.more_ml for each in self.doubts)
+        return Amount(total.value, below, above)
 
     def cumulative(self, unit: str) -> Iterator[tuple[Portion, Amount]]:
-        """The total after each portion. Errors add in quadrature, but one food's common error
-        adds up whole."""
-        value, variance, common, bounded = 0.0, 0.0, defaultdict(float), True
+        """The total after each portion. Errors add in quadrature, but those that portions share add
+        up whole."""
+        value, variance, common, shared, bounded = 0.0, 0.0, defaultdict(float), 0.0, True
         for portion in self.portions:
             if amount := portion.amounts.get(unit):
                 value += amount.value
                 variance += (amount.above or 0.0) ** 2
                 common[portion.food_id] += amount.common
+                shared += amount.shared
                 bounded &= amount.above is not None
             reach = math.sqrt(variance) if bounded else None
-            yield portion, Amount(value, reach, reach, math.hypot(*common.values()))
+            yield portion, Amount(value, reach, reach, math.hypot(*common.values()), shared)
 
 
 def _portion(transfer: Transfer) -> Portion:
     amount, undone = Amount.of(transfer.volume), transfer.source is Account.EATEN
+    if shared := 1.96 * transfer.common_sd_ml:
+        own = math.sqrt(max((transfer.volume.high_ml - amount.value) ** 2 - shared**2, 0.0))
+        amount = Amount(amount.value, own, own, shared=shared)
     if undone:
-        amount = Amount(-amount.value, amount.above, amount.above)
+        amount = Amount(-amount.value, amount.above, amount.above, shared=-shared)
     return Portion(
         id=transfer.id,
         time_s=transfer.time_s,
@@ -191,4 +235,5 @@ def _portion(transfer: Transfer) -> Portion:
         shared=transfer.shared,
         unobserved_s=transfer.unobserved_s,
         doubt=transfer.doubt,
+        part_of=transfer.part_of or None,
     )

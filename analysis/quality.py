@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..intake.events import Account, Gap
 from ..intake.ledger import Ledger
 from .meal import Meal
 
@@ -28,7 +29,8 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
     entries = [*ledger.foods.values(), *ledger.transfers.values(), *ledger.dishes, *ledger.markers]
     times_s = [each.time_s for each in entries] + [gap.end_s for gap in ledger.gaps]
     recorded_s = max([*times_s, ledger.ended.time_s if ledger.ended else 0.0])
-    seen_share = 1 - _unseen_s(ledger) / recorded_s if recorded_s else None
+    blind = [gap for gap in ledger.gaps if not gap.food_id]
+    seen_share = 1 - _unseen_s(blind) / recorded_s if recorded_s else None
     balances = [food.balance for food in meal.foods.values() if food.balance]
     unexplained_ml = sum(abs(each.unexplained.ml) for each in balances)
     served_ml = sum(each.served.ml + each.added.ml for each in balances)
@@ -43,16 +45,39 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
     if not ledger.ended:
         review.append("The session did not end cleanly, so the meal may be cut short.")
     if seen_share is not None and seen_share < MIN_SEEN_SHARE:
-        review.append(f"{1 - seen_share:.0%} of the recording was not seen.")
+        longest = max(blind, key=lambda gap: gap.end_s - gap.time_s)
+        review.append(
+            f"{1 - seen_share:.0%} of the recording was not seen, the longest stretch from "
+            f"{clock(longest.time_s)} to {clock(longest.end_s)}. Check that nothing was served "
+            "and eaten within it."
+        )
     if unobserved_ml > MIN_UNEXPLAINED_ML:
-        review.append(f"{unobserved_ml:.0f} mL went unseen, so its time and bites are not known.")
+        spans_s = [each.unobserved_s for each in meal.portions if each.unobserved_s]
+        review.append(
+            f"{unobserved_ml:.0f} mL went unseen between {clock(min(spans_s)[0])} and "
+            f"{clock(max(spans_s)[1])}, so its bites are not known. Add them if you can code them."
+        )
     if unexplained_ml > max(MAX_UNEXPLAINED_SHARE * served_ml, MIN_UNEXPLAINED_ML):
-        review.append(f"{unexplained_ml:.0f} mL is unexplained.")
+        odd = [t for t in ledger.transfers.values() if Account.UNEXPLAINED in (t.source, t.target)]
+        when = f", most of it at {clock(max(odd, key=lambda t: t.volume.ml).time_s)}" if odd else ""
+        review.append(f"{unexplained_ml:.0f} mL is unexplained{when}. If it was eaten, add it.")
     for food in meal.foods.values():
         if food.balance and food.balance.left.high_ml < -MIN_UNEXPLAINED_ML:
-            review.append(f"More of {food.label} went than was served.")
+            review.append(f"More of {food.label} went than was served. Check its bites.")
+        if food.doubt and food.balance:
+            served = food.balance.served
+            review.append(
+                f"At {clock(food.first_seen_s or 0)}, {food.label} was served as {served.ml:.0f} mL "
+                f"({served.low_ml:.0f} to {served.high_ml:.0f}), but {food.doubt}. Check its "
+                "picture, and give its weight if you have it."
+            )
+    review += [f"At {clock(each.time_s)}: {each.text}" for each in ledger.doubts.values()]
     if flagged:
-        review.append(f"{flagged} of {len(meal.bites)} bites flagged.")
+        first = next(bite for bite in meal.bites if bite.doubt)
+        review.append(
+            f"{flagged} of {len(meal.bites)} bites flagged, the first at {clock(first.time_s)}. "
+            "Look at their pictures, and delete or keep each."
+        )
     if mixed := [food.label for food in meal.foods.values() if food.mixed_with]:
         review.append(f"Mixed, so only their sum is sure: {', '.join(mixed)}.")
     return Quality(
@@ -68,10 +93,15 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
     )
 
 
-def _unseen_s(ledger: Ledger) -> float:
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02}"
+
+
+def _unseen_s(gaps: list[Gap]) -> float:
     """The length of the gaps, which may overlap."""
     unseen_s = reached_s = 0.0
-    for gap in sorted(ledger.gaps, key=lambda each: each.time_s):
+    for gap in sorted(gaps, key=lambda each: each.time_s):
         unseen_s += max(gap.end_s - max(gap.time_s, reached_s), 0.0)
         reached_s = max(reached_s, gap.end_s)
     return unseen_s

@@ -8,6 +8,7 @@ PACKAGE = Path(__file__).parents[1]
 # From frames to events. Tables and pages are worked out from the events again each time.
 FOLDERS = ("stream", "slam", "scene", "foods", "completion", "intake")
 FILES = ("app/naming.py", "app/runner.py", "app/settings.py", "app/tracker.py")
+LEFT_OUT = ("__pycache__", "/.", "foods/posts/", "foods/learn/", "/training/")
 TEXTS = (".py", ".txt", ".json")
 
 
@@ -18,7 +19,7 @@ def method_digest(package: Path = PACKAGE) -> str:
     names = [*FILES, *(path.relative_to(package).as_posix() for path in paths if path.is_file())]
     digest = hashlib.sha256()
     for name in sorted(names):
-        if "__pycache__" not in name and "/." not in name:
+        if not any(part in name for part in LEFT_OUT):
             content = (package / name).read_bytes()
             content = content.replace(b"\r\n", b"\n") if name.endswith(TEXTS) else content
             digest.update(name.encode() + hashlib.sha256(content).digest())

@@ -3,26 +3,22 @@
 import contextlib
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from ..completion.complete import Completer
-from ..completion.shape import Shape
 from ..files.errors import InputError
 from ..foods.crops import Glimpse, glimpse
 from ..foods.encoder import require_extra
 from ..foods.learned import LearnedModel, load_model
 from ..foods.menu import Menu, read_menu
-from ..foods.namer import Namer, Verdict
+from ..foods.namer import Verdict
 from ..foods.worker import RemoteNamer
 from ..intake.events import Named
 from ..intake.update import Update
-from ..scene.grid.surface import Snapshot
-from ..stream.frame import Frame, Pose
+from ..stream.privacy.rule import conceal
 from .session import PICTURES
 
 LOOK_EVERY_S = 0.5
@@ -138,10 +134,11 @@ class MealNaming:
         crops = look.crops()
         food.crops += crops
         if best:
+            private = replace(look, frame=conceal(look.frame, look.dish_from_camera))
             path = food_picture(self._session, look.food_id)
             with contextlib.suppress(OSError):  # the runner reports a full disk
                 path.parent.mkdir(exist_ok=True)
-                Image.fromarray(crops[0][0]).save(path, quality=95)
+                Image.fromarray(private.crops()[0][0]).save(path, quality=95)
         if not self.notes:
             try:
                 food.verdict = self._namer.name(*zip(*food.crops, strict=True))
@@ -157,30 +154,8 @@ class MealNaming:
         self._namer.stop()
 
 
-def name_still(
-    frame: Frame,
-    dish_from_camera: Pose,
-    snapshot: Snapshot,
-    menu: Path | str | None = None,
-    model: Path | str | None = None,
-    shapes: dict[int, Shape] | None = None,
-) -> dict[int, Named]:
-    """The foods on one dish in one frame, by their ids."""
-    namer, named = _namer(menu, model), {}
-    for food_id, shape in (shapes or Completer().complete(snapshot)).items():
-        look = glimpse(frame, dish_from_camera, snapshot, food_id)
-        verdict = namer.name(*zip(*look.crops(), strict=True)) if look else UNNAMED
-        named[food_id] = Named(frame.time_s, food_id, verdict.name, verdict.score, shape.solid)
-    return named
-
-
 def food_picture(session: Path, food_id: int) -> Path:
     return session / PICTURES / f"food-{food_id}.jpg"
-
-
-@cache
-def _namer(menu: Path | str | None, model: Path | str | None) -> Namer:
-    return Namer(*_read(menu, model))
 
 
 def _read(

@@ -14,12 +14,14 @@ from ..files.errors import InputError
 from ..intake.events import Ended, Event, Named, Transfer
 from ..intake.ledger import Ledger
 from ..intake.update import Update
+from ..scene.segment.backbone import MissingBackbone
 from ..stream.frame import Frame
 from ..viz.words import clock, describe, weight_and_energy
 from .archive import Archive
 from .results import derived as results
 from .session import MENU, MESHES, VIEW, About, Session, load_session, wall_clock
 from .settings import Settings
+from .setup_check import SetupCheck
 from .terminal import Terminal
 from .tracker import Tracker
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from ..viz.viewer.viewer import Viewer
     from .naming import MealNaming
 
+REPLAY_LATER = "This meal is recorded and not measured: replay it then."
 FALSE_START_S = 5.0  # a run that fails this early, with no food seen, has nothing worth keeping
 
 
@@ -52,7 +55,10 @@ class Runner:
         about: About,
         outputs: Outputs,
         total_frames: int | None = None,
+        recording: bool = False,
     ) -> None:
+        """While a camera is `recording`, the meal goes on even if the model cannot be had."""
+        self._recording = recording
         self.out, self.settings, self.about, self.outputs = out, settings, about, outputs
         self.stop = threading.Event()
         self.skipped_frames = 0
@@ -71,7 +77,15 @@ class Runner:
             stack.enter_context(_stop_on_signals(self.stop))
             notice = _CompilationNotice(self.say)
             stack.enter_context(numba.core.event.install_listener("numba:compile", notice))
-            self.tracker = Tracker(self.settings)
+            try:
+                self.tracker, unmeasured = Tracker(self.settings), ""
+            except MissingBackbone as error:
+                if not self._recording:
+                    raise
+                self.tracker, unmeasured = (
+                    Tracker(self.settings, blind=True),
+                    f"{error} {REPLAY_LATER}",
+                )
             stack.callback(self.tracker.slam.close)
             stack.callback(self.terminal.close)
             self._archive = Archive(self.out, self.about, self.settings)
@@ -80,6 +94,8 @@ class Runner:
             except BaseException:
                 self._archive.discard()
                 raise
+            if unmeasured:
+                self.note(unmeasured)
             # The report's libraries load while the tracker's kernels run.
             threading.Thread(target=results.warm_up, name="imports").start()
             self._cleanup = stack.pop_all()
@@ -256,13 +272,15 @@ def run(
     with Runner(
         Path(out), settings or Settings(), about or About(), outputs or Outputs(), total_frames
     ) as runner:
+        check = SetupCheck()
         try:
             for frame in frames:
-                runner.step(frame)
+                runner.advise(check.findings(runner.step(frame)))
                 if runner.stop.is_set():
                     runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")
                     break
         finally:
+            runner.enter(check.doubts())
             for note in getattr(frames, "notes", ()):  # a recording's, on damage carried past
                 runner.note(note)
     if runner.stop.is_set():

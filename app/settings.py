@@ -9,3 +9,4 @@ class Settings(Struct, frozen=True):
     profiles: str | None = None  # a folder of scanned dishes
     menu: str | None = None
     model: str | None = None  # a folder written by `mealscope foods learn`
+    head: str | None = None  # a retrained head, which tells food from all else

@@ -1,16 +1,19 @@
 """The whole method. It does no I/O and reads no clock, so live and replay are the same code."""
 
 import math
+from typing import Self
 
 from ..completion.complete import Completer
 from ..intake.album import Album
 from ..intake.bookkeeper import Bookkeeper
-from ..intake.events import DishChanged, Event
+from ..intake.doubts import of_food_out_of_sight
+from ..intake.events import DishChanged, Doubt, Event
 from ..intake.gaps import Gaps
 from ..intake.movement import Measurement, Measurer
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
-from ..scene.findings import Finding, Whereabouts
+from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
+from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
 from ..scene.track import dish
 from ..scene.worker import Worker
@@ -24,10 +27,12 @@ MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a 
 
 
 class Tracker:
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, blind: bool = False) -> None:
+        """A `blind` tracker needs no model. It follows the camera and the table, and no food."""
         settings = settings or Settings()
+        self._segmenter = None if blind else Segmenter(settings.head)
         self.slam = Slam()
-        self.table = Tabletop(self.slam, load_profiles(settings.profiles))
+        self.table = Tabletop(self.slam, self._segmenter, load_profiles(settings.profiles))
         self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
@@ -35,6 +40,12 @@ class Tracker:
         self.ledger = self._books.ledger
         self._album = Album()
         self._last: tuple[Frame, Fix | None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.slam.close()
 
     def step(self, frame: Frame) -> Update:
         fix = self.slam.locate(frame)
@@ -50,7 +61,7 @@ class Tracker:
         if self._last is None:
             return None
         frame, fix = self._last
-        events = self._note(self.table.close(), frame.time_s)
+        events = self._note(self.table.close(frame), frame.time_s)
         for measurement in self._measurements.due(math.inf):
             events += self._book(measurement, frame.time_s)
         events += self._books.close(self.table.foods_left, frame.time_s)
@@ -62,18 +73,28 @@ class Tracker:
         system.warm_up()
         dish.warm_up()
         self._completer.warm_up()
+        if self._segmenter:
+            self._segmenter.warm_up()
 
     def _note(self, findings: list[Finding], time_s: float) -> list[Event]:
         """Where a dish is goes in the ledger at once. What happened on it is measured first."""
         events: list[Event] = []
         for found in findings:
-            if isinstance(found, Whereabouts):
-                x, y, z = found.world_from_dish[:3, 3].round(4).tolist()
-                events.append(
-                    DishChanged(round(found.time_s, 3), found.dish_id, found.change, (x, y, z))
-                )
-            else:
-                self._measurements.start(time_s, self._measurer.measure, found)
+            match found:
+                case Whereabouts():
+                    x, y, z = found.world_from_dish[:3, 3].round(4).tolist()
+                    when_s = round(found.time_s, 3)
+                    events.append(DishChanged(when_s, found.dish_id, found.change, (x, y, z)))
+                case OutOfSight():
+                    events += of_food_out_of_sight(found, self.ledger)
+                case Concern():
+                    events.append(
+                        Doubt(round(found.time_s, 3), found.topic, found.text, found.more_ml)
+                    )
+                case AtMouth():
+                    self._books.mouth_s.append(found.time_s)
+                case _:
+                    self._measurements.start(time_s, self._measurer.measure, found)
         return self._books.enter(events)
 
     def _book(self, measurement: Measurement, time_s: float) -> list[Event]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from mealscope.foods.posts.countries import countries
-from mealscope.foods.vocabulary import _common_foods
+from mealscope.foods.vocabulary import common_foods
 
 TAGS_A_POST, RARE_TAGS = 16, 400_000  # real food posts have about 16
 BATCH = 10_000
@@ -22,7 +22,7 @@ BATCH = 10_000
 def write_posts(path, count):
     """Tags follow Zipf's law. One is an emoji, which makes Python's text four times as large."""
     rng = np.random.default_rng(0)
-    foods = [form.replace(" ", "") for form, _ in _common_foods()]
+    foods = [form.replace(" ", "") for form, _ in common_foods()]
     tags = np.array([f"foodtag{n}" for n in range(RARE_TAGS)], object)
     tags[5 : 5 + 3 * len(foods) : 3], tags[100] = rng.permutation(foods), "yum😋"
     centres = np.array([country.centre_deg[::-1] for country in countries()])

@@ -7,19 +7,22 @@ from ..scene.grid.surface import CELL_M, CELL_ML_PER_M, Snapshot
 from .shape import Shape
 
 PRESENT_M = 0.001  # a cell with this much food on it counts in full towards the footprint
-NOISE_PATCH_CELLS = 50  # a stereo camera errs alike over about 2 cm², whatever the averaging
-EDGE_SD_M = 0.0002  # cameras fatten edges by differing amounts, whatever the viewpoint
-SCALE_SD = 0.015  # a depth scale good to 0.5%, cubed
 
 
 def served_volume(shape: Shape, snapshot: Snapshot) -> tuple[float, float]:
     """The volume in mL and its standard deviation: completion, floor, noise, edges and scale."""
+    errors = snapshot.errors
     footprint = (np.abs(shape.thickness_m) / PRESENT_M).clip(max=1)
     floor_ml = float((snapshot.layout.floor_sd_m * footprint).sum()) * CELL_ML_PER_M
     cells = float(footprint.sum())
-    patches = max(cells / NOISE_PATCH_CELLS, 1) * max(len(snapshot.views), 1)
+    patches = max(cells * CELL_M**2 / errors.patch_m2, 1) * max(len(snapshot.views), 1)
     noise_ml = snapshot.noise_m * cells * CELL_ML_PER_M / np.sqrt(patches)
     slope = np.hypot(*np.gradient(cv2.blur(shape.thickness_m, (3, 3)), CELL_M))
-    edge_ml = EDGE_SD_M * float(slope.sum()) * CELL_ML_PER_M
+    edge_ml = errors.edge_sd_m * float(slope.sum()) * CELL_ML_PER_M
+    relief_ml = errors.relief_sd_m * cells * CELL_ML_PER_M
     ml = max(shape.volume_ml, 0.0)
-    return ml, float(np.linalg.norm([shape.sd_ml, floor_ml, noise_ml, edge_ml, SCALE_SD * ml]))
+    return ml, float(
+        np.linalg.norm(
+            [shape.sd_ml, floor_ml, noise_ml, edge_ml, relief_ml, 3 * errors.scale_sd * ml]
+        )
+    )

@@ -50,31 +50,8 @@ class Glimpse:
         alone = surely | (body & ~others)
         dish = body | self._drawn(_points(self.snapshot, layout.inside), 2 * SURROUND_M)
 
-        left, top, width, height = cv2.boundingRect(alone.astype(np.uint8))
-        side = round(max(MARGIN * max(width, height), SMALLEST_SIDE_M * self.px_per_m))
-        corner = np.array([left - (side - width) // 2, top - (side - height) // 2])
-
-        def cut(image: np.ndarray) -> np.ndarray:
-            shift = np.column_stack([np.eye(2), -corner])
-            return cv2.warpAffine(image, shift, (side, side), flags=cv2.INTER_NEAREST)
-
-        colour = cut(self.frame.colour)
-        unknown = cut(dish.astype(np.uint8)) & ~colour.any(axis=2)  # no depth to look colour up by
-        colour = cv2.inpaint(colour, unknown.astype(np.uint8), 2, cv2.INPAINT_TELEA)
-        backdrop = _dish_colour(self.snapshot)
-        lit = max(backdrop.max(), np.quantile(colour.max(axis=2), 0.95), 1)
-        gain = np.clip(BRIGHT / lit, 1, MOST_GAIN)
-
-        def blended(mask: np.ndarray, front: np.ndarray, back: np.ndarray) -> np.ndarray:
-            alpha = cv2.GaussianBlur(_resized(cut(mask.astype(np.float32))), (0, 0), 3)[..., None]
-            return (alpha * front + (1 - alpha) * back).clip(0, 255).astype(np.uint8)
-
-        on_dish = blended(dish, gain * _resized(colour), gain * backdrop)
-        crowding = 1 - float(surely.sum() / cut((surely | others).astype(np.uint8)).sum())
-        crops = [(each, (1 - crowding) / 2) for each in (on_dish, cv2.flip(on_dish, 1))]
-        if crowding > UNCROWDED:
-            crops.append((blended(alone, on_dish, cv2.GaussianBlur(on_dish, (0, 0), 9)), crowding))
-        return crops
+        least_px, backdrop = SMALLEST_SIDE_M * self.px_per_m, _dish_colour(self.snapshot)
+        return _crops(self.frame.colour, (surely, alone, others, dish), least_px, backdrop)
 
     def _drawn(self, points_m: np.ndarray, reach_m: float) -> np.ndarray:
         """The pixels within reach of some points in the dish's frame."""
@@ -117,6 +94,52 @@ def glimpse(
     detail = float(area_px * np.sqrt(1 + sharpness))
     direction = towards_m / np.linalg.norm(towards_m)
     return Glimpse(frame, dish_from_camera, snapshot, food_id, clear, detail, px_per_m, direction)
+
+
+def crops_of_outline(
+    rgb: np.ndarray, labels: np.ndarray, food_id: int
+) -> list[tuple[np.ndarray, float]]:
+    """As `Glimpse.crops`, from a picture that is black off the table, and its labels."""
+    own, shown, reach = labels == food_id, rgb.max(axis=2) > 0, max(labels.shape) // 80
+    if own.sum() < FEWEST_PIXELS:
+        return []
+    others, bare = (labels > 0) & ~own, shown & (labels == 0)
+    around = cv2.dilate(own.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
+    backdrop = (
+        np.median(rgb[bare & around], axis=0) if (bare & around).any() else np.full(3, BRIGHT)
+    )
+    return _crops(rgb, (own, around & ~others, others, shown), 12 * reach, backdrop)
+
+
+def _crops(
+    rgb: np.ndarray, masks: tuple[np.ndarray, ...], least_px: float, backdrop: np.ndarray
+) -> list[tuple[np.ndarray, float]]:
+    """The masks are of the food itself, of it with its surround, of other foods and of the dish."""
+    surely, alone, others, dish = masks
+    left, top, width, height = cv2.boundingRect(alone.astype(np.uint8))
+    side = round(max(MARGIN * max(width, height), least_px))
+    corner = np.array([left - (side - width) // 2, top - (side - height) // 2])
+
+    def cut(image: np.ndarray) -> np.ndarray:
+        shift = np.column_stack([np.eye(2), -corner])
+        return cv2.warpAffine(image, shift, (side, side), flags=cv2.INTER_NEAREST)
+
+    colour = cut(rgb)
+    unknown = cut(dish.astype(np.uint8)) & ~colour.any(axis=2)  # no depth to look colour up by
+    colour = cv2.inpaint(colour, unknown.astype(np.uint8), 2, cv2.INPAINT_TELEA)
+    lit = max(backdrop.max(), np.quantile(colour.max(axis=2), 0.95), 1)
+    gain = np.clip(BRIGHT / lit, 1, MOST_GAIN)
+
+    def blended(mask: np.ndarray, front: np.ndarray, back: np.ndarray) -> np.ndarray:
+        alpha = cv2.GaussianBlur(_resized(cut(mask.astype(np.float32))), (0, 0), 3)[..., None]
+        return (alpha * front + (1 - alpha) * back).clip(0, 255).astype(np.uint8)
+
+    on_dish = blended(dish, gain * _resized(colour), gain * backdrop)
+    crowding = 1 - float(surely.sum() / cut((surely | others).astype(np.uint8)).sum())
+    crops = [(each, (1 - crowding) / 2) for each in (on_dish, cv2.flip(on_dish, 1))]
+    if crowding > UNCROWDED:
+        crops.append((blended(alone, on_dish, cv2.GaussianBlur(on_dish, (0, 0), 9)), crowding))
+    return crops
 
 
 def _resized(image: np.ndarray) -> np.ndarray:

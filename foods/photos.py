@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from ..files.errors import InputError
 
@@ -16,14 +16,25 @@ MOST_PIXELS = 120e6  # as decoded; a JPEG of any size is decoded at an eighth, f
 pillow_heif.register_heif_opener()  # what an iPhone saves
 
 
-def read_photo(path: Path) -> np.ndarray:
+def is_photo(path: Path) -> bool:
+    return Image.registered_extensions().get(path.suffix.lower()) in FORMATS
+
+
+def photo_size(path: Path) -> tuple[int, int]:
+    """Its upright width and height."""
+    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if on_its_side else image.size
+
+
+def read_photo(path: Path, longest_px: int = LONGEST_SIDE_PX) -> np.ndarray:
     """Upright uint8 RGB of a modest size, with anything transparent laid on white."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            image.draft("RGB", (LONGEST_SIDE_PX, LONGEST_SIDE_PX))
+            image.draft("RGB", (longest_px, longest_px))
             if image.width * image.height > MOST_PIXELS:
                 raise ValueError(f"it has over {MOST_PIXELS / 1e6:.0f} million pixels")
-            return _as_rgb(ImageOps.exif_transpose(image))
+            return _as_rgb(ImageOps.exif_transpose(image), longest_px)
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check its name.") from error
     except Exception as error:  # each decoder fails in its own way
@@ -33,10 +44,10 @@ def read_photo(path: Path) -> np.ndarray:
         raise InputError(f"{path} cannot be read ({cause}). Save it as JPEG or PNG.") from error
 
 
-def _as_rgb(image: Image.Image) -> np.ndarray:
+def _as_rgb(image: Image.Image, longest_px: int) -> np.ndarray:
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    image.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
+    image.thumbnail((longest_px, longest_px))
     white = Image.new("RGBA", image.size, "white")
     return np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("RGB"))

@@ -23,7 +23,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, encoder: Encoder) -> "Vocabulary":
-        forms, foods = zip(*_common_foods(), strict=True)
+        forms, foods = zip(*common_foods(), strict=True)
         vectors = encoder.phrases(_phrases())
         return cls(list(forms), list(foods), vectors[: len(forms)], vectors[len(forms) :])
 
@@ -58,13 +58,13 @@ def _lines(file: str) -> list[str]:
     return [line for line in lines if not line.startswith("#")]
 
 
-def _common_foods() -> list[tuple[str, str]]:
+def common_foods() -> list[tuple[str, str]]:
     lines = [line.replace(":", ",").split(", ") for line in _lines("common_foods.txt")]
     return [(form, forms[0]) for forms in lines for form in forms]
 
 
 def _phrases() -> list[str]:
-    foods = [food_phrase(form) for form, _ in _common_foods()]
+    foods = [food_phrase(form) for form, _ in common_foods()]
     return foods + [f"a photo of {thing}." for thing in _lines("not_foods.txt")]
 
 

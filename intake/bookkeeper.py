@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from ..scene.findings import Change
+from .doubts import at_the_end
 from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
-from .handling import PUT_BACK_S, Handling, unexplained
+from .handling import MOUTHFUL_ML, PUT_BACK_S, Handling, Now, unexplained
 from .ledger import Ledger
 from .movement import Measurement, Movement, ServedVolume
 
@@ -31,6 +32,7 @@ class Bookkeeper:
 
     def __init__(self) -> None:
         self.ledger = Ledger()
+        self.mouth_s: list[float] = []  # when a hand was seen at the mouth
         self._cases: list[_Case] = []
         self._ids = itertools.count(1)
         self._mixtures: dict[int, frozenset[int]] = {}
@@ -47,14 +49,14 @@ class Bookkeeper:
             # One food cannot turn into another: if it seems to, they cannot be told apart.
             much = [each for each in measurement.movements if abs(each.ml) > EXCHANGED_ML]
             exchanged = len({each.ml > 0 for each in much if not each.remains}) == 2
-            if mixed := found.mixed or (exchanged and [each.food_id for each in much]):
-                events += self.mix(mixed, found.cause.time_s)
+            if exchanged:
+                events += self.mix([each.food_id for each in much], found.cause.time_s)
         return events + self.explain(measurement.movements, now_s)
 
     def serve(self, portion: ServedVolume) -> list[Event]:
         volume = Volume.around(portion.ml, portion.sd_ml)
-        wide = volume.high_ml - volume.low_ml > WIDE_INTERVAL * volume.ml
-        doubt = "too little of the food or of the dish's floor was seen" if wide else ""
+        wide = volume.high_ml - volume.low_ml > max(WIDE_INTERVAL * volume.ml, MOUTHFUL_ML)
+        doubt = portion.doubt or "too little of it, or of the dish's floor, was seen" * wide
         time_s = round(portion.first_seen_s, 3)
         served = Served(time_s, portion.food_id, portion.dish_id, portion.centre_m, volume, doubt)
         if old := self.ledger.foods.get(portion.food_id):
@@ -106,13 +108,14 @@ class Bookkeeper:
                 whose = round(now_s, 3), next(self._ids), food_id, served.dish_id
                 volume, doubt = Volume.around(abs(left.ml), 0), "served and taken differ by this"
                 events += self.enter([Transfer(*whose, source, target, volume, doubt=doubt)])
-        return events
+        return events + self.enter(at_the_end(self.ledger))
 
     def _taken_by(self, handling: Handling) -> _Case | None:
         """The case whose food this handling puts back: one still in hand, or else the latest."""
         own = [c for c in self._cases if c.handling.main_food_id == handling.main_food_id]
         held = [case for case in own if case.in_hand]
-        return next((c for c in held[::-1] + own[-1:] if c.handling.takes_back(handling)), None)
+        earlier = [case for case in own if case.handling.end_s < handling.end_s]
+        return next((c for c in held[::-1] + earlier[-1:] if c.handling.takes_back(handling)), None)
 
     def _drawn_on(self, food_id: int) -> int:
         """A mixture is drawn from its foods in turn, so that they go down in proportion."""
@@ -127,11 +130,14 @@ class Bookkeeper:
 
     def _revise(self, case: _Case, now_s: float, closing: bool) -> list[Event]:
         old, case.entries = case.entries, []
-        for index, transfer in enumerate(case.handling.transfers(now_s, closing)):
+        for index, transfer in enumerate(
+            case.handling.transfers(Now(now_s, closing, self.mouth_s))
+        ):
             if transfer.food_id in self._mixtures and not transfer.doubt:
                 transfer = structs.replace(transfer, doubt="from a mixture: the food is uncertain")
             entry_id = old[index].id if index < len(old) else next(self._ids)
-            case.entries.append(structs.replace(transfer, id=entry_id))
+            part_of = case.entries[0].id if transfer.part_of else 0
+            case.entries.append(structs.replace(transfer, id=entry_id, part_of=part_of))
         case.in_hand = any(each.target is Account.HAND for each in case.entries)
         withdrawn = [Withdrawn(round(now_s, 3), each.id) for each in old[len(case.entries) :]]
         return self.enter([*(each for each in case.entries if each not in old), *withdrawn])

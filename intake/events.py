@@ -74,6 +74,8 @@ class Transfer(Entry, frozen=True):
     shared: bool = False  # an even share of what several bites took: only their sum was measured
     unobserved_s: tuple[float, float] | None = None  # it happened unseen, within this span
     doubt: str = ""  # why a person should look at it
+    part_of: int = 0  # the bite of another food that it shared a fork with
+    common_sd_ml: float = 0.0  # the part of its error that all transfers share
 
 
 class Withdrawn(Entry, frozen=True):
@@ -96,10 +98,21 @@ class Named(Entry, frozen=True):
 
 
 class Gap(Entry, frozen=True):
-    """Nothing was seen from `time_s` to `end_s`."""
+    """Nothing was seen from `time_s` to `end_s`: of one food, or else of the whole meal."""
 
     end_s: float
     reason: str
+    food_id: int = 0
+
+
+class Doubt(Entry, frozen=True):
+    """Something for a person to look at. A later one on the same topic replaces it."""
+
+    topic: str
+    text: str  # empty once it is settled
+    more_ml: float = 0.0  # that may have been eaten beyond what was booked
+    less_ml: float = 0.0  # of what was booked as eaten, that may not have been
+    food_id: int = 0  # 0 if it may be any
 
 
 class Marker(Entry, frozen=True):
@@ -114,4 +127,4 @@ class Ended(Entry, frozen=True):
     skipped_frames: int = 0
 
 
-Event = DishChanged | Served | Transfer | Withdrawn | Mixed | Named | Gap | Marker | Ended
+Event = DishChanged | Served | Transfer | Withdrawn | Mixed | Named | Gap | Doubt | Marker | Ended

@@ -4,6 +4,7 @@ What went where follows from the net amount alone, however often it was stirred,
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -20,10 +21,18 @@ LARGEST_BITE_ML = 40.0
 HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
 PUT_BACK_S, SPOON_BACK_S = 180.0, 3.0
 ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
-FASTEST_ML_PER_S = 3.0  # what cannot have been eaten by the end is still in hand
+FASTEST_ML_PER_S = 3.0  # nobody eats faster for long
 NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
 RESHAPED_SD, RETURNED_SD = 0.15, 0.027
+NOT_PUT_BACK = "more than a mouthful was taken and not put back"
+
+
+@dataclass(frozen=True)
+class Now:
+    time_s: float
+    closing: bool  # the meal is over
+    mouth_s: Sequence[float]  # when a hand was seen at the mouth
 
 
 @dataclass
@@ -61,7 +70,7 @@ class Handling:
         nets = self._nets(self.taking)
         return max(nets, key=lambda food_id: abs(nets[food_id][0]))
 
-    def transfers(self, now_s: float, closing: bool) -> list[Transfer]:
+    def transfers(self, now: Now) -> list[Transfer]:
         """Where the food went, as far as is known by now. Their ids are still to be given."""
         movements = self.taking + self.returning
         main, nets = self.main_food_id, self._nets(movements)
@@ -69,11 +78,16 @@ class Handling:
         # What is too little to tell of a neighbouring food is an error in the border between them.
         minor = [food_id for food_id, net in nets.items() if rearranged or not _is_real(*net)]
         folded = [each for each in movements if each.food_id == main or each.food_id in minor]
-        transfers = self._explain(main, *_net(folded), now_s, closing)
+        transfers = self._explain(main, *_net(folded), now)
         for food_id in nets.keys() - {main, *minor}:
-            beside = self._explain(food_id, *nets[food_id], now_s, closing)
+            beside = self._explain(food_id, *nets[food_id], now)
             one_mouthful = any(each.bite for each in transfers)
-            transfers += [replace(each, bite=False) if one_mouthful else each for each in beside]
+            if one_mouthful and all(each.target is Account.EATEN for each in beside):
+                alone = sum(each.bite for each in transfers) == 1  # its id is still to be given
+                beside = [
+                    replace(each, bite=False, shared=False, part_of=int(alone)) for each in beside
+                ]
+            transfers += beside
         for each in movements:
             if each.remains:
                 volume = Volume.around(*_net([each]))
@@ -81,9 +95,7 @@ class Handling:
                 transfers.append(replace(moved, doubt="taken to be a bone or peel, put back"))
         return transfers
 
-    def _explain(
-        self, food_id: int, ml: float, sd_ml: float, now_s: float, closing: bool
-    ) -> list[Transfer]:
+    def _explain(self, food_id: int, ml: float, sd_ml: float, now: Now) -> list[Transfer]:
         if abs(ml) < NEGLIGIBLE_ML:
             return []
         volume = Volume.around(abs(ml), sd_ml)
@@ -98,47 +110,49 @@ class Handling:
             doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
             moved = self._moved(food_id, *unexplained(-ml), volume)
             return [replace(moved, doubt=doubt)]
+        gradual = all(each.gradual for each in self.taking)
+        if ml > 0 and gradual:
+            doubt = "more is left than was booked"
+            return [replace(self._moved(food_id, *unexplained(-ml), volume), doubt=doubt)]
         if ml > 0:
             return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
         eaten = self._moved(food_id, Account.DISH, Account.EATEN, volume)
-        if eaten.unobserved_s or not real or all(m.gradual for m in self.taking):
+        if not real or gradual:
             return [eaten]
-        return self._bites(eaten, turnover_ml, now_s - self.end_s, closing)
+        if eaten.unobserved_s:
+            return _away(eaten, now, *eaten.unobserved_s) or [eaten]
+        return self._bites(eaten, turnover_ml, now)
 
-    def _bites(
-        self, eaten: Transfer, turnover_ml: float, away_s: float, closing: bool
-    ) -> list[Transfer]:
+    def _bites(self, eaten: Transfer, turnover_ml: float, now: Now) -> list[Transfer]:
         volume, trips = eaten.volume, self._trips()
         trips = trips[-max(int(volume.ml / SMALLEST_BITE_ML), 1) :]
         if self.returning:
-            away_s = min(_span(each).start_s for each in self.returning) - self.end_s
-            if away_s > ONE_BITE_S or volume.ml > LARGEST_BITE_ML:
-                doubt = "bitten in the hand, perhaps more than once: only the total was measured"
-                return [replace(eaten, bite=True, shared=True, doubt=doubt)]
+            back_s = min(_span(each).start_s for each in self.returning)
+            if back_s - self.end_s > ONE_BITE_S or volume.ml > LARGEST_BITE_ML:
+                doubt = "eaten in the hand, out of sight: only the total was measured"
+                unsplit = replace(eaten, unobserved_s=(eaten.time_s, round(back_s, 3)), doubt=doubt)
+                return _away(eaten, now, self.end_s, back_s) or [unsplit]
             doubt = "" if _is_real(volume.ml, volume.sd_ml) else "it may have been put back whole"
             return [replace(eaten, bite=True, doubt=doubt)]
         if volume.ml > MOUTHFUL_ML * len(trips):
-            several = volume.ml > LARGEST_BITE_ML
-            too_soon = several and volume.ml > FASTEST_ML_PER_S * away_s
-            if too_soon or (away_s < HELD_S and not closing):
+            several = volume.ml > LARGEST_BITE_ML * len(trips)
+            if now.time_s - self.end_s < HELD_S and (several or not now.closing):
                 return [replace(eaten, target=Account.HAND)]
-            doubt = "more than a mouthful was taken and not put back: only the total was measured"
-            return [replace(eaten, bite=True, shared=several, doubt=doubt)]
+            eaten = replace(eaten, doubt=NOT_PUT_BACK)
+            if several:
+                until_s = min(now.time_s, self.end_s + HELD_S)
+                return _away(eaten, now, self.end_s, until_s) or [eaten]
         if len(trips) == 1:
-            doubt = "more was pushed about than taken" if turnover_ml > volume.ml else ""
-            return [replace(eaten, bite=True, doubt=doubt)]
-        # Each share's error is its part of the sum's, so that the total keeps its interval.
-        share = Volume.around(volume.ml / len(trips), volume.sd_ml / math.sqrt(len(trips)))
-        doubt = f"one of {len(trips)} quick bites: only their total was measured"
-        quick = replace(eaten, volume=share, bite=True, shared=True, doubt=doubt)
-        return [replace(quick, time_s=round(trip.end_s, 3)) for trip in trips]
+            pushed = "more was pushed about than taken" if turnover_ml > volume.ml else ""
+            return [replace(eaten, bite=True, doubt=eaten.doubt or pushed)]
+        return _shared(eaten, [trip.end_s for trip in trips], "quick bites")
 
     def _moved(self, food_id: int, source: Account, target: Account, volume: Volume) -> Transfer:
         unobserved_s = None if self._trips() else self.taking[0].cause.unobserved_s
         dish_id, time_s = self.taking[0].dish_id, round(self.end_s, 3)
-        return Transfer(
-            time_s, 0, food_id, dish_id, source, target, volume, unobserved_s=unobserved_s
-        )
+        common_ml = min(_shape_sd(self.taking + self.returning) * volume.ml, volume.sd_ml)
+        transfer = Transfer(time_s, 0, food_id, dish_id, source, target, volume)
+        return replace(transfer, unobserved_s=unobserved_s, common_sd_ml=round(common_ml, 3))
 
     def _trips(self) -> list[Visit]:
         trips: list[Visit] = []
@@ -156,6 +170,24 @@ class Handling:
         return {i: _net([each for each in movements if each.food_id == i]) for i in food_ids}
 
 
+def _away(eaten: Transfer, now: Now, start_s: float, end_s: float) -> list[Transfer]:
+    """Food eaten away from its dish, as a bite for each trip to the mouth, if enough were seen."""
+    times_s = [time_s for time_s in now.mouth_s if start_s < time_s < end_s]
+    if eaten.volume.ml > LARGEST_BITE_ML * len(times_s):
+        return []
+    return _shared(replace(eaten, unobserved_s=None), times_s, "bites away from the dish")
+
+
+def _shared(eaten: Transfer, times_s: list[float], kind: str) -> list[Transfer]:
+    """Even shares, whose errors add up to that of the whole."""
+    count, common_ml = len(times_s), eaten.common_sd_ml / len(times_s)
+    own_ml2 = max(eaten.volume.sd_ml**2 - eaten.common_sd_ml**2, 0.0) / count
+    volume = Volume.around(eaten.volume.ml / count, math.sqrt(own_ml2 + common_ml**2))
+    doubt = eaten.doubt or f"one of {count} {kind}: only their total was measured"
+    share = replace(eaten, volume=volume, common_sd_ml=round(common_ml, 3), doubt=doubt)
+    return [replace(share, time_s=round(s, 3), bite=True, shared=count > 1) for s in times_s]
+
+
 def unexplained(missing_ml: float) -> tuple[Account, Account]:
     """The source and target for food that is missing from a dish or, if negative, extra on it."""
     dish, other = Account.DISH, Account.UNEXPLAINED
@@ -165,11 +197,15 @@ def unexplained(missing_ml: float) -> tuple[Account, Account]:
 def _net(movements: list[Movement]) -> tuple[float, float]:
     """The sum and its standard deviation."""
     ml, gross_ml = sum(each.ml for each in movements), sum(abs(each.ml) for each in movements)
-    shape_sd = sum(each.shape_sd * abs(each.ml) for each in movements) / max(gross_ml, 1e-9)
     reshaped_ml = RESHAPED_SD * sum(each.turnover_ml for each in movements)
     returned_ml = RETURNED_SD * (gross_ml - abs(ml)) / 2
     noise_ml = (each.noise_ml for each in movements)
-    return ml, math.hypot(shape_sd * ml, reshaped_ml, returned_ml, *noise_ml)
+    return ml, math.hypot(_shape_sd(movements) * ml, reshaped_ml, returned_ml, *noise_ml)
+
+
+def _shape_sd(movements: list[Movement]) -> float:
+    gross_ml = sum(abs(each.ml) for each in movements)
+    return sum(each.shape_sd * abs(each.ml) for each in movements) / max(gross_ml, 1e-9)
 
 
 def _is_real(ml: float, sd_ml: float) -> bool:

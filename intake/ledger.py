@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .events import (
     Account,
     DishChanged,
+    Doubt,
     Ended,
     Event,
     Gap,
@@ -41,6 +42,7 @@ class Ledger:
     dishes: list[DishChanged] = field(default_factory=list)
     mixtures: list[Mixed] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    doubts: dict[str, Doubt] = field(default_factory=dict)  # by topic
     markers: list[Marker] = field(default_factory=list)
     ended: Ended | None = None
 
@@ -67,6 +69,10 @@ class Ledger:
                 self.mixtures.append(event)
             case Gap():
                 self.gaps.append(event)
+            case Doubt() if event.text:
+                self.doubts[event.topic] = event
+            case Doubt():
+                self.doubts.pop(event.topic, None)
             case Marker():
                 self.markers.append(event)
             case Ended():
@@ -87,9 +93,10 @@ class Ledger:
         own = [each for each in self.transfers.values() if each.food_id == food_id]
 
         def net(account: Account, opening: Volume | None = None, sign: int = 1) -> Volume:
-            signed = [(sign, each.volume) for each in own if each.target is account]
-            signed += [(-sign, each.volume) for each in own if each.source is account]
-            return total([*signed, (1, opening)] if opening else signed)
+            signed = [(sign, each) for each in own if each.target is account]
+            signed += [(-sign, each) for each in own if each.source is account]
+            moved = total_of(signed)
+            return total([(1, moved), (1, opening)]) if opening else moved
 
         return Balance(
             served=served,
@@ -100,6 +107,15 @@ class Ledger:
             discarded=net(Account.DISCARDED),
             unexplained=net(Account.UNEXPLAINED),
         )
+
+
+def total_of(signed_transfers: Iterable[tuple[int, Transfer]]) -> Volume:
+    """Each transfer's own error adds in quadrature, and the error that they share adds whole."""
+    terms = list(signed_transfers)
+    own_ml2 = sum(max(each.volume.sd_ml**2 - each.common_sd_ml**2, 0.0) for _, each in terms)
+    common_ml = sum(sign * each.common_sd_ml for sign, each in terms)
+    ml = sum(sign * each.volume.ml for sign, each in terms)
+    return Volume.around(ml, math.sqrt(own_ml2 + common_ml**2))
 
 
 def total(signed_volumes: Iterable[tuple[int, Volume]]) -> Volume:

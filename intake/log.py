@@ -10,7 +10,8 @@ import msgspec
 from ..files.errors import InputError
 from .events import Event, Served, Transfer
 
-FORMAT, VERSION = "mealscope-events", 1
+FORMAT, VERSION = "mealscope-events", 2
+OLDEST_VERSION = 1  # it lacks doubts and shared errors, and is otherwise the same
 LARGEST_MB = 50  # an hour's meal writes under 1
 
 
@@ -84,8 +85,8 @@ def _check_header(line: bytes, path: Path) -> None:
         header = None
     if header is None or header.format != FORMAT:
         raise InputError(f"{path} is not a mealscope event log. Give the folder of a session.")
-    if header.version != VERSION:
+    if not OLDEST_VERSION <= header.version <= VERSION:
         raise InputError(
-            f"{path} has format version {header.version}, and this mealscope reads {VERSION}. "
-            "Upgrade mealscope."
+            f"{path} has format version {header.version}, and this mealscope reads up to "
+            f"{VERSION}. Upgrade mealscope."
         )

@@ -1,6 +1,7 @@
 """Turns what was found on a dish into volumes."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,15 +9,16 @@ import numpy as np
 from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
-from ..scene.findings import Cause, Change, Serving
-from ..scene.grid.layers import nearest
-from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
+from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
+from ..scene.grid.surface import CELL_ML_PER_M, cell_centres_m
 from ..stream.frame import Pose, transform
+from .audit import Stock, discrepancy
+from .rises import hidden_pit_m, rises
 
-COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
-NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.03, 0.15, 0.15
+NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
+LEVEL_SD_M, SHORE_SD = 0.00003, 0.03  # of the fall of a whole food, and of its area
 EDGE_ML = 0.6  # what a camera's smoothing does to the edges of any change
 REMAINS_FILL, REMAINS_SD = 0.8, 0.25  # a bone or peel fills about this much of what is under it
 
@@ -31,6 +33,7 @@ class ServedVolume:
     centre_m: tuple[float, float, float]  # in the world
     ml: float
     sd_ml: float
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Movement:
 
 @dataclass(frozen=True)
 class Measurement:
-    finding: Serving | Change
+    finding: Measurable
     portions: list[ServedVolume] = field(default_factory=list)
     movements: list[Movement] = field(default_factory=list)
     shapes: dict[int, Shape] = field(default_factory=dict)  # of the foods as they are now
@@ -62,9 +65,17 @@ class Measurer:
         self._completer = completer
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
         self._trims: dict[int, float] = {}
+        self._stocks: dict[int, dict[int, Stock]] = defaultdict(lambda: defaultdict(Stock))
 
-    def measure(self, finding: Serving | Change) -> Measurement:
-        return self._serving(finding) if isinstance(finding, Serving) else self._change(finding)
+    def measure(self, finding: Measurable) -> Measurement:
+        if isinstance(finding, Serving):
+            return self._serving(finding)
+        measured = self._change(finding) if isinstance(finding, Change) else self._audit(finding)
+        for movement in (each for each in measured.movements if not each.remains):
+            stock = self._stocks[movement.dish_id][movement.food_id]
+            stock.moved_ml += movement.ml
+            stock.variance_ml2 += movement.noise_ml**2
+        return measured
 
     def _remember(self, food_id: int, served: Shape) -> None:
         self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
@@ -75,9 +86,12 @@ class Measurer:
         shapes = self._completer.complete(serving.snapshot, [food_id])
         shape = shapes[food_id]
         self._remember(food_id, shape)
+        self._stocks[serving.dish_id][food_id].served = shape
         seen = food_id, serving.dish_id, serving.first_seen_s
-        centre_m = _centre_m(shape, serving.world_from_dish)
-        portion = ServedVolume(*seen, centre_m, *served_volume(shape, serving.snapshot))
+        centre_m = centre_of(shape, serving.world_from_dish)
+        portion = ServedVolume(
+            *seen, centre_m, *served_volume(shape, serving.snapshot), serving.doubt
+        )
         return Measurement(serving, [portion], shapes=shapes if serving.untouched else {})
 
     def _change(self, change: Change) -> Measurement:
@@ -87,55 +101,37 @@ class Measurer:
         if change.even:
             food_id, ml = change.even
             whose = food_id, change.dish_id, change.cause
-            movement = Movement(*whose, ml, change.noise_ml, NET_SD, gradual=not change.liquid)
+            level_ml = LEVEL_SD_M * np.count_nonzero(change.region) * CELL_ML_PER_M
+            errors = math.hypot(change.noise_ml, level_ml), math.hypot(_net_sd(change), SHORE_SD)
+            movement = Movement(*whose, ml, *errors, gradual=not change.liquid)
             return Measurement(change, movements=[movement], shapes=after)
 
         before = self._completer.complete(change.before, food_ids, self._heaps, self._trims)
         portions, movements = [], [_remains(change)] if change.remains_of else []
-        for food_id, rise_m in _rises(change, before, after, self._heaps).items():
+        for food_id, rise_m in rises(change, before, after, self._heaps).items():
             shape = after[food_id]
             movement = _movement(change, food_id, rise_m, before[food_id], shape)
             if food_id in change.newcomers:
                 self._remember(food_id, shape)
                 sd_ml = served_volume(shape, change.after)[1]
                 seen = food_id, change.dish_id, change.cause.time_s
-                centre_m = _centre_m(shape, change.world_from_dish)
-                portions.append(ServedVolume(*seen, centre_m, max(movement.ml, 0.0), sd_ml))
-            elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML:
+                centre_m = centre_of(shape, change.world_from_dish)
+                portions.append(
+                    ServedVolume(*seen, centre_m, max(movement.ml, 0.0), sd_ml, change.doubt)
+                )
+                self._stocks[change.dish_id][food_id].moved_ml += movement.ml
+            elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
                 movements.append(replace(movement, solid=food_id not in self._heaps))
         return Measurement(change, portions, movements, after)
 
-
-def _rises(
-    change: Change, before: dict[int, Shape], after: dict[int, Shape], heaps: set[int]
-) -> dict[int, np.ndarray]:
-    """How much thicker each food is in each cell of the region."""
-    if not before:
-        return {}
-    was = _thicknesses(change.before, change.after, before, heaps)
-    now = _thicknesses(change.after, change.before, after, heaps)
-    compared = change.region & ~change.before.layout.clutter & ~change.after.layout.clutter
-    rises = {food_id: (now[food_id] - was[food_id]) * compared for food_id in before}
-    net_m = np.sum(list(rises.values()), axis=0)
-    if -net_m[net_m < 0].sum() > COVERING * net_m[net_m > 0].sum():
-        return rises
-    uppermost = np.argmax(list(now.values()), axis=0)
-    return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
-
-
-def _thicknesses(
-    snapshot: Snapshot, other: Snapshot, shapes: dict[int, Shape], heaps: set[int]
-) -> dict[int, np.ndarray]:
-    """Beside a heap, bare cells count as they were seen: the error of the floor then cancels."""
-    food = np.where(snapshot.layout.food > 0, snapshot.layout.food, other.layout.food)
-    above_m = np.nan_to_num(snapshot.surface.height_m - snapshot.layout.floor_m)
-    claimed = np.any([shape.thickness_m != 0 for shape in shapes.values()], axis=0)
-    beside = np.where(claimed | (snapshot.layout.food > 0), 0, nearest(food, food > 0))
-    beside[np.isnan(other.surface.height_m) & (other.layout.food == 0)] = 0
-    return {
-        food_id: shape.thickness_m + (above_m * (beside == food_id) if food_id in heaps else 0)
-        for food_id, shape in shapes.items()
-    }
+    def _audit(self, left: Leftovers) -> Measurement:
+        stocks = self._stocks[left.dish_id]
+        shapes = self._completer.complete(left.snapshot, list(stocks), self._heaps, self._trims)
+        if not (found := discrepancy(stocks, shapes, left.snapshot)):
+            return Measurement(left)
+        food_id, ml, sd_ml = found
+        movement = Movement(food_id, left.dish_id, left.cause, ml, sd_ml, 0.0, gradual=True)
+        return Measurement(left, movements=[movement])
 
 
 def _movement(
@@ -154,10 +150,24 @@ def _movement(
         float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
         for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
     )
-    noise_ml = math.hypot(change.noise_ml, EDGE_ML, *(UNSEEN_SD * each for each in guesses_ml))
+    relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
+    pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
+    noise_ml = math.hypot(
+        pit_ml / 2,
+        change.noise_ml,
+        EDGE_ML * (not change.amends),
+        relief_ml,
+        *(UNSEEN_SD * each for each in guesses_ml),
+    )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
-    shape_sd = math.hypot(NET_SD, UNDERSIDE_SD * underside_ml / max(abs(ml), turnover_ml, 1.0))
+    shape_sd = math.hypot(
+        _net_sd(change), UNDERSIDE_SD * underside_ml / max(abs(ml), turnover_ml, 1.0)
+    )
     return Movement(food_id, change.dish_id, change.cause, ml, noise_ml, shape_sd, turnover_ml)
+
+
+def _net_sd(change: Change) -> float:
+    return math.hypot(NET_SD, 3 * change.after.errors.scale_sd)
 
 
 def _remains(change: Change) -> Movement:
@@ -170,7 +180,7 @@ def _remains(change: Change) -> Movement:
     )
 
 
-def _centre_m(shape: Shape, world_from_dish: Pose) -> tuple[float, float, float]:
+def centre_of(shape: Shape, world_from_dish: Pose) -> tuple[float, float, float]:
     weights = shape.thickness_m.clip(0) + 1e-12
     layers = *cell_centres_m(len(weights)), (shape.top_m + shape.bottom_m) / 2
     centre_m = np.array([np.average(layer, weights=weights) for layer in layers])

@@ -28,6 +28,7 @@ class Evidence:
     transfer_id: int
     before: np.ndarray
     after: np.ndarray
+    changed: np.ndarray | None = None  # bool: the cells that the transfer changed
 
 
 @dataclass(frozen=True)

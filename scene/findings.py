@@ -28,6 +28,7 @@ class Serving:
     snapshot: Snapshot
     food_id: int
     untouched: bool  # the snapshot is also how it is now
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,28 @@ class Change:
     liquid: bool = False
     newcomers: tuple[int, ...] = ()  # foods that were not on the table before
     remains_of: int = 0  # the food whose bone or peel the new clutter is
-    mixed: tuple[int, ...] = ()
+    doubt: str = ""  # about the newcomers
+    amends: bool = False  # it is a part of an earlier change, which has only now come into sight
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """A fresh look at all that is on a dish, to hold against what was booked."""
+
+    dish_id: int
+    snapshot: Snapshot
+    cause: Cause  # of whatever went unbooked since the last such look
+
+
+@dataclass(frozen=True)
+class OutOfSight:
+    """A food, or the part of it that a hand went to, was not seen for a while."""
+
+    food_id: int
+    start_s: float
+    end_s: float
+    seen_again: bool
+    visits: int | None = None  # since it was last seen; None if hands were not seen either
 
 
 @dataclass(frozen=True)
@@ -56,4 +78,20 @@ class Whereabouts:
     change: str  # "arrived", "moved", "cleared" or "returned"
 
 
-Finding = Serving | Change | Whereabouts
+@dataclass(frozen=True)
+class AtMouth:
+    time_s: float
+
+
+@dataclass(frozen=True)
+class Concern:
+    """Something that a person should look at. A later one on the same topic replaces it."""
+
+    topic: str
+    time_s: float
+    text: str  # empty once it is settled
+    more_ml: float = 0.0  # that may have been eaten unbooked
+
+
+Measurable = Serving | Change | Leftovers
+Finding = Measurable | OutOfSight | Whereabouts | AtMouth | Concern

@@ -1,6 +1,7 @@
-"""Looks now and then for the table, and for dishes that have come to stand on it."""
+"""Watches the whole table coarsely, and calls for a survey when something new has come to rest."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,106 +9,144 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose, transform
-from .dishes.profiles import Profile
-from .dishes.survey import Sighting, survey
-from .dishes.table_plane import find_table
-from .grid.colour import BLACK
+from .dishes.plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
+from .dishes.sites import OVERHANG_M, SMALLEST_M2, Claim
+from .dishes.survey import Survey
+from .dishes.table_plane import find_table, is_same_plane
+from .grid import layers
+from .grid.sightlines import BORDER
+from .grid.surface import TALLEST_FOOD_M
+from .segment.opinion import pixels_of
 from .worker import Worker
 
-EVERY_S, AGAIN_S = 1.5, 0.4  # between surveys; and while a dish waits to be confirmed
-SAME_PLACE_M = 0.008
-SAME_TABLE_M, SAME_TABLE_TILT = 0.04, np.cos(np.radians(6))
-# A dish is taken on at once if this much of it is in the picture and this little is hidden.
-# Otherwise it must wait, in case a better look comes.
-IN_VIEW, HIDDEN, PATIENCE_S = 0.75, 0.03, 3.0
-LEAST_IN_VIEW = 0.5
-COLOURLESS = 0.2  # a private recording has no colour until the table is found, nor beside an arm
+EVERY_S = 0.33
+SURVEY_S = 1.4  # that the second core has for one: about twice what a laptop needs
+PATIENCE_S = 6.0  # between surveys for what is probably an arm
+STEP_M = 0.008  # a smaller difference between plans may be noise
+REMEMBERED = 4  # plans: a hand keeps coming back to the same few places
+STEADIED = 6  # frames of a still camera that are averaged for a survey
+SQUARE = np.ones((3, 3), np.uint8)
+
+Surveyor = Callable[[Frame, Pose, Sequence[Claim]], Survey]
 
 
 @dataclass(frozen=True)
-class Survey:
+class Report:
     frame: Frame
     fix: Fix
-    world_from_table: Pose | None
-    sightings: list[Sighting]
-
-    def world_from(self, sighting: Sighting) -> Pose:
-        return self.fix.world_from_camera @ np.linalg.inv(
-            sighting.snapshot.views[0].dish_from_camera
-        )
+    survey: Survey | None  # None if it failed
 
 
 class Lookout:
-    def __init__(self, profiles: Sequence[Profile]) -> None:
-        self._profiles = profiles
-        self._worker: Worker[Survey] = Worker(delay_s=0.25)
-        self._next_s = 0.0
-        self._waiting: list[tuple[np.ndarray, float]] = []  # where each stands, and since when
-        self._still_frames: list[Frame] = []
+    def __init__(self, surveyor: Surveyor) -> None:
+        self._surveyor, self._worker = surveyor, Worker[Report](SURVEY_S)
+        self._looked_s = self._surveyed_s = -np.inf
+        self._last = _bounds(np.full((PLAN_CELLS, PLAN_CELLS), np.nan, np.float32))
+        self._explained: deque[np.ndarray] = deque(maxlen=REMEMBERED)
+        self._still: deque[Frame] = deque(maxlen=STEADIED)
+        self._centres_m = plan_centres_m()
 
     def step(
-        self, frame: Frame, fix: Fix, world_from_table: Pose | None, known: list[tuple[Pose, float]]
-    ) -> Survey | None:
-        """A survey of a moment ago, with only the dishes that have stood still since the last.
+        self, frame: Frame, fix: Fix, table_from_camera: Pose, known: Sequence[Claim], eager: bool
+    ) -> Report | None:
+        """A survey of a moment ago, if one is due. It is `eager` when a dish is expected."""
+        if not fix.still:
+            self._still.clear()
+        self._still.append(frame)
+        if report := next(self._worker.due(frame.time_s), None):
+            return report
+        if frame.time_s - self._looked_s >= EVERY_S:
+            self._looked_s = frame.time_s
+            height_m = draw_plan(frame, table_from_camera)
+            before, self._last = self._last, _bounds(height_m)
+            resting = _within(height_m, before)
+            if self._worker.idle and self._is_news(
+                frame, table_from_camera, height_m, resting, known, eager
+            ):
+                self._surveyed_s = frame.time_s
+                self._explained.append(np.where(resting, self._last, np.nan))
+                frames = list(self._still)
+                self._worker.start(
+                    frame.time_s, self._survey, frames, fix, table_from_camera, known
+                )
+        return None
 
-        Once the table is given, no other is accepted. Known dishes come as a pose and a radius.
-        """
-        self._still_frames = (
-            [*self._still_frames, frame] if fix.still and self._waiting else [frame]
+    def look_again(self) -> None:
+        """The last survey explained nothing."""
+        if self._explained:
+            self._explained.pop()
+
+    def _is_news(
+        self,
+        frame: Frame,
+        table_from_camera: Pose,
+        height_m: np.ndarray,
+        resting: np.ndarray,
+        known: Sequence[Claim],
+        eager: bool,
+    ) -> bool:
+        raised = height_m > STEP_M
+        x, y = (each[raised] for each in self._centres_m)
+        claimed = np.zeros_like(raised)
+        claimed[raised] = np.any([claim.holds(x, y, OVERHANG_M / 2) for claim in known], axis=0)
+        raised &= ~claimed
+        new = raised & resting & (height_m < TALLEST_FOOD_M)
+        for bounds in self._explained:
+            bounds[:, claimed] = np.nan  # when that dish has gone, another like it is news
+            new &= ~_within(height_m, bounds)
+        new = cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SQUARE) > 0
+        if new.sum() * PLAN_CELL_M**2 < SMALLEST_M2:
+            return False
+
+        points_m = np.column_stack([each[raised] for each in (*self._centres_m, height_m)])
+        u, v, _ = pixels_of(frame, table_from_camera, points_m)
+        if frame.colour[v, u][new[raised]].any(axis=1).mean() < 0.5:
+            return False  # a private recording has no colour until the table is found
+        off_centre = np.maximum(
+            abs(u / frame.pinhole.width - 0.5), abs(v / frame.pinhole.height - 0.5)
         )
-        found = next(self._worker.due(frame.time_s), None)
-        if found:
-            found = replace(found, sightings=self._confirmed(found))
-            self._next_s = found.frame.time_s + (AGAIN_S if self._waiting else EVERY_S)
-        elif self._worker.idle and frame.time_s >= self._next_s:
-            frames, self._still_frames = self._still_frames, []
-            self._worker.start(frame.time_s, self._survey, frames, fix, world_from_table, known)
-        return found
+        armlike = height_m > TALLEST_FOOD_M
+        armlike[raised] |= off_centre > 0.5 - BORDER
+        alone = new & ~layers.reaching(cv2.dilate(raised.view(np.uint8), SQUARE) > 0, armlike)
+        wait_s = 0 if eager or alone.sum() * PLAN_CELL_M**2 > SMALLEST_M2 else PATIENCE_S
+        return frame.time_s - self._surveyed_s > wait_s
 
     def _survey(
-        self, frames: list[Frame], fix: Fix, expected: Pose | None, known: list[tuple[Pose, float]]
-    ) -> Survey:
+        self, frames: list[Frame], fix: Fix, table_from_camera: Pose, known: Sequence[Claim]
+    ) -> Report:
         frame = _steady(frames)
-        table_from_camera = find_table(frame)
-        if table_from_camera is None:
-            return Survey(frame, fix, None, [])
-        table_from_world = table_from_camera @ np.linalg.inv(fix.world_from_camera)
-        if expected is not None:
-            offset = table_from_world @ expected
-            if offset[2, 2] < SAME_TABLE_TILT or abs(offset[2, 3]) > SAME_TABLE_M:
-                return Survey(frame, fix, None, [])
-        circles = [(*(table_from_world @ pose)[:2, 3], radius_m) for pose, radius_m in known]
-        sightings = survey(frame, table_from_camera, circles, self._profiles)
-        return Survey(frame, fix, np.linalg.inv(table_from_world), sightings)
+        try:
+            exact = find_table(frame)
+            if exact is None or not is_same_plane(exact, table_from_camera):
+                exact = table_from_camera
+            to_exact = exact @ np.linalg.inv(table_from_camera)
+            moved = (transform(to_exact, np.array([each.x_m, each.y_m, 0])) for each in known)
+            known = [
+                replace(each, x_m=x, y_m=y) for each, (x, y, _) in zip(known, moved, strict=True)
+            ]
+            return Report(frame, fix, self._surveyor(frame, exact, known))
+        except (ArithmeticError, LookupError, ValueError, cv2.error):  # a fit met a freak picture
+            return Report(frame, fix, None)
 
-    def _confirmed(self, found: Survey) -> list[Sighting]:
-        confirmed, waiting, time_s = [], [], found.frame.time_s
-        for sighting in (each for each in found.sightings if each.in_view >= LEAST_IN_VIEW):
-            top_m = transform(found.world_from(sighting), np.array([0, 0, sighting.rim_m]))
-            seen_s = [s for at, s in self._waiting if np.linalg.norm(at - top_m) < SAME_PLACE_M]
-            clear = sighting.standing and sighting.in_view >= IN_VIEW and sighting.hidden < HIDDEN
-            colour = sighting.snapshot.surface.colour[sighting.snapshot.layout.inside]
-            clear &= bool(np.mean(colour.sum(1) < BLACK) < COLOURLESS)
-            if seen_s and (clear or time_s - seen_s[0] > PATIENCE_S):
-                confirmed.append(sighting)
-            else:
-                waiting.append((top_m, min([time_s, *seen_s])))
-        self._waiting = waiting
-        return confirmed
+
+def _bounds(height_m: np.ndarray) -> np.ndarray:
+    """The lowest and highest that each cell may read if nothing changes."""
+    lowest_m = cv2.erode(np.nan_to_num(height_m, nan=np.inf), SQUARE)
+    highest_m = cv2.dilate(np.nan_to_num(height_m, nan=-np.inf), SQUARE)
+    return np.stack([lowest_m - STEP_M, highest_m + STEP_M])
+
+
+def _within(height_m: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return (height_m > bounds[0]) & (height_m < bounds[1])
 
 
 def _steady(frames: list[Frame]) -> Frame:
     """The last of a still camera's frames, averaged with the others wherever they agree."""
-    last = frames[-1]
-    if len(frames) == 1:
-        return last
-    total_m, count = np.zeros_like(last.depth_m), np.zeros_like(last.depth_m)
-    guide_m = last.depth_m
-    for frame in frames[:-9:-1]:
+    total_m, count = np.zeros((2, *frames[-1].depth_m.shape), np.float32)
+    guide_m = frames[-1].depth_m
+    for frame in reversed(frames):
         guide_m = np.where(guide_m > 0, guide_m, frame.depth_m)
-        agrees = cv2.absdiff(frame.depth_m, guide_m) < 0.012 * guide_m
+        agrees = (cv2.absdiff(frame.depth_m, guide_m) < STEP_M) & (frame.depth_m > 0)
         total_m += frame.depth_m * agrees
         count += agrees
-    return replace(
-        last, depth_m=np.where(count > len(frames[:-9:-1]) / 3, total_m / count.clip(1), 0)
-    )
+    return replace(frames[-1], depth_m=total_m / count.clip(1) * (count > len(frames) / 3))

@@ -9,21 +9,34 @@ from ..slam.fix import Fix
 from ..slam.system import Slam
 from ..stream.frame import Frame, Pose
 from .dishes.profiles import Profile
-from .dishes.survey import Sighting
-from .findings import Finding, Whereabouts
-from .grid.colour import describe
-from .lookout import Lookout, Survey
+from .dishes.sites import Claim
+from .dishes.survey import Sighting, Survey, survey
+from .dishes.table_plane import find_table, is_same_plane
+from .findings import AtMouth, Cause, Change, Concern, Finding, Whereabouts
+from .grid.layers import grow
+from .grid.surface import CELL_ML_PER_M, Snapshot
+from .lookout import EVERY_S, Lookout, Report
+from .segment.masks import Segmenter
+from .segment.opinion import opinion_of
+from .segment.verdict import SLOP_M
 from .track.changes import difference
+from .track.covers import Covers
 from .track.dish import Dish
 from .track.judge import Judge
-from .track.pantry import Pantry
+from .track.pantry import CARRIED_S, Pantry
+from .track.servings import CUT_OFF, UNKNOWN_THING, Servings
+from .trips import Trips
 
-SEARCH_EVERY_S, CLEARED_S = 0.3, 4.0  # a dish that is not found again in this time was cleared
+CLEARED_S = 4.0  # a dish that is not found again in this time was cleared
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
-SLID_M, SLID_COSINE, ONE_MOVE_S = 0.025, np.cos(np.radians(20)), 2.0  # a move worth an entry
+SLID_M, ONE_MOVE_S = 0.025, 2.0  # how far a dish's food must go for the move to be worth an entry
 LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
+SURVEY_FAILED = (
+    "Something new on the table could not be made out, so its food is not measured. "
+    "Look at the recording."
+)
 
 
 @dataclass(frozen=True)
@@ -56,12 +69,17 @@ class _Place:
 
 
 class Tabletop:
-    def __init__(self, slam: Slam, profiles: Sequence[Profile] = ()) -> None:
-        self._slam, self._lookout, self._pantry = slam, Lookout(profiles), Pantry()
+    def __init__(
+        self, slam: Slam, segmenter: Segmenter | None, profiles: Sequence[Profile] = ()
+    ) -> None:
+        """With no segmenter, it finds the table and nothing on it."""
+        self._slam, self._segmenter, self._profiles = slam, segmenter, profiles
+        self._lookout, self._pantry = Lookout(self._survey), Pantry()
         self._places: list[_Place] = []
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane
-        self._profiles, self._origin, self._tracked_s = profiles, 0, 0.0
+        self._origin, self._tracked_s, self._levelled_s = 0, 0.0, -np.inf
+        self._trips, self._survey_failed = Trips(), False
 
     @property
     def world_from_table(self) -> Pose | None:
@@ -75,8 +93,7 @@ class Tabletop:
     @property
     def foods_left(self) -> set[int]:
         """On any dish, cleared or not."""
-        labels = (np.unique(place.dish.map.layout.food) for place in self._places)
-        return {int(food_id) for each in labels for food_id in each if food_id}
+        return {food_id for place in self._places for food_id in place.dish.food_ids}
 
     def observe(self, frame: Frame, fix: Fix | None) -> list[Finding]:
         if fix is None:
@@ -84,36 +101,74 @@ class Tabletop:
                 self._slam.restart()
             return []
         self._tracked_s = frame.time_s
-        if (origin := self._slam.origin_of(fix.keyframe_id)) != self._origin:
-            self._begin_afresh(origin, frame.time_s)
         findings: list[Finding] = []
+        if (origin := self._slam.origin_of(fix.keyframe_id)) != self._origin:
+            findings += self._begin_afresh(origin, frame.time_s)
         for place in self._places:
             if not place.cleared:
                 findings += self._follow(place, frame, fix)
-        known = [(dish.world_from_dish, dish.radius_m) for dish in self.dishes]
-        table = self.world_from_table if self._table_holds_dishes else None
-        if found := self._lookout.step(frame, fix, table, known):
-            if found.world_from_table is not None:
-                self._table = Anchor.at(found.world_from_table, found.fix.keyframe_id, self._slam)
-            for sighting in found.sightings:
-                findings += self._welcome(sighting, found)
-        return findings
+        self._level(frame, fix)
+        if self._table_holds_dishes and (table := self.world_from_table) is not None:
+            if time_s := self._trips.step(frame, np.linalg.inv(table) @ fix.world_from_camera):
+                findings.append(AtMouth(time_s))
+        return findings + self._look_out(frame, fix)
 
-    def close(self) -> list[Finding]:
+    def close(self, frame: Frame) -> list[Finding]:
         findings: list[Finding] = []
         for place in self._places:
             if place.left_s is None:
-                findings += place.judge.servings.revisions(closing=True)
+                findings += place.judge.close(frame.time_s, place.dish.last_frame)
             elif not place.cleared:
                 findings += self._clear(place)
         return findings
 
-    def _begin_afresh(self, origin: int, time_s: float) -> None:
+    def _begin_afresh(self, origin: int, time_s: float) -> list[Finding]:
         """The camera is in a part of the map that is not joined to the last: look for all again."""
-        self._origin, self._lookout = origin, Lookout(self._profiles)
-        self._table, self._table_holds_dishes = None, False
-        for place in self._places:
-            place.left_s, place.cleared = place.left_s or time_s, True
+        self._origin, self._table, self._table_holds_dishes = origin, None, False
+        lost = [place for place in self._places if not place.cleared]
+        for place in lost:
+            place.left_s, place.cleared = place.left_s or place.dish.map.time_s, True
+        return [finding for place in lost for finding in place.judge.close(time_s, None)]
+
+    def _level(self, frame: Frame, fix: Fix) -> None:
+        if self._table_holds_dishes or frame.time_s - self._levelled_s < EVERY_S:
+            return
+        self._levelled_s, found, old = frame.time_s, find_table(frame), self.world_from_table
+        if found is None or (
+            old is not None
+            and is_same_plane(found, np.linalg.inv(old) @ fix.world_from_camera, exactly=True)
+        ):
+            return
+        world_from_table = fix.world_from_camera @ np.linalg.inv(found)
+        self._table = Anchor.at(world_from_table, fix.keyframe_id, self._slam)
+        self._lookout = Lookout(self._survey)
+
+    def _survey(self, frame: Frame, table_from_camera: Pose, known: Sequence[Claim]) -> Survey:
+        assert self._segmenter
+        return survey(frame, table_from_camera, self._segmenter, known, self._profiles)
+
+    def _look_out(self, frame: Frame, fix: Fix) -> list[Finding]:
+        if self.world_from_table is None or not self._segmenter:
+            return []
+        table_from_world = np.linalg.inv(self.world_from_table)
+        known = []
+        for dish in self.dishes:
+            x_m, y_m = (table_from_world @ dish.world_from_dish)[:2, 3]
+            known.append(Claim(x_m, y_m, dish.radius_m, dish.rimmed))
+        away = any(frame.time_s - (p.left_s or -np.inf) < CARRIED_S for p in self._places)
+        table_from_camera = table_from_world @ fix.world_from_camera
+        report = self._lookout.step(frame, fix, table_from_camera, known, away or not known)
+        if not report:
+            return []
+        findings: list[Finding] = []
+        if self._survey_failed != (failed := report.survey is None):
+            findings.append(Concern("survey", report.frame.time_s, SURVEY_FAILED * failed))
+        self._survey_failed = failed
+        for sighting in report.survey.dishes if report.survey else ():
+            findings += self._welcome(sighting, report, frame, fix)
+        if failed:
+            self._lookout.look_again()
+        return findings
 
     def _follow(self, place: _Place, frame: Frame, fix: Fix) -> list[Finding]:
         dish, findings = place.dish, []
@@ -127,7 +182,7 @@ class Tabletop:
                 if dish.has_turned(frame, changed) or self._has_slid(place):
                     return self._found(place, frame, fix, "moved")
                 findings = place.judge.judge(frame, changed)
-        elif frame.time_s - place.searched_s >= SEARCH_EVERY_S and dish.in_picture(frame, guess):
+        elif frame.time_s - place.searched_s >= EVERY_S and dish.in_picture(frame, guess):
             place.searched_s = frame.time_s
             if dish.find(frame, guess, PUSHED_M):
                 findings = self._found(place, frame, fix, "moved")
@@ -135,36 +190,89 @@ class Tabletop:
                 findings = self._clear(place)
         return findings
 
-    def _welcome(self, sighting: Sighting, found: Survey) -> list[Finding]:
-        frame, world_from_dish = found.frame, found.world_from(sighting)
+    def _welcome(self, seen: Sighting, report: Report, frame: Frame, fix: Fix) -> list[Finding]:
+        """A sighting is of a moment ago. It counts only if the dish is still there."""
+        dish_from_camera = seen.snapshot.views[0].dish_from_camera
+        world_from_dish = report.fix.world_from_camera @ np.linalg.inv(dish_from_camera)
         for dish in self.dishes:  # it may have been found again while the survey ran
-            if np.linalg.norm((dish.world_from_dish - world_from_dish)[:3, 3]) < dish.radius_m / 2:
+            near = (
+                np.linalg.norm((dish.world_from_dish - world_from_dish)[:3, 3]) < dish.radius_m / 2
+            )
+            if near and abs(seen.radius_m / dish.radius_m - 1) < SAME_SIZE:
                 return []
-        first = sighting.snapshot
+        dish = Dish(len(self._places) + 1, seen, report.frame.time_s)
+        if not dish.is_there(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera):
+            self._lookout.look_again()
+            return []
         for place in reversed(self._places):
-            alike = abs(sighting.radius_m / place.dish.radius_m - 1) < SAME_SIZE
-            if place.left_s is not None and alike:
-                change = "returned" if place.cleared else "moved"
-                if place.dish.find(frame, first.views[0].dish_from_camera):
-                    return self._found(place, frame, found.fix, change)
+            if place.left_s is not None and (back := self._come_back(place, seen, report)):
+                return back
         if len(self.dishes) >= MOST_DISHES:
             return []
-        numbers = range(1, int(first.layout.food.max()) + 1)
-        ids = [
-            0,
-            *(self._pantry.add(describe(first.surface, first.layout.food == n)) for n in numbers),
-        ]
-        layout = replace(first.layout, food=np.array(ids, np.int32)[first.layout.food])
-        liquids = {ids[number] for number in sighting.liquids}
-        dish_id, first = len(self._places) + 1, replace(first, layout=layout)
-        dish = Dish(dish_id, first, sighting.radius_m, liquids, frame.time_s)
-        anchor = Anchor.at(world_from_dish, found.fix.keyframe_id, self._slam)
-        self._places.append(_Place(dish, Judge(dish, set(ids[1:]), self._pantry), anchor, anchor))
-        return self._found(self._places[-1], frame, found.fix, "arrived")
+        anchor = Anchor.at(world_from_dish, report.fix.keyframe_id, self._slam)
+        judge, carried = self._take_on(dish, seen, world_from_dish)
+        self._places.append(_Place(dish, judge, anchor, anchor))
+        return [*self._found(self._places[-1], report.frame, report.fix, "arrived"), *carried]
+
+    def _take_on(
+        self, dish: Dish, seen: Sighting, world_from_dish: Pose
+    ) -> tuple[Judge, list[Finding]]:
+        """Give its foods their ids. What was lately taken from another dish is not served again."""
+        assert self._segmenter
+        layers, first, ids, doubts = dish.map, seen.snapshot, {0: 0}, {}
+        for number, looks in seen.appearances.items():
+            ml = _rough_ml(first, first.layout.food == number)
+            ids[number] = self._pantry.recognise(looks, ml, layers.time_s, ())
+            if not ids[number]:
+                ids[number] = self._pantry.add(looks)
+                doubt = UNKNOWN_THING * (number in seen.doubtful) or CUT_OFF * (
+                    number in seen.cut_off
+                )
+                doubts[ids[number]] = doubt
+        food = np.vectorize(ids.get, otypes=[np.int32])(first.layout.food)
+        layers.install(layers.settled, replace(layers.layout, food=food))
+        dish.liquids = {ids[number] for number in seen.liquids}
+        servings = Servings(dish, doubts, seen.outline, scanned=bool(seen.profile))
+        covers = Covers(first.layout.clutter, first.surface.height_m)
+        judge = Judge(dish, servings, covers, self._pantry, self._segmenter)
+
+        brought = (food > 0) & ~np.isin(food, list(doubts))
+        if not brought.any():
+            return judge, []
+        region, after = grow(brought, SLOP_M), dish.snapshot
+        bare = replace(
+            after.surface, height_m=np.where(region, after.layout.floor_m, after.surface.height_m)
+        )
+        before = replace(after, surface=bare, layout=replace(after.layout, food=food * ~brought))
+        cause = Cause(layers.time_s, unobserved_s=(layers.time_s, layers.time_s))
+        return judge, [Change(dish.id, world_from_dish, before, after, region, cause, 0.0)]
+
+    def _come_back(self, place: _Place, seen: Sighting, report: Report) -> list[Finding]:
+        """A dish that has been away is known by its food: as it was, or less of the same."""
+        dish, frame, first = place.dish, report.frame, seen.snapshot
+        if abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE or not report.survey:
+            return []
+        change, left_s = "returned" if place.cleared else "moved", place.left_s or 0.0
+        if dish.find(frame, first.views[0].dish_from_camera):
+            return self._found(place, frame, report.fix, change)
+        foods = {self._pantry.likest(looks, dish.food_ids) for looks in seen.appearances.values()}
+        was_ml, ml = (_rough_ml(each, each.layout.food > 0) for each in (dish.snapshot, first))
+        same = dish.food_ids and 0 not in foods and ml < (1 + SAME_SIZE) * was_ml
+        if not same or frame.time_s - left_s > CARRIED_S:
+            return []
+        if not dish.find(frame, first.views[0].dish_from_camera, by_food=False):
+            return []
+        findings, now = self._found(place, frame, report.fix, change), dish.surface_in(frame)
+        opinion = opinion_of(
+            report.survey.masks, frame, dish.placement.dish_from_depth, now.height_m
+        )
+        cause = Cause(frame.time_s, unobserved_s=(left_s, frame.time_s))
+        return findings + place.judge.book_absence(frame, now, opinion, cause, foods)
 
     def _has_slid(self, place: _Place) -> bool:
         shift = np.linalg.inv(place.announced.in_world(self._slam)) @ place.dish.world_from_dish
-        return bool(np.linalg.norm(shift[:2, 3]) > SLID_M or shift[0, 0] < SLID_COSINE)
+        turned_m = np.linalg.norm(shift[:2, 0] - (1, 0)) * place.dish.radius_m / 2
+        return bool(max(np.linalg.norm(shift[:2, 3]), turned_m) > SLID_M)
 
     def _found(self, place: _Place, frame: Frame, fix: Fix, change: str) -> list[Finding]:
         same_move = change == "moved" and frame.time_s - place.announced_s < ONE_MOVE_S
@@ -176,13 +284,18 @@ class Tabletop:
         return [] if same_move else [found]
 
     def _clear(self, place: _Place) -> list[Finding]:
-        dish, place.cleared = place.dish, True
-        cleared = Whereabouts(dish.id, dish.world_from_dish, place.left_s or 0.0, "cleared")
-        return [*place.judge.servings.revisions(closing=True), cleared]
+        dish, place.cleared, left_s = place.dish, True, place.left_s or 0.0
+        cleared = Whereabouts(dish.id, dish.world_from_dish, left_s, "cleared")
+        return [*place.judge.close(left_s, None), cleared]
 
     def _hang(self, place: _Place, fix: Fix) -> None:
         dish = place.dish
-        dish.world_from_dish = fix.world_from_camera @ np.linalg.inv(
-            dish.placement.dish_from_camera
-        )
+        camera_from_dish = np.linalg.inv(dish.placement.dish_from_camera)
+        dish.world_from_dish = fix.world_from_camera @ camera_from_dish
         place.anchor = Anchor.at(dish.world_from_dish, fix.keyframe_id, self._slam)
+
+
+def _rough_ml(snapshot: Snapshot, cells: np.ndarray) -> float:
+    """The space under the seen top of these cells."""
+    above_m = snapshot.surface.height_m - snapshot.layout.floor_m
+    return float(np.nansum(above_m[cells])) * CELL_ML_PER_M

@@ -214,7 +214,12 @@ TRAINED: tuple[Family, ...] = (
     *(block, wedge, lobed, sliced, bitten),
     *(round_fruit, oval, oval, bent),  # again, as the commonest on a plate
 )
-HELD_OUT: tuple[Family, ...] = (drumstick, floret, croissant, doughnut)  # for benchmarks only
+HELD_OUT: tuple[Family, ...] = (
+    drumstick,
+    floret,
+    croissant,
+    doughnut,
+)  # completion never trains on these
 
 
 def ripples(rng: Generator, shape: tuple[int, ...], cells: float) -> np.ndarray:

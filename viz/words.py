@@ -1,9 +1,11 @@
 """Events and volumes in words, the same in the terminal and the viewer."""
 
+from ..analysis.quality import clock
 from ..analysis.tables import Record
 from ..intake.events import (
     Account,
     DishChanged,
+    Doubt,
     Event,
     Gap,
     Marker,
@@ -26,11 +28,6 @@ OUTCOMES = {
     Account.UNEXPLAINED: "unexplained",
     Account.KITCHEN: "taken away",
 }
-
-
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(round(time_s), 60)
-    return f"{minutes}:{seconds:02}"
 
 
 def amount(volume: Volume) -> str:
@@ -75,7 +72,9 @@ def describe(event: Event, ledger: Ledger) -> str:
             return f"dish {event.dish_id} {event.change}"
         case Mixed():
             return "mixed: " + ", ".join(food_name(ledger, each) for each in event.food_ids)
-        case Gap():
+        case Doubt() if event.text and event.topic not in ledger.doubts:
+            return f"check: {event.text}"
+        case Gap() if not event.food_id:
             return f"nothing seen until {clock(event.end_s)}: {event.reason}"
         case Marker():
             return f"marker: {event.text}"

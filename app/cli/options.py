@@ -33,6 +33,7 @@ analysis_options = _together(
         help="How to work out each food's hidden side.",
     ),
     click.option("--network", type=PATH, metavar="DIR", help="A folder from `mealscope train`."),
+    click.option("--head", type=PATH, metavar="DIR", help="A folder from `mealscope outlines`."),
     click.option("--dishes", type=PATH, metavar="DIR", help="Profiles of your empty dishes."),
     click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal."),
     click.option("--model", type=PATH, metavar="DIR", help="A model from `mealscope foods learn`."),
@@ -41,7 +42,7 @@ analysis_options = _together(
 output_options = _together(
     click.option("--no-view", is_flag=True, help="Open no viewer, and save no view.rrd."),
     click.option("--rrd", is_flag=True, help="Save view.rrd even with --no-view."),
-    click.option("--full-colour", is_flag=True, help="Keep colour beyond the table, faces too."),
+    click.option("--full-colour", is_flag=True, help="Keep all colour and depth, faces too."),
     click.option("--name-foods", is_flag=True, help="Name foods, even with no menu or model."),
     click.option("--ply", is_flag=True, help="Save the map and each completed food as PLY."),
 )
@@ -67,6 +68,7 @@ def read_settings(options: dict[str, Any]) -> "Settings":
         profiles=absolute("dishes"),
         menu=absolute("menu"),
         model=absolute("model"),
+        head=absolute("head"),
     )
 
 

@@ -18,7 +18,7 @@ from ...stream.realsense.camera import STALL_S, STALLED, Camera, Lapse
 from ...stream.recording import Recording
 from ...viz.words import clock
 from ..runner import Runner
-from .check import SetupCheck
+from ..setup_check import SetupCheck
 from .keys import on_keys
 from .recorder import LiveRecorder, Veil
 
@@ -213,6 +213,7 @@ def _watch(
             report()
             runner.advise(_faults(capture, recorder) + findings)
     runner.skipped_frames = capture.frames - analysed
+    runner.enter(check.doubts())
     if error := capture.error or failure:
         raise error
     if not capture.frames:

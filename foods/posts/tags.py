@@ -5,7 +5,7 @@ import unicodedata
 
 from ..learned import LearnedModel
 from ..menu import Menu, stem
-from ..vocabulary import _common_foods
+from ..vocabulary import common_foods
 
 HASHTAG = re.compile(r"#([^\s#@,;|.!?:/()'’]+)")
 MENTION = re.compile(r"@([\w.]+)")
@@ -29,7 +29,7 @@ def tag_of(spelling: str) -> str:
 
 def foods_named(tags: list[str], menu: Menu | None, model: LearnedModel | None) -> list[str]:
     """Each tag's food, or "", under the name that a picture of it would get."""
-    forms = {_key(form): food for form, food in _common_foods()}
+    forms = {_key(form): food for form, food in common_foods()}
     names = {form: food for form, food in forms.items() if form not in MOSTLY_NOT_FOOD}
     if menu or model:
         foods = menu.foods if menu else ()

@@ -1,28 +1,20 @@
-"""A dish's own surface, completed under the food by the dish's symmetry.
+"""What lies under the food: the bare surface around it, carried on beneath."""
 
-Height is a function of `Outline.reach`, plus a tilt and a gentle warp. It is fitted to the bare
-cells, with a prior that it is flat and straight wherever they do not insist otherwise.
-"""
+from dataclasses import dataclass
 
-from dataclasses import dataclass, replace
-
+import cv2
 import numpy as np
 
 from ..grid import layers
-from ..grid.surface import CELL_M, Layout, Surface, cell_centres_m
-from .outline import Outline, outline_of
+from ..grid.surface import CELL_M
+from .outline import Outline
+from .revolution import EDGE_M, LEAST_NOISE_M, PATCH_M2, WELL_M, fit_revolution
 
-KNOT_M = 0.003
-SAMPLES = 2500
-ROUNDS = 7
-PATCH_M2 = 2.5e-4  # stereo errors are shared over about this area, so more cells add nothing
-EDGE_M = 0.003  # depth blurs over the rim's edge, and misplaces a slope by half as much
-HALO_M = 0.004  # and it smears food this far over the floor beside it
-LEAST_NOISE_M = 0.0003
-LEAST_SD_M = 0.0002  # no dish is truer to its symmetry
-CURVED = 0.035  # of its depth: a dish this near one smooth curve has no flat well
-LIP = 0.8  # beyond this reach, a level stretch is the lip and not the well
-WELL_M = 0.007  # a usual well's height above the table
+HALO_M = 0.004  # depth smears food this far over the floor beside it
+SHORE_M = 0.016  # the bare cells this near a food say what it lies on
+LEVEL = 0.3  # a gentler slope is a floor, and a steeper one a wall
+WALL = 3.0  # the slope at which an unseen wall is taken to go on down
+MOST_MISFIT = 0.15  # with more of its bare cells off its symmetry, a dish has none
 
 
 @dataclass(frozen=True)
@@ -32,59 +24,45 @@ class Floor:
     noise_m: float  # of one cell's height
 
 
-def refit_floor(surface: Surface, layout: Layout, bare: np.ndarray) -> Layout:
-    """The layout with its floor fitted anew, to more bare cells or better heights."""
-    bare = bare & layout.inside & np.isfinite(surface.height_m)
-    clear = bare & ~layers.grow(layout.inside & ~bare & (layout.food > 0), HALO_M)
-    if clear.sum() * CELL_M**2 < PATCH_M2:
-        return layout
-    if np.ptp(layout.floor_sd_m[layout.inside]) == 0:  # only a scanned floor is evenly sure
-        return layout
-    around = surface.height_m[~layers.grow(layout.inside, 0.006)]
-    around = around[around < layout.floor_m.max() - 0.006]
-    ground_m = max(float(np.quantile(around, 0.3)), 0.0) if around.size else 0.0
-    floor = fit_floor(surface.height_m, clear, outline_of(layout.inside), ground_m)
-    floor = add_relief(floor, surface.height_m, clear)
-    return replace(
-        layout, floor_m=floor.height_m * layout.inside, floor_sd_m=floor.sd_m * layout.inside
-    )
+def fit_floor(
+    height_m: np.ndarray,
+    bare: np.ndarray,
+    food: np.ndarray,
+    outline: Outline | None,
+    ground_m: float,
+) -> Floor:
+    """By symmetry where a dish has it, and otherwise food by food.
 
-
-def fit_floor(height_m: np.ndarray, bare: np.ndarray, outline: Outline, ground_m: float) -> Floor:
-    """The symmetric floor through the bare cells. Some of them may in truth hold food."""
-    x, y = (c.astype(np.float32) for c in cell_centres_m(len(height_m)))
-    within = bare & (outline.reach(x, y) < 1 - EDGE_M / outline.radius_m)
-    bare = within if within.sum() > 20 else bare
-    step = max(1, round(bare.sum() / SAMPLES))
-    points = np.column_stack([x[bare], y[bare], height_m[bare]])[::step].astype(float)
-    fit = _fit_profile(points, outline, step * CELL_M**2)
-
-    reach = fit.outline.reach(x, y)
-    knots = np.linspace(0, 1, len(fit.profile_m))
-    profile_m, sd_m = _extend_inwards(fit, ground_m)
-    warp = _warp(outline, x.ravel(), y.ravel())
-    floor_m = np.interp(reach, knots, profile_m) + (warp @ fit.warp_m).reshape(x.shape)
-    residual_m = height_m - floor_m
-    # Only the fine part of the misfit is noise; the rest is a dish that is not symmetric.
-    fine_m = residual_m - layers.blur(residual_m, bare & (np.abs(residual_m) < 0.02), 0.012)
-    noise_m = max(1.1 * layers.spread(fine_m[bare]), LEAST_NOISE_M)
-    return Floor(
-        floor_m.astype(np.float32), np.interp(reach, knots, sd_m).astype(np.float32), noise_m
-    )
+    Some of the bare cells may in truth hold food. `ground_m` is what the dish stands on.
+    """
+    bare = bare & np.isfinite(height_m)
+    clear = bare & ~layers.grow(food, HALO_M)
+    bare = clear if clear.sum() > bare.sum() / 4 else bare
+    ground = np.abs(height_m - ground_m) < HALO_M
+    camera_m = _noise_m(height_m - ground_m, ground)  # on what is known to be smooth
+    if outline and bare.sum() * CELL_M**2 > PATCH_M2:
+        floor_m, sd_m = fit_revolution(height_m, bare, outline, ground_m)
+        noise_m = min(_noise_m(height_m - floor_m, bare), 2 * camera_m if ground.any() else np.inf)
+        off = np.abs(height_m - floor_m) > 4 * tolerance_m(floor_m, noise_m)
+        inner = bare & (outline.reach_layer(len(bare)) < 1 - SHORE_M / outline.radius_m)
+        sunk = food & (height_m < floor_m - 2 * noise_m)  # nothing lies under its floor
+        if (
+            off & inner
+        ).sum() < MOST_MISFIT * bare.sum() and 5 * sunk.sum() <= MOST_MISFIT * food.sum():
+            return Floor(floor_m, sd_m, noise_m)
+    return _food_by_food(height_m, bare, food, ground_m, camera_m)
 
 
 def add_relief(floor: Floor, height_m: np.ndarray, bare: np.ndarray) -> Floor:
-    """Follow the bare cells where they leave the symmetry: a scoop, a spout, a divider."""
+    """Follow the bare cells where they leave the symmetry: a scoop, a spout, a ridge."""
+    bare = bare & np.isfinite(height_m)
     misfit_m = layers.blur(height_m - floor.height_m, bare, CELL_M)
-    doubt_m = tolerance_m(floor.height_m, floor.noise_m)
-    relief = layers.reaching(
-        bare & (np.abs(misfit_m) > 1.5 * doubt_m), np.abs(misfit_m) > 3.5 * doubt_m, cells=25
-    )
-    if not relief.any():
-        return floor
+    off = np.abs(misfit_m) / tolerance_m(floor.height_m, floor.noise_m)
+    relief = layers.reaching(bare & (off > 2), off > 4, cells=round(PATCH_M2 / CELL_M**2 / 2))
     relief_m = layers.fill(misfit_m * relief, bare)
-    unsure_m = layers.fill(np.abs(misfit_m) * relief, bare) * ~bare
-    return Floor(floor.height_m + relief_m, np.hypot(floor.sd_m, unsure_m / 2), floor.noise_m)
+    return Floor(
+        floor.height_m + relief_m, np.hypot(floor.sd_m, relief_m * ~bare / 2), floor.noise_m
+    )
 
 
 def tolerance_m(floor_m: np.ndarray, noise_m: float) -> np.ndarray:
@@ -92,134 +70,39 @@ def tolerance_m(floor_m: np.ndarray, noise_m: float) -> np.ndarray:
     return np.hypot(noise_m, np.minimum(layers.slope(floor_m), 2) * EDGE_M / 2)
 
 
-@dataclass(frozen=True)
-class _Fit:
-    outline: Outline
-    profile_m: np.ndarray  # at even steps of reach, from 0 to 1
-    profile_sd_m: np.ndarray
-    warp_m: np.ndarray
-    support_m2: np.ndarray  # the bare area behind each knot
-    curved: bool  # from rim to centre, with no flat well
+def ground_under(height_m: np.ndarray, inside: np.ndarray) -> float:
+    """The height of what lies round a dish: the table, a mat, a tray or a larger dish."""
+    around_m = height_m[~layers.grow(inside, HALO_M) & np.isfinite(height_m)]
+    return max(float(np.quantile(around_m, 0.2)), 0.0) if around_m.size else 0.0
 
 
-def _warp(outline: Outline, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Tilt, saddle and raised corners: the ways in which real dishes and cameras bend."""
-    u, v = outline.local(x, y)
-    saddle, twist = u * u - v * v, 2 * u * v
-    return np.column_stack([u, v, saddle, twist, saddle**2 - twist**2])
+def _noise_m(misfit_m: np.ndarray, bare: np.ndarray) -> float:
+    """Only the fine part of a misfit is noise; the rest is the dish's own shape."""
+    fine_m = misfit_m - layers.blur(misfit_m, bare & (np.abs(misfit_m) < SHORE_M), SHORE_M)
+    return max(layers.spread(fine_m[bare]), LEAST_NOISE_M)
 
 
-def _fit_profile(points: np.ndarray, outline: Outline, area_each_m2: float) -> _Fit:
-    x, y, z = points.T
-    count = max(int(outline.radius_m / KNOT_M), 8)
-    knots, rows = np.linspace(0, 1, count), np.arange(len(z))
-    start, warp = outline, _warp(outline, x, y)
-    if outline.is_round:
-        warp_sd, step_sd = [2e-3, 2e-3, 5e-4, 5e-4, 1e-5], [2e-3, 2e-3, 1e-6, 1e-6, 1e-6, 1e-6]
-    else:
-        warp_sd, step_sd = [2e-3, 2e-3, 1e-3, 1e-3, 1e-3], [2e-3, 2e-3, 1e-6, 0.02, 0.03, 0.2]
-    first, second = np.diff(np.eye(count), 1, axis=0), np.diff(np.eye(count), 2, axis=0)
-    profile_m, warp_m = _first_profile(start.reach(x, y), z, knots), np.zeros(warp.shape[1])
-    depth_m = max(np.ptp(profile_m), 0.01)
-    # Wells are flat and walls are not, until the data say more.
-    rise_sd = depth_m / count * (0.05 + 10 * knots[1:] ** 4)
-    bend_sd = rise_sd[1:] / 2
-    noise_m, moved = 0.002, np.zeros(6)
-    covariance, support_m2, trend_m = np.eye(count), np.zeros(count), np.zeros(count)
-    for turn in range(ROUNDS):
-        reach, jacobian = outline.reach_jacobian(x, y)
-        at = np.clip(reach, 0, 1 - 1e-9) * (count - 1)
-        index, share = at.astype(int), at % 1
-        rise = np.interp(reach, knots, np.gradient(profile_m, knots))
-        residual_m = z - np.interp(reach, knots, profile_m) - warp @ warp_m
-        if turn:
-            noise_m = max(layers.spread(residual_m[residual_m < 3 * noise_m]), LEAST_NOISE_M)
-        sd_m = np.hypot(noise_m, rise / outline.radius_m * EDGE_M / 2)
-        # Food lies above the floor and nothing below it, so the high side is trusted less.
-        off = residual_m / sd_m
-        trust = np.where(
-            off > 0, np.maximum(1 - (off / 4.5) ** 2, 0) ** 2, 1 / (1 + (off / 3) ** 2)
+def _food_by_food(
+    height_m: np.ndarray, bare: np.ndarray, food: np.ndarray, ground_m: float, noise_m: float
+) -> Floor:
+    """Each food lies as low as its lowest shore, if that is level. A wall goes on down."""
+    shore_m = layers.nearest(layers.blur(height_m, bare, CELL_M), bare)
+    level = layers.shrink(bare & (layers.slope(shore_m) < LEVEL), CELL_M)
+    offshore_m = CELL_M * cv2.distanceTransform((~bare).view(np.uint8), cv2.DIST_L2, 3)
+    floor_m = np.where(bare, shore_m, layers.fill(shore_m, bare)).astype(np.float32)
+    sd_m = noise_m / 2 * (~bare).astype(np.float32)
+    for island in layers.islands(layers.grow(food, HALO_M)):
+        shore = layers.grow(island, SHORE_M) & bare
+        lows_m = shore_m[shore], height_m[island & np.isfinite(height_m)]
+        lowest_m = min(
+            (float(np.quantile(each, 0.05)) for each in lows_m if each.size), default=0.0
         )
-        weight = np.sqrt(trust * min(area_each_m2 / PATCH_M2, 1)) / sd_m
-        design = np.zeros((len(z), count + 11))
-        design[rows, index], design[rows, index + 1] = 1 - share, share
-        design[:, count:-6], design[:, -6:] = warp, jacobian * rise[:, None]
-        design *= weight[:, None]
-        normal, target = design.T @ design, design.T @ (z * weight)
-        stiffness = (first.T / rise_sd**2) @ first + (second.T / bend_sd**2) @ second
-        normal[:count, :count] += stiffness
-        target[:count] += stiffness @ trend_m
-        normal[count:, count:] += np.diag(np.array(warp_sd + step_sd) ** -2.0)
-        target[-6:] -= moved / np.square(step_sd)
-        covariance = np.linalg.inv(normal + 1e-3 * np.eye(len(normal)))
-        profile_m, warp_m, step = np.split(covariance @ target, [count, -6])
-        outline, moved = outline.stepped(step), moved + step
-        support_m2 = np.bincount(index, trust, count) * area_each_m2
-        if turn:
-            trend_m = _curve(profile_m, support_m2)
-            rise_sd = _expected(first @ (profile_m - trend_m), 0.03 * depth_m / count)
-            bend_sd = _expected(second @ (profile_m - trend_m), 0.02 * depth_m / count)
-    return _Fit(
-        outline,
-        profile_m,
-        np.sqrt(np.diag(covariance)[:count]),
-        warp_m,
-        support_m2,
-        bool(trend_m.any()),
-    )
-
-
-def _curve(profile_m: np.ndarray, support_m2: np.ndarray) -> np.ndarray:
-    """The one smooth curve that a coupe plate follows; zeros for a dish with a flat well."""
-    knots, weight = np.linspace(0, 1, len(profile_m)), np.sqrt(support_m2 / support_m2.sum())
-    best = CURVED * np.ptp(profile_m), np.zeros_like(knots)
-    if support_m2[knots < 0.65].sum() < 2 * PATCH_M2:
-        return best[1]
-    for power in (2, 2.5, 3, 3.5):
-        rise_m, base_m = np.polyfit(knots**power, profile_m, 1, w=weight)
-        curve_m = base_m + rise_m * knots**power
-        if (misfit_m := np.linalg.norm(weight * (curve_m - profile_m))) < best[0]:
-            best = misfit_m, curve_m
-    return best[1]
-
-
-def _expected(found: np.ndarray, least: float) -> np.ndarray:
-    """The next round's prior sd: about what this round found nearby, so small things vanish."""
-    return np.sqrt(2 * np.convolve(found**2, [0.2, 0.6, 0.2], "same") + least**2)
-
-
-def _first_profile(reach: np.ndarray, z: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """The lower quartile of each ring, never rising towards the centre."""
-    ring = np.rint(np.minimum(reach, 1) * (len(knots) - 1)).astype(int)
-    counts = np.bincount(ring, minlength=len(knots))
-    full = np.flatnonzero(counts >= min(5, counts.max()))
-    low = z[np.lexsort((z, ring))][(np.cumsum(counts) - counts + counts // 4)[full]]
-    crest = np.argmax(low * (knots[full] > 0.8 * knots[full[-1]]))
-    low[: crest + 1] = np.minimum.accumulate(low[crest::-1])[::-1]
-    return np.interp(knots, knots[full], low)
-
-
-def _extend_inwards(fit: _Fit, ground_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Where the wall goes under the food still falling, carry it down to a usual well."""
-    knots, radius_m = np.linspace(0, 1, len(fit.profile_m)), fit.outline.radius_m
-    sd_m = np.hypot(fit.profile_sd_m, LEAST_SD_M)
-    # A ring counts as seen if a fair part of it is: crumbs of glaze colour in the food do not.
-    ring_m2 = 2 * np.pi * radius_m**2 * knots * knots[1]
-    seen = np.cumsum(fit.support_m2 * (fit.support_m2 > 0.03 * ring_m2)) > PATCH_M2 / 2
-    first = max(int(np.argmax(seen)) if seen.any() else len(knots) - 1, 1)
-    edge_m, edge = fit.profile_m[first], knots[first]
-    power = np.clip(2.7 * radius_m / max(fit.profile_m.max() - ground_m, 0.01), 3, 12)
-    drop_m = max(edge_m - ground_m - WELL_M, 0)
-    if edge < LIP and first + 3 < len(knots):
-        rise = (fit.profile_m[first + 3] - edge_m) / (3 * knots[1])
-        drop_m = min(drop_m, 2 * rise * edge / power * (rise > 0.1 * radius_m))
-    on_wall = edge_m > fit.profile_m.min() + 0.002 or drop_m > 0 or edge >= LIP
-    hidden = 1 - np.minimum(knots / edge, 1) ** power
-    if fit.curved and fit.profile_m[0] > ground_m:
-        unseen_m = 0.2 * np.maximum(edge_m - fit.profile_m, 0) * (knots < edge)
-        return fit.profile_m, np.hypot(sd_m, unseen_m + CURVED / 2 * np.ptp(fit.profile_m))
-    if not on_wall:
-        return fit.profile_m, sd_m
-    profile_m = np.where(knots < edge, edge_m - drop_m * hidden, fit.profile_m)
-    sd_m[:first] = sd_m[first]
-    return profile_m, np.hypot(sd_m, (0.1 * drop_m * edge + 0.002 * edge**2) * np.sqrt(hidden))
+        well = shore & level & (shore_m < lowest_m + EDGE_M + noise_m)
+        if well.sum() * CELL_M**2 > PATCH_M2 / 2:
+            base_m = layers.fill(shore_m, well)
+        else:
+            base_m = min(lowest_m, ground_m + WELL_M)
+            sd_m[island] = np.hypot(noise_m, (lowest_m - base_m) / 4 + EDGE_M / 2)
+        under = island & ~bare
+        floor_m[under] = np.maximum(base_m, shore_m - WALL * offshore_m)[under]
+    return Floor(floor_m, sd_m, noise_m)

@@ -11,10 +11,10 @@ import numpy as np
 
 from ...files.errors import InputError
 from ..grid import layers
-from ..grid.colour import distance
 from ..grid.surface import CELL_M
-from .floor import EDGE_M, LEAST_SD_M, PATCH_M2, Floor, tolerance_m
+from .floor import Floor, tolerance_m
 from .outline import Outline
+from .revolution import EDGE_M, LEAST_SD_M, PATCH_M2
 
 VERSION = 1
 UNIT_M = 1e-5  # of stored heights
@@ -34,7 +34,7 @@ class Profile:
     name: str
     half_length_m: float  # the longer
     half_width_m: float
-    glaze: np.ndarray  # a tone
+    glaze: np.ndarray
     floor_m: np.ndarray  # a layer, carried on beyond the rim
 
 
@@ -44,6 +44,17 @@ class _Stored(msgspec.Struct):
     half_width_m: float
     glaze: tuple[float, float, float]
     floor_10um: list[list[int]]
+
+
+def glaze_of(rgb: np.ndarray) -> np.ndarray:
+    """Of some cells: red against green, yellow against blue, and a weighted log brightness.
+
+    Stored profiles hold these three, so the figures here are part of their format.
+    """
+    red, green, blue = np.median(rgb, axis=0) + 12
+    total = red + green + blue
+    hue = (red - green) / np.sqrt(2) / total, (red + green - 2 * blue) / np.sqrt(6) / total
+    return np.array([*hue, 0.06 * np.log(total)])
 
 
 def profile_path(folder: Path, name: str) -> Path:
@@ -110,7 +121,7 @@ def recognise(
         (*lay_over(each.floor_m, height_m, bare, noise_m), each.name)
         for each in profiles
         if np.abs(sizes - (each.half_width_m, each.half_length_m)).max() < SIZE_M
-        and distance(each.glaze, glaze) < SAME_GLAZE
+        and np.linalg.norm(each.glaze - glaze) < SAME_GLAZE
         and bare.any()
     ]
     if not fits:

@@ -7,21 +7,21 @@ import numpy as np
 from ...files.errors import InputError
 from ...stream.frame import Frame
 from ..grid import layers
-from ..grid.colour import describe
 from ..grid.surface import CELL_ML_PER_M
-from .profiles import Profile, lay_over
+from ..segment.masks import Segmenter
+from .profiles import Profile, glaze_of, lay_over
 from .survey import Sighting, survey
 from .table_plane import find_table
 
-EVERY_S, LONGEST_S = 0.25, 30.0
-ENOUGH = 20  # sightings; more would not beat the sensor's fixed error
+EVERY_S, LONGEST_S = 0.5, 30.0
+ENOUGH = 8  # sightings; more would not beat the sensor's fixed error
 EMPTY_ML = 5.0
 BORDER_M = 0.004  # left out in comparing sightings, as depth blurs over the rim's edge
 LEAST_SEEN = 0.7  # of the floor
 WHOLE, UNHIDDEN = 0.95, 0.02  # shares of the outline in view, and of the dish under an arm
 
 
-def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
+def scan_dish(name: str, frames: Iterable[Frame], segmenter: Segmenter) -> Profile:
     """The mean floor over the frames that show the dish alone, whole and empty."""
     sightings, next_s = [], 0.0
     trouble = "No dish was seen. Stand it on the table, 40 to 60 cm away."
@@ -31,7 +31,7 @@ def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
         if frame.time_s < next_s:
             continue
         next_s, table = frame.time_s + EVERY_S, find_table(frame)
-        found = [] if table is None else survey(frame, table)
+        found = [] if table is None else survey(frame, table, segmenter).dishes
         if found and (fault := _fault(found)):
             trouble = fault
         elif found:
@@ -48,9 +48,16 @@ def scan_dish(name: str, frames: Iterable[Frame]) -> Profile:
         own_m = np.quantile(other.floor_m[layers.shrink(other.inside, BORDER_M)], 0.25)
         floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
     outline = sightings[0].outline
+    assert outline
     width_m, length_m = sorted([outline.half_length_m, outline.half_width_m])
     floor_m = layers.nearest(np.array(np.mean(floors, axis=0), np.float32), inside)
-    return Profile(name, length_m, width_m, describe(first.surface, inside), floor_m)
+    return Profile(
+        name,
+        length_m,
+        width_m,
+        glaze_of(first.surface.colour[inside & np.isfinite(first.surface.height_m)]),
+        floor_m,
+    )
 
 
 def _fault(found: list[Sighting]) -> str | None:
@@ -58,6 +65,8 @@ def _fault(found: list[Sighting]) -> str | None:
     if len(found) > 1:
         return f"{len(found)} dishes are in view. Record one at a time."
     (dish,) = found
+    if not dish.outline:
+        return "No rim was seen. Show all of the dish, with nothing in it."
     surface, layout = dish.snapshot.surface, dish.snapshot.layout
     on_it = (layout.food > 0) | layout.clutter
     if dish.in_view < WHOLE or dish.hidden > UNHIDDEN:

@@ -1,26 +1,38 @@
-"""Every dish and its foods, from one frame."""
+"""Every dish and its foods, from one frame. A dish is whatever holds food, with or without a rim."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from ...stream.frame import Frame, Pose, transform
+from ...stream.frame import Frame, Pose
 from ..grid import layers
-from ..grid.surface import CELL_M, Snapshot, Surface, View, cell_centres_m, look, window
-from ..segment.contents import read_contents
+from ..grid.surface import (
+    CELL_M,
+    TALLEST_FOOD_M,
+    Layout,
+    Snapshot,
+    Surface,
+    View,
+    cell_centres_m,
+    look,
+)
+from ..segment.appearance import appearance_of, split_foods
+from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
+from ..segment.opinion import Opinion, opinion_of, pixels_of
+from ..segment.verdict import LIKELY, Verdict, sort_out
+from .floor import HALO_M, Floor, add_relief, fit_floor, ground_under, tolerance_m
 from .outline import Outline
-from .profiles import Profile
-from .rims import Circle, Rim, find_rims
+from .profiles import Profile, glaze_of, recognise
+from .revolution import EDGE_M
+from .rims import DROP_M, Rim
+from .sites import OVERHANG_M, Claim, find_sites
 
-MARGIN_M = 0.03
-HIDING_M = 0.05  # this far above the rim and nearer the camera, a thing is not on the dish
-OVER_RIM_M = 0.11  # above the rim
-SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing does not stand
-UNDER_RIM_M = 0.008  # no rim dips further than this below its usual height
-STANDING_M = 0.022  # a well higher than this is in the air, or on glass
-LEVEL_M = 0.001  # a liquid is this flat, but for the noise
+MARGIN_M = 0.03  # of a dish's layers, beyond its rim
+SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing is false depth
+CRUMB_CELLS = 5  # a narrower strip on a food is its crust, garnish or shade
+SHADOW_M = 0.016  # how far a food's outline is carried on into cells that were not seen
 SMALLEST_POOL_M2 = 20e-4
 
 
@@ -28,157 +40,191 @@ SMALLEST_POOL_M2 = 20e-4
 class Sighting:
     table_from_dish: Pose
     snapshot: Snapshot
-    outline: Outline  # in the dish's frame
-    radius_m: float  # from the centre to the furthest point of the rim
+    outline: Outline | None  # of the rim, in the dish's frame
+    radius_m: float  # from the centre to the furthest point
     rim_m: float  # the rim's height
-    in_view: float  # the share of the outline that lies in the picture
-    hidden: float  # the share of the dish that is under or behind an arm or the like
-    standing: bool  # false if carried, and also on glass or a stand, which depth does not see
-    liquids: frozenset[int]  # the foods that are level, such as soup
+    in_view: float = 1.0  # the share of the dish that lies in the picture
+    hidden: float = 0.0  # the share that is under or behind an arm or the like
+    appearances: dict[int, np.ndarray] = field(default_factory=dict)  # of each food
+    liquids: frozenset[int] = frozenset()  # the foods that are level, such as soup
+    doubtful: frozenset[int] = frozenset()  # those that the model did not know for food
+    cut_off: frozenset[int] = frozenset()  # those that run out of the picture
     profile: str = ""  # the scanned dish that this was recognised as
+
+
+@dataclass(frozen=True)
+class Survey:
+    masks: Masks
+    dishes: list[Sighting]  # those with a rim first, and the largest of them first
 
 
 def survey(
     frame: Frame,
     table_from_camera: Pose,
-    known: Sequence[Circle] = (),
+    segmenter: Segmenter,
+    known: Sequence[Claim] = (),
     profiles: Sequence[Profile] = (),
-) -> list[Sighting]:
-    """The dishes in a frame, largest first, but for those within the `known` circles."""
-    rims = find_rims(frame, table_from_camera, known)
-    sightings = (_sight(frame, table_from_camera, rim, rims, profiles) for rim in rims)
-    return [sighting for sighting in sightings if sighting]
+) -> Survey:
+    """A glance finds the dishes that are not yet known, and a closer look sorts out their food."""
+    masks = segmenter.look(frame.colour)
+    if not (sites := find_sites(frame, table_from_camera, masks, known)):
+        return Survey(masks, [])
+    around_m = np.vstack([np.insert(s.outline.points(16), 2, s.height_m, axis=1) for s in sites])
+    box = box_around(*pixels_of(frame, table_from_camera, around_m)[:2], frame.colour.shape)
+    masks = segmenter.look(frame.colour, box, round(CLOSE_LOOK * min(len(sites), 2) ** 0.7))
+    sites = find_sites(frame, table_from_camera, masks, known)
+    seen = (_sight(frame, table_from_camera, masks, s, sites, known, profiles) for s in sites)
+    return Survey(masks, [each for each in seen if each.outline or each.appearances])
 
 
 def _sight(
-    frame: Frame, table_from_camera: Pose, rim: Rim, rims: list[Rim], profiles: Sequence[Profile]
-) -> Sighting | None:
+    frame: Frame,
+    table_from_camera: Pose,
+    masks: Masks,
+    site: Rim,
+    sites: list[Rim],
+    known: Sequence[Claim],
+    profiles: Sequence[Profile],
+) -> Sighting:
     table_from_dish = np.eye(4)
-    table_from_dish[:2, 3] = rim.outline.x_m, rim.outline.y_m
+    table_from_dish[:2, 3] = site.outline.x_m, site.outline.y_m
     dish_from_camera = np.linalg.inv(table_from_dish) @ table_from_camera
-    outline = replace(rim.outline, x_m=0.0, y_m=0.0)
+    outline = replace(site.outline, x_m=0.0, y_m=0.0)
     cells = 2 * int(np.ceil((outline.extent_m + MARGIN_M) / CELL_M))
-    grounded = _without_floaters(frame, dish_from_camera, cells, rim.height_m)
+    rimmed = outline if site.height_m else None
+
+    grounded = _without_floaters(frame, dish_from_camera, site.height_m)
     surface = look(grounded, dish_from_camera, cells)
-    painted, blocked = _paint_holes(frame, dish_from_camera, surface, rim.height_m)
-    painted = _inner_side(painted, outline, rim.height_m, dish_from_camera[:3, 3])
-    wrist = _airborne(frame, dish_from_camera, surface.height_m, outline, rim)
-    contents = read_contents(
-        painted, outline, rim.height_m, rim.ground_m, _others(rim, rims, cells), wrist, profiles
+    own = ~_others(site, sites, known, cells)
+    within = own & (outline.reach_layer(cells) <= 1)
+    surface = from_above(surface, outline, site.height_m, dish_from_camera)
+    height_m = surface.height_m
+    opinion = opinion_of(masks, frame, dish_from_camera, height_m)
+    reach = layers.grow(within, OVERHANG_M) & own
+    inside = within | layers.reaching(
+        reach & (opinion.food > LIKELY), layers.shrink(within, HALO_M)
     )
-    if contents is None:
-        return None
-    layout = contents.layout
+
+    profile, floor, verdict = _floor_and_food(height_m, inside, opinion, rimmed, profiles)
+    food = label_foods(verdict, opinion, inside & np.isnan(height_m))
+    layout = Layout(inside, floor.height_m * inside, floor.sd_m * inside, food, verdict.clutter)
     view = View(grounded.depth_m, frame.pinhole, dish_from_camera)
-    snapshot = Snapshot(surface, layout, (view,), contents.noise_m)
+    snapshot = Snapshot(surface, layout, (view,), floor.noise_m, frame.errors)
+
+    points_m = np.dstack([*cell_centres_m(cells), np.fmax(height_m, floor.height_m)])
+    u, v, range_m = pixels_of(frame, dish_from_camera, points_m)
+    nearer_m = (range_m - frame.depth_m[v, u]) * (frame.depth_m[v, u] > 0)
+    foods = {int(n): food == n for n in np.unique(food[food > 0])}
     return Sighting(
         table_from_dish,
         snapshot,
-        outline,
+        rimmed,
         outline.extent_m,
-        rim.height_m,
-        rim.in_view,
-        hidden=float((blocked | contents.reached_into)[layout.inside].mean()),
-        standing=bool(np.quantile(layout.floor_m[layout.inside], 0.05) < rim.ground_m + STANDING_M),
-        liquids=_liquids(snapshot, rim.height_m),
-        profile=contents.profile,
+        site.height_m,
+        in_view=float((range_m > 0)[inside].mean()),
+        hidden=float(((nearer_m > TALLEST_FOOD_M / 2) | verdict.clutter)[inside].mean()),
+        appearances={n: appearance_of(opinion.appearance[each]) for n, each in foods.items()},
+        liquids=frozenset(n for n, each in foods.items() if is_liquid(snapshot, each)),
+        doubtful=frozenset(n for n, each in foods.items() if verdict.doubtful[each].mean() > 0.5),
+        cut_off=frozenset(np.unique(food[layers.grow(range_m == 0, HALO_M) & (food > 0)]).tolist()),
+        profile=profile,
     )
 
 
-def _others(rim: Rim, rims: list[Rim], cells: int) -> np.ndarray:
-    """The cells of dishes that stand on this one or lean over it."""
+def _floor_and_food(
+    height_m: np.ndarray,
+    inside: np.ndarray,
+    opinion: Opinion,
+    outline: Outline | None,
+    profiles: Sequence[Profile],
+) -> tuple[str, Floor, Verdict]:
+    """A first floor through all that looks bare, and a better one without what stands on it."""
+
+    def verdict_over(floor: Floor) -> Verdict:
+        noise_m = tolerance_m(floor.height_m, floor.noise_m)
+        return sort_out(opinion, height_m - floor.height_m, noise_m, inside)
+
+    ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
+    food = inside & (opinion.food > LIKELY)
+    if outline:
+        bare = seen & (opinion.dish > LIKELY)
+        if bare.sum() < seen.sum() / 20:  # full to the brim
+            bare |= seen & (outline.reach_layer(len(seen)) > 1 - 2 * EDGE_M / outline.radius_m)
+    else:
+        bare = seen & ~food
+        bare &= (opinion.dish > LIKELY) | (height_m < np.median(height_m[bare]) + DROP_M)
+    floor = fit_floor(height_m, bare, food, outline, ground_m)
+    verdict = verdict_over(floor)
+    bare &= ~layers.grow(verdict.food | verdict.clutter, HALO_M)
+    if outline and bare.any():
+        if (verdict.food & ~layers.grow(food, HALO_M)).sum() > bare.sum() / 20:
+            floor = fit_floor(height_m, bare, verdict.food, outline, ground_m)
+        floor = add_relief(floor, height_m, bare)
+        glaze = glaze_of(opinion.colour[bare])
+        if scanned := recognise(profiles, outline, glaze, height_m, bare, floor.noise_m):
+            return *scanned, verdict_over(scanned[1])
+    return "", floor, verdict
+
+
+def label_foods(verdict: Verdict, opinion: Opinion, unseen: np.ndarray) -> np.ndarray:
+    """Number the foods from 1, each with the nearer half of its shadow."""
+    food = split_foods(verdict.food, opinion.appearance, opinion.colour, CRUMB_CELLS)
+    shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHADOW_M)
+    return np.where(shadow, layers.nearest(food, opinion.in_sight), food)
+
+
+def is_liquid(snapshot: Snapshot, cells: np.ndarray) -> bool:
+    """Whether a food is level, and meets the wall all round."""
+    height_m, layout = snapshot.surface.height_m, snapshot.layout
+    level_m = height_m[layers.shrink(cells, 3 * CELL_M) & np.isfinite(height_m)]
+    shore_m = layout.floor_m[layers.grow(cells, HALO_M) & ~cells & layout.inside]
+    if level_m.size * CELL_M**2 < SMALLEST_POOL_M2 or not shore_m.size:
+        return False
+    meets_wall = np.quantile(shore_m, 0.25) > np.median(level_m) - HALO_M
+    return bool(meets_wall and layers.spread(level_m) < CELL_M / 2 + snapshot.noise_m)
+
+
+def _others(site: Rim, sites: list[Rim], known: Sequence[Claim], cells: int) -> np.ndarray:
+    """The cells of the dishes that stand on this one, crowd it or were there before it."""
     x, y = cell_centres_m(cells)
-    x, y = x + rim.outline.x_m, y + rim.outline.y_m
+    x, y = x + site.outline.x_m, y + site.outline.y_m
     others = np.zeros((cells, cells), bool)
-    for other in rims:
-        if other.height_m > rim.height_m:
-            others |= other.outline.reach(x, y) < 1 + 2 * CELL_M / other.outline.radius_m
+    reach = site.outline.reach(x, y)
+    for other in (each for each in sites if each.height_m and each is not site):
+        theirs = other.outline.reach(x, y)
+        above = other.height_m > site.height_m + DROP_M
+        beside = abs(other.height_m - site.height_m) <= DROP_M
+        others |= (theirs < 1 + HALO_M / other.outline.radius_m) & (
+            above | beside & (theirs < reach)
+        )
+    for claim in known:
+        others |= claim.holds(x, y, HALO_M) & (claim.rimmed and not site.height_m)
     return others
 
 
-def _without_floaters(frame: Frame, dish_from_camera: Pose, cells: int, rim_m: float) -> Frame:
+def _without_floaters(frame: Frame, dish_from_camera: Pose, rim_m: float) -> Frame:
     """Forget what hangs over the dish: whatever is very high, and loose specks of false depth."""
-    lens, depth_m = frame.pinhole, frame.depth_m.copy()
-    left, top, right, bottom = window(lens, dish_from_camera, cells)
-    near = depth_m[top:bottom, left:right]
-    v, u = np.ogrid[top:bottom, left:right]
+    lens, depth_m = frame.pinhole, frame.depth_m
+    v, u = np.ogrid[: lens.height, : lens.width]
     a, b, c, camera_m = dish_from_camera[2]
-    height_m = near * (a * (u - lens.cx) / lens.fx + (b * (v - lens.cy) / lens.fy + c)) + camera_m
-    speck_px = round((SPECK_M * lens.fx / camera_m) ** 2)
-    solid, _ = cv2.filterSpeckles((np.minimum(near, 30) * 1000).astype(np.int16), 0, speck_px, 10)
-    near[height_m > rim_m + np.where(solid > 0, OVER_RIM_M, SPECK_M / 2)] = 0
-    return replace(frame, depth_m=depth_m)
-
-
-def _paint_holes(
-    frame: Frame, dish_from_camera: Pose, surface: Surface, rim_m: float
-) -> tuple[Surface, np.ndarray]:
-    """The surface with colour where only depth is missing, and the cells behind something high."""
-    seen = np.isfinite(surface.height_m)
-    guess_m = layers.fill(surface.height_m, seen & (surface.height_m < rim_m + HIDING_M))
-    colour, nearer_m = _looking_at(frame, dish_from_camera, guess_m, ~seen)
-    # Black is what lies outside the colour camera's view.
-    colour = np.where((nearer_m < 3 * CELL_M)[..., None], colour, surface.colour)
-    colour[colour.sum(2) == 0] = np.nan
-    return Surface(surface.height_m, colour), nearer_m > 2 * HIDING_M
-
-
-def _airborne(
-    frame: Frame, dish_from_camera: Pose, height_m: np.ndarray, outline: Outline, rim: Rim
-) -> np.ndarray:
-    """Some cells of whatever is held over the dish, even if its arm is not in the layers."""
-    cells, above_m = len(height_m), height_m - rim.height_m
-    _, nearer_m = _looking_at(
-        frame, dish_from_camera, height_m - above_m / 2, above_m > HIDING_M / 2
+    height_m = (
+        depth_m * (a * (u - lens.cx) / lens.fx + (b * (v - lens.cy) / lens.fy + c)) + camera_m
     )
-    air_under = layers.wider_than(nearer_m < -0.01, 0.014)  # wider than a fruit's overhang
-    aloft = look(frame, dish_from_camera, cells).height_m > rim.height_m + OVER_RIM_M
-    goes_up = layers.grow(aloft, 2 * CELL_M) & (above_m > 0.85 * OVER_RIM_M)
-    # A whole dish is in the picture, and something high over its rim runs out of it.
-    over_rim = (above_m > HIDING_M) & (outline.reach_layer(cells) > 0.85) & (rim.in_view == 1)
-    _, nearer_m = _looking_at(frame, dish_from_camera, height_m + 0.01, over_rim)
-    return air_under | goes_up | (over_rim & np.isnan(nearer_m))
+    speck_px = round((SPECK_M * lens.fx / camera_m) ** 2)
+    solid, _ = cv2.filterSpeckles((depth_m.clip(max=30) * 1000).astype(np.int16), 0, speck_px, 10)
+    aloft = height_m > np.where(solid > 0, TALLEST_FOOD_M, rim_m + SPECK_M)
+    return replace(frame, depth_m=depth_m * ~aloft)
 
 
-def _looking_at(
-    frame: Frame, dish_from_camera: Pose, height_m: np.ndarray, cells: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The colour seen towards some cells at these heights, and how much nearer the depth is there.
-
-    That is 0 where there is no depth, and NaN for other cells or out of the picture.
-    """
-    lens, points = frame.pinhole, np.dstack([*cell_centres_m(len(cells)), height_m])[cells]
-    points = transform(np.linalg.inv(dish_from_camera), points)
-    points[:, 2] = np.maximum(points[:, 2], CELL_M)
-    u, v = np.rint(lens.project(points)).astype(int).T
-    within = (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
-    u, v = u * within, v * within
-    colour = np.zeros((*cells.shape, 3), np.float32)
-    colour[cells], depth_m = frame.colour[v, u], frame.depth_m[v, u]
-    nearer_m = np.full(cells.shape, np.nan)
-    nearer_m[cells] = np.where(within, (points[:, 2] - depth_m) * (depth_m > 0), np.nan)
-    return colour, nearer_m
-
-
-def _inner_side(surface: Surface, outline: Outline, rim_m: float, camera_m: np.ndarray) -> Surface:
+def from_above(seen: Surface, outline: Outline, rim_m: float, dish_from_camera: Pose) -> Surface:
     """Without the outer wall and the table under it, which a tilted camera sees below the rim."""
-    x, y = cell_centres_m(len(surface.height_m))
-    way = (rim_m - UNDER_RIM_M - surface.height_m) / (camera_m[2] - surface.height_m)
-    entry = outline.reach(x + way * (camera_m[0] - x), y + way * (camera_m[1] - y))
-    outer = (way > 0) & (entry > 1) & (outline.reach_layer(len(x)) <= 1)
-    return Surface(np.where(outer, np.nan, surface.height_m), surface.colour)
-
-
-def _liquids(snapshot: Snapshot, rim_m: float) -> frozenset[int]:
-    """The foods that are level, lie under the rim and reach the wall all round."""
-    height_m, layout, liquids = snapshot.surface.height_m, snapshot.layout, set()
-    for food in range(1, layout.food.max() + 1):
-        cells = layout.food == food
-        heights = height_m[layers.shrink(cells, 3 * CELL_M) & np.isfinite(height_m)]
-        if heights.size * CELL_M**2 < SMALLEST_POOL_M2 or np.median(heights) > rim_m:
-            continue
-        shore_m = layout.floor_m[layers.grow(cells, 2 * CELL_M) & ~cells & layout.inside]
-        meets_wall = not shore_m.size or np.quantile(shore_m, 0.25) > np.median(heights) - 0.004
-        if meets_wall and layers.spread(heights) < LEVEL_M + 1.5 * snapshot.noise_m:
-            liquids.add(food)
-    return frozenset(liquids)
+    low = seen.height_m < rim_m - DROP_M
+    row, column = np.nonzero(low)
+    x, y = (np.array([column, row], np.float32) - (len(low) - 1) / 2) * np.float32(CELL_M)
+    within = outline.reach(x, y) <= 1
+    x, y, row, column = x[within], y[within], row[within], column[within]
+    height_m, (eye_x, eye_y, eye_z) = seen.height_m.copy(), dish_from_camera[:3, 3].tolist()
+    way = (rim_m - DROP_M - height_m[row, column]) / (eye_z - height_m[row, column])
+    under = outline.reach(x + way * (eye_x - x), y + way * (eye_y - y)) > 1
+    height_m[row[under], column[under]] = np.nan
+    return replace(seen, height_m=height_m)

@@ -8,7 +8,7 @@ from ...stream.frame import Frame, Pose
 
 REACH_M = 1.3  # further away, a stereo camera's noise is as large as a mouthful
 SAMPLES = 12_000  # enough to place a plane within 0.05 mm
-GUESSES, VOTERS = 96, 1_000
+GUESSES, VOTERS = 256, 800
 PLANES = 3  # the table may rank behind a wall and the room's floor, or a plate's well
 SMALLEST_SHARE = 0.05  # of the picture
 THICKNESS_PER_M = 0.005  # a plane's points lie this near it, for each metre of range
@@ -41,11 +41,18 @@ def find_table(frame: Frame) -> Pose | None:
         points = points[~near]
     if not planes:
         return None
-    table = max(planes, key=lambda plane: len(plane.points_m))
+    table = planes[0]
     for other in planes:
         if _is_better(other, table):
             table = other
     return level(table.normal, table.camera_height_m, table.points_m.mean(0))
+
+
+def is_same_plane(one_from_camera: Pose, other_from_camera: Pose, exactly: bool = False) -> bool:
+    """Within what SLAM may drift or, if `exactly`, within a plane's thickness."""
+    offset = one_from_camera @ np.linalg.inv(other_from_camera)
+    reach_m = THICKNESS_PER_M * other_from_camera[2, 3] if exactly else DISH_HEIGHT_M / 2
+    return bool(offset[2, 2] > PARALLEL and abs(offset[2, 3]) < reach_m)
 
 
 def level(normal: np.ndarray, offset_m: float, near_m: np.ndarray) -> Pose:
@@ -72,13 +79,21 @@ def _sample(frame: Frame) -> tuple[np.ndarray, float]:
 
 
 def _vote(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    a, b, c = points[rng.integers(len(points), size=(3, GUESSES))]
+    """The plane with the most points on it and the fewest just under it: a table is opaque."""
+    a, others = (
+        points[rng.integers(len(points), size=GUESSES)],
+        points[rng.integers(len(points), size=(8, GUESSES))],
+    )
+    b, c = np.take_along_axis(others, np.linalg.norm(others - a, axis=2).argsort(0)[:2, :, None], 0)
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+    normals *= -np.sign((normals * a).sum(1, keepdims=True))  # towards the camera
     offsets = -(normals * a).sum(1)
     voters = points[rng.integers(len(points), size=VOTERS)]
-    misfit = (voters @ normals.T + offsets) / (THICKNESS_PER_M * voters[:, 2:])
-    best = np.argmax(np.maximum(1 - misfit**2, 0).sum(0) * normals.any(1))
+    above_m = voters @ normals.T + offsets
+    on = np.maximum(1 - (above_m / (THICKNESS_PER_M * voters[:, 2:])) ** 2, 0)
+    under = (above_m < -DISH_HEIGHT_M / 4) & (above_m > -4 * DISH_HEIGHT_M)
+    best = np.argmax(np.where(normals.any(1), on.sum(0) - under.sum(0) / 2, -np.inf))
     return normals[best], offsets[best]
 
 
@@ -93,14 +108,14 @@ def _refine(points: np.ndarray, normal: np.ndarray, offset_m: float) -> tuple[np
     return (normal, offset_m) if offset_m > 0 else (-normal, -offset_m)
 
 
-def _is_better(other: _Plane, largest: _Plane) -> bool:
-    """Whether `other` is the table, and the largest plane the room's floor, a wall or a well."""
-    above_m = np.median(other.points_m @ largest.normal) + largest.camera_height_m
-    if other.normal @ largest.normal < PARALLEL:
-        ranges = [np.median(plane.points_m[:, 2]) for plane in (other, largest)]
-        sizeable = len(other.points_m) > len(largest.points_m) / 2
+def _is_better(other: _Plane, first: _Plane) -> bool:
+    """Whether `other` is the table, and the first plane the room's floor, a wall or a well."""
+    above_m = np.median(other.points_m @ first.normal) + first.camera_height_m
+    if other.normal @ first.normal < PARALLEL:
+        ranges = [np.median(plane.points_m[:, 2]) for plane in (other, first)]
+        sizeable = len(other.points_m) > len(first.points_m) / 2
         return bool(ranges[0] < NEARER * ranges[1] and sizeable)
     if abs(above_m) > DISH_HEIGHT_M:
         return bool(above_m > 4 * DISH_HEIGHT_M)
-    extents = [plane.points_m.std(0).sum() for plane in (other, largest)]
+    extents = [plane.points_m.std(0).sum() for plane in (other, first)]
     return bool(above_m < 0 and extents[0] > WIDER * extents[1])

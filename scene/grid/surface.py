@@ -6,19 +6,16 @@ square array centred on that origin, indexed [y, x].
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numba import njit
 
-from ...stream.frame import Frame, Pinhole, Pose
+from ...stream.frame import STEREO, DepthErrors, Frame, Pinhole, Pose
 
 CELL_M = 0.002
 CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
 LOWEST_M, HIGHEST_M = -0.03, 0.25  # a point outside these is not on a dish
 TALLEST_FOOD_M = 0.14
-SKIN_M = (
-    0.006  # points further than this below a cell's highest are a side wall or under an overhang
-)
+SKIN_M = 0.006  # points further below a cell's highest are a side wall, or under an overhang
 
 
 _BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (0, 1)], float)
@@ -38,10 +35,10 @@ class Surface:
     height_m: np.ndarray  # float32 above the table; NaN where unseen
     colour: np.ndarray  # float32 RGB, 0 to 255; NaN where unseen
 
-    def picture(self) -> np.ndarray:
-        """As uint8 RGB. What is unseen, or high enough to be a face, is painted over."""
-        unseen = (~(self.height_m < TALLEST_FOOD_M)).view(np.uint8)
-        return cv2.inpaint(np.nan_to_num(self.colour).astype(np.uint8), unseen, 1, cv2.INPAINT_NS)
+    def patched(self, cells: np.ndarray, other: "Surface") -> "Surface":
+        """With these cells as the other has them."""
+        height_m = np.where(cells, other.height_m, self.height_m)
+        return Surface(height_m, np.where(cells[..., None], other.colour, self.colour))
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,7 @@ class Snapshot:
     layout: Layout
     views: tuple[View, ...]  # the newest first; more than one only from different directions
     noise_m: float  # the standard deviation of a cell's height
+    errors: DepthErrors = STEREO
 
 
 def cell_centres_m(cells: int) -> tuple[np.ndarray, np.ndarray]:
@@ -86,11 +84,15 @@ def window(pinhole: Pinhole, dish_from_camera: Pose, cells: int) -> tuple[int, i
     return left, top, right, bottom
 
 
-def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
-    """The top surface that one frame shows."""
+def look(
+    frame: Frame, dish_from_camera: Pose, cells: int, ceiling_m: np.ndarray | None = None
+) -> Surface:
+    """The top surface that one frame shows, or the top of what lies under a ceiling."""
     box = window(frame.pinhole, dish_from_camera, cells)
     pose = dish_from_camera.astype(np.float32)
     cell_at, z_at = _locate(frame.depth_m, frame.pinhole.parameters, pose, box, cells)
+    if ceiling_m is not None:
+        _drop_above(cell_at, z_at, ceiling_m.ravel())
     height_m, colour = _average(cell_at, z_at, frame.colour, box[0], box[1], cells)
     _close_gaps(height_m, colour)
     return Surface(height_m, colour)
@@ -126,6 +128,14 @@ def _locate(
             on_dish &= (z > np.float32(LOWEST_M)) & (z < np.float32(HIGHEST_M))
             row_cells[u], row_z[u] = np.int32(y) * cells + np.int32(x) if on_dish else -1, z
     return cell_at, z_at
+
+
+@njit(cache=True, nogil=True)
+def _drop_above(cell_at: np.ndarray, z_at: np.ndarray, ceiling_m: np.ndarray) -> None:
+    for v in range(cell_at.shape[0]):
+        for u in range(cell_at.shape[1]):
+            if cell_at[v, u] >= 0 and z_at[v, u] > ceiling_m[cell_at[v, u]]:
+                cell_at[v, u] = -1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..findings import Cause
-from ..grid.layers import blur, grow, islands, reaching, wider_than
+from ..grid.layers import blur, grow, islands, reaching, shrink, wider_than
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from .dishmap import SETTLE_S, SHADOW_M, DishMap
 from .hands import Hands, Visit
@@ -23,8 +23,7 @@ GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, we
 REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
 # A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
 # also pass a share of its volume, since its slopes are measured less well than a level.
-LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.0, 0.008
-SMALLEST_SPOONFUL_ML = 2.0
+LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.5, 0.005
 
 
 @dataclass(frozen=True)
@@ -64,11 +63,16 @@ class Settled:
     disturbed: np.ndarray  # the whole of any food that was stirred, pushed or added to
 
 
-def settled_changes(dish: DishMap, hands: Hands, changed: Difference) -> Iterator[Settled]:
-    """The separate changes that are at rest, with no arm at work beside them."""
+def settled_changes(
+    dish: DishMap, hands: Hands, changed: Difference, last: bool = False
+) -> Iterator[Settled]:
+    """The separate changes that are at rest, with no arm at work beside them.
+
+    The `last` time of asking, all that shows will do.
+    """
     if not changed.cells.any():
         return
-    resting = dish.at_rest | dish.vanished & dish.unmoved
+    resting = dish.at_rest | dish.vanished & dish.unmoved | last
     busy, food = dish.time_s - dish.arm_s < SETTLE_S, dish.layout.food
     emerged = np.isnan(dish.settled.height_m) & (dish.rise_m > 2 * dish.jump_m)
     for area in islands(grow(changed.cells, MARGIN_M)):
@@ -88,7 +92,7 @@ def settled_changes(dish: DishMap, hands: Hands, changed: Difference) -> Iterato
         if area.ravel()[hands.tip].any() or resting[part.cells].mean() < RESTING_SHARE:
             continue
         at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
-        if waited_s > PATIENCE_S or not at_work:
+        if last or waited_s > PATIENCE_S or not at_work:
             yield Settled(part, cause, disturbed)
 
 
@@ -127,36 +131,38 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)
 
 
-def even_change(
-    dish: DishMap, hands: Hands, food: np.ndarray, liquid: bool
-) -> tuple[float, Cause] | None:
-    """What a food has lost all over, in mL: a spoonful of soup, or nibbles that have added up."""
-    if not food.any():
-        return None
-    booked_s = float(np.median(dish.booked_s[food]))
-    unwatched = hands.watched_since_s > booked_s
-    if dish.arm_s[food].max() < booked_s - SETTLE_S and not unwatched:
-        return None
-    gentle = food & np.isfinite(dish.target[..., 0])
+def even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
+    """What a food has lost all over, and the least that would be real, in mL. None if hidden.
+
+    It may be a spoonful of soup, or nibbles that have added up.
+    """
+    gentle = (shrink(food, MARGIN_M) if liquid else food) & np.isfinite(dish.target[..., 0])
     compared = gentle & dish.at_rest
     if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
     cells = len(rise_m)
-    if liquid:  # its surface goes on behind the near wall
+    if liquid:  # its surface goes on to the wall, and behind the near one
         under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
-        cells = int((food | under & dish.layout.inside & np.isnan(dish.settled.height_m)).sum())
-    ml = float(rise_m.mean()) * cells * CELL_ML_PER_M
+        beside = grow(food, MARGIN_M) | np.isnan(dish.settled.height_m)
+        cells = int((gentle | under & beside & dish.layout.inside).sum())
+    ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
-    least_ml = SMALLEST_SPOONFUL_ML if liquid else SMALLEST_EVEN_ML + NIBBLES_SHARE * held_ml
-    if -ml < least_ml:
-        return None
-    if -ml < (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food):
-        return None
-    visits = hands.visits(grow(food, ON_THE_SPOT_M), booked_s - SETTLE_S)
-    if visits:
-        return ml, Cause(dish.time_s, tuple(visits[-1:]))
-    if unwatched:
-        return ml, Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
+    least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
+    if ml > least_ml:
+        least_ml = max(least_ml, (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food))
+    return ml, least_ml
+
+
+def cause_of_even_loss(
+    dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float
+) -> Cause | None:
+    """None if nothing can have touched the food since it was last booked."""
+    booked_s = float(np.median(dish.booked_s[food]))
+    if visits := hands.visits(grow(food, ON_THE_SPOT_M), booked_s - SETTLE_S):
+        since = [each for each in visits if each.end_s > max(intact_s, booked_s) - SETTLE_S]
+        return Cause(dish.time_s, tuple(since or visits[-1:]))
+    if hands.watched_since_s > booked_s:
+        return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
     left_s = float(dish.arm_s[food].max())
-    return ml, Cause(dish.time_s, (Visit(left_s, left_s),))
+    return Cause(dish.time_s, (Visit(left_s, left_s),)) if left_s > booked_s - SETTLE_S else None

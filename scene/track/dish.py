@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from ...stream.frame import Frame, Pinhole, Pose
-from ..grid.layers import grow, wider_than
-from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, look
+from ..dishes.survey import Sighting, from_above
+from ..grid.layers import grow
+from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, cell_centres_m, look
 from ..grid.views import Views
 from .changes import Difference
 from .dishmap import DishMap
-from .hands import Hands
+from .hands import TOUCH_M, Hands
 from .registration import Placement, refine, search
 
 LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
@@ -19,7 +20,6 @@ CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close 
 SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
 IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
 RAISED_M = 0.006  # of the floor, for its absence to show
-UNDERCUT_M = 0.016  # the table may show under a floor this high, and the wall this far around
 UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
 NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
 TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
@@ -28,20 +28,23 @@ TURN_EVERY_S = 0.5  # a search costs as much as five frames
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
 STEADY_S = 1.0  # longer than the recent heights remember
 SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
-# Points part of the way out from a dish's centre, which stand for it in the picture.
-RING = 0.7 * np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])
+LANDMARKS = 24  # cells that were seen at first, and stand for the dish in the picture
 
 
 class Dish:
-    def __init__(
-        self, dish_id: int, first: Snapshot, radius_m: float, liquids: set[int], time_s: float
-    ) -> None:
-        self.id, self.radius_m, self.liquids = dish_id, radius_m, liquids
-        self._underside_m = _underside_m(first)
-        self.map = DishMap(replace(first, surface=self._from_above(first.surface)), time_s)
-        self.hands, self.views = Hands(first.layout.inside), Views(first.views[0])
+    def __init__(self, dish_id: int, seen: Sighting, time_s: float) -> None:
+        first = seen.snapshot
+        self.id, self.radius_m, self.rimmed = dish_id, seen.radius_m, seen.outline is not None
+        self.liquids: set[int] = set()
+        self.last_frame: Frame | None = None  # that the map took in
+        self._seen, self._errors = seen, first.errors
+        self.map = DishMap(first, time_s)
+        self.hands, self.views = Hands(first.layout.inside, time_s), Views(first.views[0])
         self.placement = Placement(first.views[0].dish_from_camera)
         self.world_from_dish = np.eye(4)
+        points_m = np.dstack([*cell_centres_m(len(first.layout.food)), first.surface.height_m])
+        points_m = points_m[first.layout.inside & np.isfinite(first.surface.height_m)]
+        self._landmarks_m = np.random.default_rng(0).permutation(points_m)[:LANDMARKS]
         self.in_sight = self.seated = True
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
@@ -51,7 +54,25 @@ class Dish:
     @property
     def snapshot(self) -> Snapshot:
         noise_m = max(self.map.noise_m, self.map.frame_noise_m)
-        return Snapshot(self.map.settled, self.map.layout, self.views.all, noise_m)
+        return Snapshot(self.map.settled, self.map.layout, self.views.all, noise_m, self._errors)
+
+    @property
+    def food_ids(self) -> set[int]:
+        return set(np.unique(self.map.layout.food).tolist()) - {0}
+
+    def surface_in(
+        self, frame: Frame, placement: Placement | None = None, ceiling_m: np.ndarray | None = None
+    ) -> Surface:
+        pose, first = (placement or self.placement).dish_from_depth, self._seen
+        seen = look(frame, pose, self._cells, ceiling_m)
+        return from_above(seen, first.outline, first.rim_m, pose) if first.outline else seen
+
+    def is_there(self, frame: Frame, dish_from_camera: Pose) -> bool:
+        """Whether this frame shows the dish as mapped. One that it cannot show is trusted."""
+        seen = self.surface_in(frame, Placement(dish_from_camera))
+        layout, height_m = self.map.layout, self.map.settled.height_m
+        body = layout.inside & (height_m > RAISED_M) if self.rimmed else layout.food > 0
+        return bool(self._sunk(seen)[body].sum() <= 2 * UNSEATED_SHARE * body.sum())
 
     def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
         """Add a frame to the map. True if it is time to judge what has changed."""
@@ -67,16 +88,22 @@ class Dish:
         turn = frame.time_s - self._food_touched_s > STEADY_S
         fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
         pose = fitted.dish_from_depth
-        seen = self._from_above(look(frame, pose, self._cells))
+        seen = self.surface_in(frame, fitted)
         self.seated = self._is_seated(seen)
         if not self.seated:
+            self.hands.forget_touches()
             return False
-        self.placement = fitted
+        self.placement, self.last_frame = fitted, frame
         was_hidden = self.hands.hiding
         self.hands.observe(frame, pose, seen.height_m, layers)
         swept = (was_hidden ^ self.hands.hiding) & layers.layout.inside
         if np.count_nonzero(swept) > SWEPT_CELLS:
             self._active_s = frame.time_s
+        if (self.hands.overhead & layers.layout.inside).any():
+            under_m = layers.highest_m + np.float32(TOUCH_M)
+            seen = self.surface_in(
+                frame, fitted, np.where(self.hands.overhead, under_m, np.float32(np.inf))
+            )
         layers.fuse(frame, pose, seen, self.hands.hiding)
         if len(self.hands.tip):
             self._stir(frame.time_s)
@@ -98,15 +125,16 @@ class Dish:
             layers.book(cells, layers.with_recent(cells), layers.layout)
 
     def in_picture(self, frame: Frame, dish_from_camera: Pose) -> bool:
-        ring = self.radius_m * RING
-        points = (ring - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
+        points = (self._landmarks_m - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
         pixels = frame.pinhole.project(points[points[:, 2] > CELL_M])
         within = (pixels >= 0) & (pixels < (frame.pinhole.width, frame.pinhole.height))
-        return bool(within.all(1).sum() >= IN_PICTURE * len(ring))
+        return bool(within.all(1).sum() >= IN_PICTURE * len(points))
 
-    def find(self, frame: Frame, near_from_camera: Pose, reach_m: float = NUDGED_M) -> bool:
+    def find(
+        self, frame: Frame, near_from_camera: Pose, reach_m: float = NUDGED_M, by_food: bool = True
+    ) -> bool:
         """Look for the dish, at any turn, within reach of a place. If it is there, go with it."""
-        if found := self._search(frame, near_from_camera, reach_m):
+        if found := self._search(frame, near_from_camera, reach_m, by_food):
             self._reseat(found)
         return found is not None
 
@@ -114,7 +142,7 @@ class Dish:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
         resting = changed.within(self.map.at_rest)
         doubtful = min(resting.lost.sum(), resting.gained.sum()) >= TURNED_CELLS
-        if not doubtful or frame.time_s - self._turned_s < TURN_EVERY_S:
+        if not (doubtful and self.rimmed) or frame.time_s - self._turned_s < TURN_EVERY_S:
             return False
         self._turned_s = frame.time_s
         found = self._search(frame, self.placement.dish_from_camera, NUDGED_M)
@@ -127,10 +155,6 @@ class Dish:
         if there < TURNED_SHARE * here:
             self._reseat(found)
         return bool(there < TURNED_SHARE * here)
-
-    def _from_above(self, seen: Surface) -> Surface:
-        under = seen.height_m < self._underside_m
-        return replace(seen, height_m=np.where(under, np.float32(np.nan), seen.height_m))
 
     def _stir(self, time_s: float) -> None:
         """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
@@ -145,15 +169,22 @@ class Dish:
         for liquid in self.liquids & touched:
             self.map.forget(grow(food == liquid, 2 * CELL_M))
 
-    def _search(self, frame: Frame, near_from_camera: Pose, reach_m: float) -> Placement | None:
+    def _search(
+        self, frame: Frame, near_from_camera: Pose, reach_m: float, by_food: bool = True
+    ) -> Placement | None:
         found = replace(self.placement, dish_from_camera=near_from_camera)
         seen = look(frame, found.dish_from_depth, self._cells + 2 * round(reach_m / CELL_M))
-        near_from_dish = search(self.map.settled, self.map.layout, seen, reach_m)
+        near_from_dish = search(self.map.settled, self.map.layout, seen, reach_m, by_food)
         if near_from_dish is None:
             return None
         found = replace(found, dish_from_camera=np.linalg.inv(near_from_dish) @ near_from_camera)
+        target = self.map.target
+        if not by_food:
+            target = np.where(
+                grow(self.map.layout.food > 0, CELL_M)[..., None], np.float32(np.nan), target
+            )
         for _ in range(3):
-            found = refine(self.map.target, frame, found, False, self.map.jump_m)
+            found = refine(target, frame, found, False, self.map.jump_m)
         return found
 
     def _reseat(self, placement: Placement) -> None:
@@ -166,16 +197,10 @@ class Dish:
 
     def _is_seated(self, seen: Surface) -> bool:
         layout = self.map.layout
-        raised = (layout.food == 0) & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
+        bare = (layout.food == 0) & (self._seen.snapshot.layout.food == 0)
+        raised = bare & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
         gone = raised & self._sunk(seen) & (seen.height_m < layout.floor_m - self.map.jump_m)
         return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
-
-
-def _underside_m(first: Snapshot) -> np.ndarray:
-    """Behind a bowl's near wall, a point below this is the table or the outside of the bowl."""
-    height_m, layout = first.surface.height_m, first.layout
-    table = wider_than((height_m < RAISED_M) & (layout.floor_m > UNDERCUT_M), 3 * CELL_M)
-    return np.where(grow(table, UNDERCUT_M) & layout.inside, layout.floor_m + RAISED_M, -np.inf)
 
 
 def warm_up() -> None:
@@ -190,6 +215,7 @@ def warm_up() -> None:
     first = Snapshot(
         look(frame, overhead, 16), layout, (View(frame.depth_m, lens, overhead),), 0.001
     )
-    dish = Dish(0, first, 0.01, set(), 0.0)
+    dish = Dish(0, Sighting(np.eye(4), first, None, 0.01, 0.0), 0.0)
     dish.observe(frame, overhead, still=True)
     dish.find(frame, overhead)
+    dish.surface_in(frame, ceiling_m=flat)

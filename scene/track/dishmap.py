@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur, grow, nearest, spread, wider_than
-from ..grid.sightlines import SEEN_THROUGH, trace
+from ..grid.layers import blur, fill, grow, nearest, spread, wider_than
+from ..grid.sightlines import SEEN_THROUGH, UNKNOWN, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
 from .registration import target_of
 
@@ -114,8 +114,11 @@ class DishMap:
         blotch_cells = 4 * np.pi * (BLOTCH_M / CELL_M) ** 2
         return blotch_m * float(np.sqrt(region.sum() * blotch_cells)) * CELL_ML_PER_M
 
-    def improve(self, cells: np.ndarray) -> None:
-        """Average these unchanged cells into the map, unless an arm may have taken a little."""
+    def improve(self, cells: np.ndarray, level: np.ndarray) -> None:
+        """Average these unchanged cells into the map, unless an arm may have taken a little.
+
+        A liquid's `level` is left as booked, so that its spoonfuls add up to its whole fall.
+        """
         if self.time_s - self._improved_s < MEMORY_S:
             return
         old, layout, self._improved_s = self.settled, self.layout, self.time_s
@@ -124,7 +127,9 @@ class DishMap:
         fresh = cells & (unseen | gone) & (self._looks >= 3)
         if fresh.any():  # a fork's tip in a shadow is not found as an arm
             fresh &= ~grow(self.time_s - self.arm_s < 2 * MEMORY_S, SHADOW_M)
-        better = cells & (self.arm_s < self.booked_s) & (self._weight < LONGEST_AVERAGE)
+        touched = self.arm_s >= self.booked_s  # and with one cell, the whole of its food
+        touched |= np.isin(layout.food, layout.food[touched]) & (layout.food > 0)
+        better = cells & ~touched & ~level & (self._weight < LONGEST_AVERAGE)
         if not (fresh | better).any():
             return
         self._weight[better] += 1
@@ -145,6 +150,20 @@ class DishMap:
             np.where(cells, self.recent.height_m + now, self.settled.height_m),
             np.where(cells[..., None], self.recent.colour + now[..., None], self.settled.colour),
         )
+
+    def after_change(self, region: np.ndarray, frame: Frame, dish_from_depth: Pose) -> Surface:
+        """As `with_recent`, but a hole in the depth is taken to have changed as its edges have.
+
+        Wet food has holes that come and go, and a hole is no sign of a pit.
+        """
+        now, old = self.with_recent(region), self.settled
+        rise_m = now.height_m - old.height_m
+        guess_m = old.height_m + fill(rise_m, np.isfinite(rise_m))
+        guess_m = np.maximum(guess_m, np.minimum(old.height_m, self.layout.floor_m))
+        lost = region & (self.layout.food > 0) & ~self.current & ~self.vanished
+        hole = trace(frame, dish_from_depth, np.where(lost, guess_m, np.float32(np.nan))) == UNKNOWN
+        hole &= lost
+        return now.patched(hole, Surface(guess_m, old.colour))
 
     def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
         """The ledger now knows of what happened to these cells."""

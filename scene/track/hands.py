@@ -1,6 +1,7 @@
 """Hands and utensils over a dish: what they hide, and when they touched it."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -36,14 +37,15 @@ class Visit:
 
 
 class Hands:
-    def __init__(self, inside: np.ndarray) -> None:
+    def __init__(self, inside: np.ndarray, time_s: float) -> None:
         self._inside, self._beyond = inside, ~grow(inside, BEYOND_RIM_M)
         self._presence = np.zeros(inside.shape, np.float32)
         self._touches: deque[tuple[float, np.ndarray]] = deque()
-        self._time_s = 0.0
-        self.hiding = np.zeros(inside.shape, bool)  # the cells under, behind or beside an arm
+        self._time_s = time_s
+        self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
+        self.overhead = self.hiding  # those that the camera sees under a high one
         self.tip = np.empty(0, int)  # the cells being touched, as flat indices
-        self.watched_since_s = 0.0  # the dish has been in the picture ever since
+        self.watched_since_s = time_s  # the dish has been in the picture ever since
 
     def observe(
         self, frame: Frame, dish_from_depth: Pose, height_m: np.ndarray, dish: DishMap
@@ -56,8 +58,9 @@ class Hands:
         sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
         beyond = self._beyond | (sight == AT_BORDER) | (height_m > TALLEST_FOOD_M)
         aloft = (blocker == IN_SIGHT) & (rise_m > ALOFT_M)
-        arm, hiding = _arms(parts, count, raised, beyond, aloft, blocker)
-        self.hiding = grow(hiding, SMEAR_M)
+        arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
+        self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
+        self.overhead = arm & ~self.hiding
         if frame.time_s - self._time_s > TRIP_GAP_S:
             self.watched_since_s = frame.time_s
         self._note_touch(frame.time_s, arm, height_m - dish.expected_m)
@@ -69,12 +72,23 @@ class Hands:
 
     def visits(self, cells: np.ndarray, since_s: float) -> list[Visit]:
         """The visits to these cells that were not over by then."""
-        visits: list[Visit] = []
+        return [visit for visit, _ in self._visits(cells) if visit.end_s >= since_s]
+
+    def touched(self, cells: np.ndarray) -> Iterator[tuple[Visit, np.ndarray]]:
+        """Each visit to these cells that is remembered, with those that it touched."""
+        for visit, tips in self._visits(cells):
+            reached = np.zeros_like(cells)
+            reached.ravel()[np.concatenate(tips)] = True
+            yield visit, reached & cells
+
+    def _visits(self, cells: np.ndarray) -> list[tuple[Visit, list[np.ndarray]]]:
+        visits: list[tuple[Visit, list[np.ndarray]]] = []
         for time_s, tip in self._touches:
             if cells.ravel()[tip].any():
-                resumed = visits and time_s - visits[-1].end_s < TRIP_GAP_S
-                visits.append(Visit(visits.pop().start_s if resumed else time_s, time_s))
-        return [visit for visit in visits if visit.end_s >= since_s]
+                resumed = visits and time_s - visits[-1][0].end_s < TRIP_GAP_S
+                last, tips = visits.pop() if resumed else (Visit(time_s, time_s), [])
+                visits.append((Visit(last.start_s, time_s), [*tips, tip]))
+        return visits
 
     def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
         low = arm & self._inside & (clearance_m < TOUCH_M)
@@ -118,8 +132,7 @@ def _arms(
         for j in range(cells):
             hit = blocker[i, j]
             arm[i, j] = raised[i, j] and is_arm[parts[i, j]]
-            behind = (
+            hiding[i, j] = (
                 is_arm[parts[hit // cells, hit % cells]] if hit >= 0 else hit == HIDDEN_FROM_AFAR
             )
-            hiding[i, j] = arm[i, j] or behind
     return arm, hiding

@@ -1,13 +1,13 @@
-"""Which food is which, across all dishes: ids, looks, and what has lately been taken."""
+"""Which food is which, across all dishes: ids, appearances, and what has lately been taken."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid.colour import SAME_FOOD, distance
+from ..segment.appearance import SAME_FOOD, appearance_of
 
-RECOGNISED = 1.5 * SAME_FOOD  # a food that comes back shows another side, in another light
+RECOGNISED = SAME_FOOD - 0.1  # a food that comes back shows another side, in another light
 CARRIED_S = 180.0
 CARRIED_SHARE = 0.6  # what was taken must be about as much as what turns up
 
@@ -17,36 +17,51 @@ class Taken:
     food_id: int
     time_s: float
     ml: float  # roughly, as the space under it
-    length_m: float
     whole: bool  # a piece, of which nothing stayed behind
 
 
 class Pantry:
     def __init__(self) -> None:
-        self.tones: dict[int, np.ndarray] = {}
         self.last_taken: Taken | None = None
-        self._taken: dict[int, Taken] = {}
+        self._appearances: dict[int, np.ndarray] = {}
+        self._taken: list[Taken] = []
 
-    def add(self, tone: np.ndarray) -> int:
-        food_id = len(self.tones) + 1
-        self.tones[food_id] = tone
+    def add(self, appearance: np.ndarray) -> int:
+        food_id = len(self._appearances) + 1
+        self._appearances[food_id] = appearance
         return food_id
 
+    def appearance(self, food_id: int) -> np.ndarray:
+        return self._appearances[food_id]
+
+    def refresh(self, food_id: int, appearance: np.ndarray) -> None:
+        """A food changes its looks as it is eaten, and with the light."""
+        self._appearances[food_id] = appearance_of(
+            np.array([self._appearances[food_id], appearance])
+        )
+
     def take(self, taken: Taken) -> None:
-        self.last_taken = self._taken[taken.food_id] = taken
+        self.last_taken = taken
+        self._taken = [*(t for t in self._taken if taken.time_s - t.time_s < CARRIED_S), taken]
 
-    def closest(self, tone: np.ndarray, food_ids: Iterable[int], within: float = RECOGNISED) -> int:
-        """The one of these foods that looks most like a tone, or 0 if none does."""
-        gaps = {food_id: float(distance(tone, self.tones[food_id])) for food_id in food_ids}
-        return min((each for each in gaps if gaps[each] < within), key=gaps.__getitem__, default=0)
+    def likest(
+        self, appearance: np.ndarray, food_ids: Iterable[int], least: float = RECOGNISED
+    ) -> int:
+        """The one of these foods that looks most like this, or 0 if none does."""
+        likeness = {each: float(appearance @ self._appearances[each]) for each in food_ids}
+        return max(
+            (n for n in likeness if likeness[n] > least), key=likeness.__getitem__, default=0
+        )
 
-    def recognise(self, tone: np.ndarray, ml: float, time_s: float, own: Iterable[int]) -> int:
+    def recognise(
+        self, appearance: np.ndarray, ml: float, time_s: float, own: Iterable[int]
+    ) -> int:
         """What has turned up on a dish: one of its own foods, one carried there, or 0 if new."""
         carried = [
             taken.food_id
-            for taken in self._taken.values()
+            for taken in self._taken
             if time_s - taken.time_s < CARRIED_S and taken.ml > CARRIED_SHARE * ml
         ]
-        best = self.closest(tone, [*own, *carried])
+        best = self.likest(appearance, [*own, *carried])
         # The same food may be on two dishes under two ids: then it is the one that was taken.
-        return best and (self.closest(self.tones[best], carried, SAME_FOOD) or best)
+        return best and (self.likest(self._appearances[best], carried, SAME_FOOD) or best)

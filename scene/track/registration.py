@@ -7,18 +7,19 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur
+from ..grid.layers import blur, grow
 from ..grid.surface import CELL_M, Layout, Surface, cell_centres_m, window
 
 POINTS = 5_000  # of a frame: they place a dish within 0.05 mm
 FEWEST_POINTS = 400  # with fewer, the pose from SLAM is the better guess
 STEEPEST = 1.2  # on a steeper slope a cell's height depends on the direction it is seen from
 FLATTEST = 0.2  # a gentler slope may be the camera's own pattern, which moves with the camera
-SLIDING_M = 0.0004  # in one frame: the dish is being moved, so fit as for a moving camera
+SLIDING_M = 0.0004  # in one frame: the dish is being moved, so reach further
 EDGE_M = 0.0015  # a cell that smoothing moves further is beside an edge, and its slope is false
 LEAST_TURN_INFORMATION_M4 = 1.5e-7  # a tenth of what one heap gives; below it a turn is not fitted
 COARSE_M = 0.012  # how far off a pose from SLAM or from a search may be
 DAMPING = np.array([8.0, 8.0, 0.02, 1.0, 0.02, 0.02])  # holds what the shape leaves free
+HELD = 1e12  # the damping of what may not move at all
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
 
 SAMPLES = 160  # of the food, and as many of the rim
@@ -48,7 +49,7 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
         np.where(usable, height_m, np.nan),
         slope_x * sloping,
         slope_y * sloping,
-        layout.food == 0,
+        ~grow(layout.food > 0, SEARCH_STEP_M),  # a food may reach beyond its outline
     )
     return np.dstack(layers).astype(np.float32)
 
@@ -60,14 +61,18 @@ def refine(
     still: bool,
     width_m: float,
     turn: bool = True,
+    sliding: bool = False,
 ) -> Placement:
     """Fit a frame to a dish's map, ignoring points that are more than `width_m` off it.
 
-    A still camera cannot have come nearer, so there the offset is put down to its depth scale.
+    Before a still camera a dish can only slide and turn, and an offset in height is put down to
+    the depth scale. Left free, a bowl's tilt and shift would wander off together.
     """
     box = window(frame.pinhole, guess.dish_from_camera, len(target))
     stride = max(round(np.sqrt((box[2] - box[0]) * (box[3] - box[1]) / (2 * POINTS))), 1)
-    for reach_m in (width_m,) if still else (max(COARSE_M, width_m), width_m, width_m):
+    for reach_m in (
+        (width_m,) if still and not sliding else (max(COARSE_M, width_m), width_m, width_m)
+    ):
         lens, pose = frame.pinhole.parameters, guess.dish_from_depth
         hessian, gradient, points = _normal_equations(
             target, frame.depth_m, lens, pose, box, stride, reach_m, still
@@ -78,24 +83,34 @@ def refine(
         point_m2 = (stride * np.linalg.norm(pose[:3, 3]) / frame.pinhole.fx) ** 2
         turn_m4 = point_m2 * (1 / np.linalg.inv(hessian)[2, 2] - DAMPING[2])
         if not turn or turn_m4 < LEAST_TURN_INFORMATION_M4:
-            hessian[2, 2] = 1e12
+            hessian[2, 2] = HELD
+        if still:
+            hessian[4, 4] = hessian[5, 5] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
         step[:3, 3] = x, y, 0 if still else rise
-        drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still else 0
+        drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still and not sliding else 0
         guess = Placement(step @ guess.dish_from_camera, guess.depth_scale * (1 + drift))
-        if still and np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M:
-            return refine(target, frame, guess, False, width_m, turn)
+        if (
+            still
+            and not sliding
+            and np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M
+        ):
+            return refine(target, frame, guess, still, width_m, turn, sliding=True)
     return guess
 
 
-def search(known: Surface, layout: Layout, seen: Surface, reach_m: float) -> Pose | None:
+def search(
+    known: Surface, layout: Layout, seen: Surface, reach_m: float, by_food: bool = True
+) -> Pose | None:
     """Try the dish at every turn, and every shift within reach of the centre of `seen`.
 
-    The answer is `seen_from_dish`, or None if this dish, with this food on it, is not there.
+    The answer is `seen_from_dish`, or None if this dish, and `by_food` its food, is not there.
     """
     samples, is_food = _samples(known, layout)
+    if not by_food:
+        samples, is_food = samples[~is_food], is_food[~is_food]
     scene = np.dstack([seen.height_m, seen.colour])
     best = np.zeros(3)
     step_m, turn = SEARCH_STEP_M, 2 * np.pi / SEARCH_TURNS

@@ -46,5 +46,5 @@ def live(
             )
         return
     out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
-    with Runner(out, settings, about, outputs) as runner:
+    with Runner(out, settings, about, outputs, recording=not no_record) as runner:
         watch_camera(camera, runner, not no_record, seconds or math.inf)

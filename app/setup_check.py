@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...intake.update import DishState, Update
-from ...scene.grid.surface import cell_centres_m
-from ...stream.frame import Frame, Pose, transform
+from ..intake.events import Doubt, Event
+from ..intake.update import DishState, Update
+from ..scene.grid.surface import cell_centres_m
+from ..stream.frame import Frame, Pose, transform
 
 # From the least range at 848x480 plus the height of a fork above the plate, to where the noise
 # nears 2.5 mm.
@@ -33,6 +34,7 @@ WARMING_C, WARMING_SPAN_S = 2, 120  # the camera's thermometer reads whole degre
 MB_A_MINUTE, LONG_MEAL_MINUTES = 400, 45
 CHECK_EVERY_S = 1.0
 PATIENCE = 3  # checks in a row before a finding comes or goes: an arm passes sooner
+NOT_THE_MEALS = {"disk", "warm-up", "cut"}  # harmless, corrected for, or doubted food by food
 
 Findings = dict[str, str]  # by kind
 
@@ -45,9 +47,12 @@ class SetupCheck:
         self._recent: deque[Findings] = deque(maxlen=PATIENCE)
         self._temperatures_c: deque[float] = deque(maxlen=round(WARMING_SPAN_S / CHECK_EVERY_S))
         self._last = (0.0, 0)  # the time and the frames captured, at the last check
-        self._analysed = 0
+        self._analysed = self._checks = 0
+        self._held: dict[str, tuple[int, float, str]] = {}  # how often, since when, and the words
 
-    def findings(self, update: Update, captured: int, temperature_c: float | None) -> list[str]:
+    def findings(
+        self, update: Update, captured: int = 0, temperature_c: float | None = None
+    ) -> list[str]:
         """What holds now. Call it for every update; the wording stays the same while it holds."""
         self._analysed += 1
         span_s = update.frame.time_s - self._last[0]
@@ -62,7 +67,20 @@ class SetupCheck:
                 if sum(kind in each for each in self._recent)
                 >= (1 if kind in self._shown else PATIENCE)
             }
+            if update.dishes:
+                self._checks += 1
+                for kind in now.keys() - NOT_THE_MEALS:
+                    count, since_s, _ = self._held.get(kind, (0, update.frame.time_s, ""))
+                    self._held[kind] = count + 1, since_s, now[kind]
         return list(self._shown.values())
+
+    def doubts(self) -> list[Event]:
+        """What was wrong for most of the meal, and so may have spoilt it."""
+        return [
+            Doubt(round(since_s, 3), f"set-up {kind}", text)
+            for kind, (count, since_s, text) in sorted(self._held.items())
+            if count > max(self._checks / 2, PATIENCE)
+        ]
 
     def _pace(self, captured_fps: float, analysed_fps: float) -> Findings:
         if captured_fps < SLOWEST_SHARE * self._fps:
@@ -121,7 +139,7 @@ def look_over(update: Update, range_m: tuple[float, float]) -> Findings:
             "Move the camera closer, shut out sunlight, and use a matt table or mat."
         )
     if not update.dishes:
-        findings["dish"] = "No whole dish is in view. Put the plate in the middle of the picture."
+        findings["dish"] = "No dish is in view. Put the plate in the middle of the picture."
     for dish in update.dishes:
         findings |= _dish(frame, dish, camera_from_world @ dish.world_from_dish)
     return findings

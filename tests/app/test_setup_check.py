@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from mealscope.app.live.check import GOOD_RANGE_M, SetupCheck, look_over
+from mealscope.app.setup_check import GOOD_RANGE_M, SetupCheck, look_over
 from mealscope.intake.update import DishState, Update
 from mealscope.scene.grid.surface import Layout, cell_centres_m
 from mealscope.sim.materials import CHINA

@@ -1,0 +1,1 @@
+"""One moment of a meal: a still with depth, or a photo."""

@@ -1,0 +1,50 @@
+"""What the ledger cannot settle, in words: when, about how much, and what to do."""
+
+from collections.abc import Iterator
+
+from ..scene.findings import OutOfSight
+from .events import Account, Doubt, Gap
+from .handling import FASTEST_ML_PER_S, MOUTHFUL_ML, NOT_PUT_BACK
+from .ledger import Ledger
+
+WEIGH = "Weigh what is left, or look at the recording and correct the bites."
+
+
+def of_food_out_of_sight(span: OutOfSight, ledger: Ledger) -> Iterator[Gap | Doubt]:
+    """A food that is seen again has been measured again, so its absence is only a gap."""
+    start_s, end_s, food_id = round(span.start_s, 3), round(span.end_s, 3), span.food_id
+    if food_id not in ledger.foods:
+        return
+    yield Gap(start_s, end_s, f"food {food_id} was out of sight", food_id)
+    topic = f"unseen {food_id}"
+    if span.seen_again or span.visits == 0:
+        yield from [Doubt(end_s, topic, "")] * (topic in ledger.doubts)
+        return
+    could_ml = MOUTHFUL_ML * span.visits if span.visits else FASTEST_ML_PER_S * (end_s - start_s)
+    ml = min(could_ml, max(ledger.balance(food_id).left.high_ml, 0.0))
+    text = f"Food {food_id} was not seen again, and up to {ml:.0f} mL more may have gone. {WEIGH}"
+    yield Doubt(start_s, topic, text, more_ml=round(ml, 1), food_id=food_id)
+
+
+def of_idle_visits(dish_id: int, idle_s: list[float], bites: int, bite_ml: float) -> Doubt:
+    """Diners poke their food, but not about as often as they eat it."""
+    topic, ml = f"visits {dish_id}", round(len(idle_s) * bite_ml, 1)
+    text = (
+        f"A hand went to dish {dish_id} {len(idle_s)} times with no change seen, beside {bites} "
+        f"bites. If those were bites too, about {ml:.0f} mL is missing. {WEIGH}"
+    )
+    return Doubt(round(idle_s[0], 3), topic, text, more_ml=ml)
+
+
+def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
+    """Food that left its dish, and of which nobody saw what became."""
+    for each in ledger.transfers.values():
+        what = f"{each.volume.ml:.0f} mL of food {each.food_id}"
+        if each.target is Account.HAND:
+            text = f"{what} was taken and was still in hand at the end. If it was eaten, add it."
+            yield Doubt(
+                each.time_s, f"transfer {each.id}", text, each.volume.high_ml, 0.0, each.food_id
+            )
+        elif each.target is Account.EATEN and each.doubt.startswith(NOT_PUT_BACK):
+            text = f"{what} was taken and not put back. It counts as eaten: check that it was."
+            yield Doubt(each.time_s, f"transfer {each.id}", text, 0.0, each.volume.ml, each.food_id)

@@ -1,0 +1,80 @@
+"""How much thicker each food has become, cell by cell. A bite is what the surface lost."""
+
+import cv2
+import numpy as np
+
+from ..completion.shape import Shape
+from ..scene.findings import Change
+from ..scene.grid.layers import blur, grow, nearest
+from ..scene.grid.surface import CELL_M, Snapshot
+from ..scene.track.identity import PIT_M
+
+COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
+RESHAPED_M = 0.008  # beside a cut, the guess at what is left of a piece changes too
+SHIFTED = 0.2  # where this much is gained for what is lost, a piece has moved, underside and all
+
+
+def rises(
+    change: Change, before: dict[int, Shape], after: dict[int, Shape], heaps: set[int]
+) -> dict[int, np.ndarray]:
+    """The seen surface speaks wherever it can, and the completed shapes for the rest.
+
+    A piece's guessed underside counts only where the piece has left or come.
+    """
+    if not before:
+        return {}
+    old, new = change.before, change.after
+    compared = change.region & ~old.layout.clutter & ~new.layout.clutter
+    was, now = _thicknesses(old, new, before, heaps), _thicknesses(new, old, after, heaps)
+    seen_m = new.surface.height_m - old.surface.height_m
+    clear_m = np.where(compared & (np.abs(seen_m) > 3 * old.noise_m), seen_m, 0)
+    in_place = clear_m[clear_m > 0].sum() < -SHIFTED * clear_m[clear_m < 0].sum()
+
+    unseen = np.isnan(old.surface.height_m) & np.isnan(new.surface.height_m)
+    by_food = {}
+    for food_id in before:
+        stayed = (old.layout.food == food_id) & (new.layout.food == food_id)
+        counted = compared
+        if food_id in heaps:
+            stayed |= (old.layout.food == food_id) & (new.layout.food == 0)
+        else:
+            emptied = (old.layout.food == food_id) & (new.layout.food == 0) & (clear_m < 0)
+            reshaped = grow(emptied, RESHAPED_M)
+            stayed, counted = stayed & in_place & ~reshaped, compared | reshaped
+        completed_m = now[food_id] - was[food_id]
+        if food_id in heaps and in_place:
+            completed_m = np.minimum(
+                completed_m, -hidden_pit_m(change, was[food_id]), where=unseen, out=completed_m
+            )
+        by_food[food_id] = np.where(stayed & np.isfinite(seen_m), seen_m, completed_m) * counted
+    net_m = np.sum(list(by_food.values()), axis=0)
+    if -net_m[net_m < 0].sum() > COVERING * net_m[net_m > 0].sum():
+        return by_food
+    uppermost = np.argmax(list(now.values()), axis=0)
+    return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
+
+
+def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:
+    """How deep a pit goes on where it was never seen, as behind a tub's near wall."""
+    old, new = change.before, change.after
+    fall_m = old.surface.height_m - new.surface.height_m
+    seen = np.isfinite(fall_m) & (old.layout.food > 0)
+    away_m = CELL_M * cv2.distanceTransform((~seen).view(np.uint8), cv2.DIST_L2, 3)
+    depth_m = nearest(blur(fall_m, seen, CELL_M), seen) * (1 - (away_m / PIT_M) ** 2).clip(0)
+    hidden = np.isnan(old.surface.height_m) & np.isnan(new.surface.height_m) & change.region
+    return np.minimum(depth_m, thickness_m).clip(0) * hidden
+
+
+def _thicknesses(
+    snapshot: Snapshot, other: Snapshot, shapes: dict[int, Shape], heaps: set[int]
+) -> dict[int, np.ndarray]:
+    """Beside a heap, bare cells count as they were seen: the error of the floor then cancels."""
+    food = np.where(snapshot.layout.food > 0, snapshot.layout.food, other.layout.food)
+    above_m = np.nan_to_num(snapshot.surface.height_m - snapshot.layout.floor_m)
+    claimed = np.any([shape.thickness_m != 0 for shape in shapes.values()], axis=0)
+    beside = np.where(claimed | (snapshot.layout.food > 0), 0, nearest(food, food > 0))
+    beside[np.isnan(other.surface.height_m) & (other.layout.food == 0)] = 0
+    return {
+        food_id: shape.thickness_m + (above_m * (beside == food_id) if food_id in heaps else 0)
+        for food_id, shape in shapes.items()
+    }

@@ -1,0 +1,73 @@
+"""Where food is or may come to be: each dish, and each food that lies on none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...stream.frame import Frame, Pose
+from ..grid import layers
+from ..grid.surface import TALLEST_FOOD_M
+from ..segment.head import DISH, FOOD
+from ..segment.masks import Masks
+from ..segment.opinion import pixels_of
+from ..segment.verdict import LIKELY, SURE
+from .outline import Outline
+from .plan import PLAN_CELL_M, draw_plan, plan_centres_m
+from .rims import DROP_M, Rim, find_rims
+
+OVERHANG_M = 0.02  # food within this of a rim is that dish's
+APRON_M = 0.036  # the bare surface this far round a loose food is its floor
+SMALLEST_M2 = 2e-4  # of a loose food
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A site that is already known, as a circle on the table."""
+
+    x_m: float
+    y_m: float
+    radius_m: float
+    rimmed: bool
+
+    def holds(self, x_m: np.ndarray | float, y_m: np.ndarray | float, slack_m: float) -> np.ndarray:
+        return np.hypot(x_m - self.x_m, y_m - self.y_m) < self.radius_m + slack_m
+
+
+def find_sites(
+    frame: Frame, table_from_camera: Pose, masks: Masks, known: Sequence[Claim]
+) -> list[Rim]:
+    """The new dishes, then a rim of no height round each new food that lies on no dish."""
+    height_m, (x, y) = draw_plan(frame, table_from_camera, TALLEST_FOOD_M), plan_centres_m()
+    seen = np.isfinite(height_m)
+    u, v, _ = pixels_of(frame, table_from_camera, np.dstack([x, y, height_m])[seen])
+    dish, food = np.full_like(height_m, np.nan), np.full_like(height_m, np.nan)
+    dish[seen], food[seen] = masks.chances[v, u, DISH], masks.chances[v, u, FOOD]
+
+    rims, free = find_rims(height_m, dish, food), np.ones_like(seen)
+    for outline in (rim.outline for rim in rims):
+        free &= outline.reach(x, y) > 1 + OVERHANG_M / outline.radius_m
+    for claim in known:
+        free &= ~claim.holds(x, y, OVERHANG_M / 2 * claim.rimmed)
+    loose = np.zeros_like(seen)
+    standing = free & (height_m > DROP_M) & ~(dish > LIKELY)
+    for island in layers.islands(food > LIKELY):
+        thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
+        sure = np.count_nonzero(island & free & (food > SURE)) * PLAN_CELL_M**2 > SMALLEST_M2 / 2
+        loose |= island & (sure and min(free[island].mean(), food[thing].mean()) > LIKELY)
+    across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
+    circles = []
+    for group in layers.islands(cv2.dilate(loose.view(np.uint8), across) > 0):
+        (x_m, y_m), radius_m = cv2.minEnclosingCircle(np.dstack([x, y])[group & loose])
+        circles.append(Rim(Outline(x_m, y_m, radius_m + APRON_M, radius_m + APRON_M), 0.0))
+
+    def is_known(rim: Outline) -> bool:
+        return any(
+            claim.rimmed
+            and claim.holds(rim.x_m, rim.y_m, -claim.radius_m / 2)
+            and abs(rim.extent_m - claim.radius_m) < OVERHANG_M
+            for claim in known
+        )
+
+    return [rim for rim in rims if not is_known(rim.outline)] + circles

@@ -1,0 +1,53 @@
+"""Telling foods apart. An appearance is a unit vector, trained to be alike within one food."""
+
+import cv2
+import numpy as np
+
+from ..grid import layers
+from .masks import snap_to_edges
+
+SAME_FOOD = 0.6  # the likeness at which two patches of a picture are as likely one food as two
+SAMPLES = 400
+
+
+def appearance_of(vectors: np.ndarray) -> np.ndarray:
+    mean = vectors.mean(axis=0)
+    return mean / np.linalg.norm(mean)
+
+
+def split_foods(food: np.ndarray, vectors: np.ndarray, rgb: np.ndarray, crumb: int) -> np.ndarray:
+    """Number the foods on a raster from 1, largest first. Pieces that look alike are one food.
+
+    A part in which no square of side `crumb` fits belongs to the food that it touches.
+    """
+    if not food.any():
+        return food.astype(np.int32)
+    kinds = _kinds(vectors[food])
+    square = np.ones((crumb, crumb), np.uint8)
+    best = np.where(food, (vectors @ kinds.T).argmax(axis=2) + 1, 0)
+    likeness = np.dstack([best == kind + 1 for kind in range(len(kinds))]).astype(np.float32)
+    likeness = layers.nearest(likeness, food)
+    snapped = [snap_to_edges(each.copy(), rgb, crumb / 2) for each in np.moveaxis(likeness, 2, 0)]
+    best = np.where(food, np.argmax(snapped, axis=0) + 1, 0)
+
+    solid = np.zeros_like(food)
+    for kind in np.unique(best[food]):
+        solid |= cv2.morphologyEx((best == kind).view(np.uint8), cv2.MORPH_OPEN, square) > 0
+    solid &= food
+    sure = np.unique(best[solid]) - 1 if solid.any() else np.arange(1)
+    for island in layers.islands(food):
+        if (island & solid).any():
+            best[island] = layers.nearest(best, island & solid)[island]
+        else:
+            best[island] = sure[np.argmax(kinds[sure] @ appearance_of(vectors[island]))] + 1
+    order = np.argsort(-np.bincount(best[food]), kind="stable")
+    return np.where(food, np.argsort(order)[best] + 1, 0).astype(np.int32)
+
+
+def _kinds(vectors: np.ndarray) -> np.ndarray:
+    """One appearance for each group of vectors that are, on average, alike."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    some = vectors[np.random.default_rng(0).integers(len(vectors), size=SAMPLES)]
+    groups = fcluster(linkage(some, "average", "cosine").clip(0), 1 - SAME_FOOD, "distance")
+    return np.array([appearance_of(some[groups == each]) for each in np.unique(groups)])

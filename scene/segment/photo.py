@@ -1,0 +1,41 @@
+"""The foods in a photo that has no depth."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .appearance import split_foods
+from .head import FOOD, OTHER
+from .masks import CLOSE_LOOK, Segmenter, box_around
+from .verdict import LIKELY, food_in_photo
+
+SIDE_PX = 640  # a photo is outlined at about this size
+CRUMB_PX = 12  # at that size, about 7 mm on a plate that fills half of it
+
+
+@dataclass(frozen=True)
+class Outlines:
+    labels: np.ndarray  # each pixel's food, from 1, or 0
+    tableware: np.ndarray  # bool: food or dish
+
+
+def outline_photo(rgb: np.ndarray, segmenter: Segmenter) -> Outlines:
+    height, width, _ = rgb.shape
+    scale = SIDE_PX / max(height, width)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    masks = glance = segmenter.look(small)
+    v, u = np.nonzero(glance.chances[..., FOOD] > LIKELY)
+    if len(u):
+        masks = segmenter.look(small, box_around(u, v, small.shape), 2 * CLOSE_LOOK)
+    food = food_in_photo(masks.chances[..., FOOD], CRUMB_PX**2)
+    u, v = np.meshgrid(*map(np.arange, size))
+    labels = split_foods(food, masks.appearance_at(u, v), small, CRUMB_PX)
+
+    def enlarged(layer: np.ndarray) -> np.ndarray:
+        return cv2.resize(
+            layer.astype(np.uint16), (width, height), None, 0, 0, cv2.INTER_NEAREST_EXACT
+        )
+
+    return Outlines(enlarged(labels), enlarged(food | (glance.chances[..., OTHER] < LIKELY)) > 0)

@@ -1,0 +1,81 @@
+"""Is it food? This is decided here and nowhere else. The model votes, and so does geometry."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..grid import layers
+from ..grid.surface import CELL_M, CELL_ML_PER_M
+from .opinion import Opinion
+
+LIKELY, POSSIBLE = 0.5, 0.2  # the model's chance: between them a thing is food, with a doubt
+SURE = 0.9
+SHRUNK_ODDS = 10  # food gets smaller, and a spoon or napkin leaves whole
+RAISED_SD = 2.5
+CRUMB_ML = 0.3  # less is a print, a highlight or a film of sauce
+MORSEL_ML = 2.0  # less is not worth a doubt
+SLOP_M = 0.004  # how far the model's outline may miss that of the depth
+MOUND_M = 0.02  # no ridge, foot or divider of a dish is this wide
+
+
+@dataclass(frozen=True)
+class Verdict:
+    food: np.ndarray
+    doubtful: np.ndarray  # the part of the food that the model did not know
+    clutter: np.ndarray  # what stands there and is neither food nor the dish
+
+
+def food_in_photo(chance: np.ndarray, crumb_px: int) -> np.ndarray:
+    """With no heights to tell food from a film of sauce, the model must be sure of a crumb of it."""
+    return layers.reaching(chance > LIKELY, chance > SURE, crumb_px)
+
+
+def sort_out(
+    opinion: Opinion,
+    above_m: np.ndarray,
+    noise_m: np.ndarray | float,
+    asked: np.ndarray,
+    shrunk: np.ndarray | None = None,
+) -> Verdict:
+    """Judge the `asked` cells, given how high each stands above the floor: NaN if unseen.
+
+    `shrunk` are things of which a hand has taken a part.
+    """
+    seen, chance = np.isfinite(above_m), opinion.food
+    if shrunk is not None:
+        chance = np.where(shrunk, SHRUNK_ODDS * chance / (1 + (SHRUNK_ODDS - 1) * chance), chance)
+    raised = asked & seen & (layers.blur(above_m, seen, CELL_M / 2) > RAISED_SD * noise_m)
+    raised = layers.wider_than(raised, 3 * CELL_M)
+
+    def ml(cells: np.ndarray) -> float:
+        return float(above_m[cells & raised].sum()) * CELL_ML_PER_M
+
+    food, doubtful, clutter = np.zeros((3, *asked.shape), bool)
+    for island in layers.islands(asked & (chance > LIKELY)):
+        thing = layers.reaching(raised | island, island) & opinion.in_sight
+        # A few votes on a large thing, such as the bowl of a wooden spoon, do not carry.
+        outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < 5 * MORSEL_ML
+        flat = layers.wider_than(island & (chance > SURE), MOUND_M).any()  # such as a slice of ham
+        food |= island & ((ml(island) > CRUMB_ML or flat) and not outvoted)
+    food |= raised & layers.grow(food, SLOP_M) & (chance > opinion.other) & (chance > POSSIBLE / 2)
+    food |= (
+        raised
+        & layers.shrink(layers.grow(food, MOUND_M / 2), MOUND_M / 2)
+        & (opinion.other < POSSIBLE)
+    )
+
+    for thing in layers.islands(raised & ~layers.grow(food, SLOP_M)):
+        votes = [float(each[thing].mean()) for each in (chance, opinion.dish, opinion.other)]
+        for_food, for_dish, for_other = votes
+        whole = layers.grow(thing, SLOP_M) & raised & ~food
+        beside_ml = ml(layers.reaching(food | whole, whole) & food)
+        mound = for_food > for_other and layers.wider_than(thing, MOUND_M).any()
+        fringe = ml(thing) < beside_ml / 4 and for_food > POSSIBLE / 4
+        unknown = for_other < LIKELY and for_food > (POSSIBLE / 4 if mound else POSSIBLE)
+        if fringe or (unknown and ml(thing) > MORSEL_ML):
+            doubtful |= whole & (ml(thing) > beside_ml)
+            food |= whole
+        elif for_other > for_dish / 2:
+            clutter |= whole
+    clutter |= asked & (opinion.other > LIKELY) & layers.grow(clutter, 2 * SLOP_M) & ~food
+    return Verdict(food, doubtful, clutter)

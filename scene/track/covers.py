@@ -1,0 +1,32 @@
+"""What lies on a dish and is not food. The map keeps what is beneath it."""
+
+import numpy as np
+
+from ..grid.layers import grow, nearest, reaching
+from ..grid.surface import CELL_M
+from .dishmap import DishMap
+
+
+class Covers:
+    def __init__(self, cells: np.ndarray, height_m: np.ndarray) -> None:
+        self.cells = np.zeros_like(cells)
+        self._top_m = np.zeros_like(height_m)
+        self.add(cells, height_m)
+
+    @property
+    def reach(self) -> np.ndarray:
+        """The cells whose heights they spoil."""
+        return grow(self.cells, 3 * CELL_M)
+
+    def add(self, cells: np.ndarray, height_m: np.ndarray) -> None:
+        self.cells = self.cells | cells
+        self._top_m = np.where(cells, nearest(height_m, cells & np.isfinite(height_m)), self._top_m)
+
+    def lift(self, dish: DishMap) -> None:
+        """Forget those that have gone."""
+        if self.cells.any():
+            height_m = dish.recent.height_m
+            as_mapped = height_m < dish.settled.height_m + dish.change_m
+            gone = dish.at_rest & (as_mapped | (height_m < self._top_m - dish.jump_m))
+            left = self.cells & ~gone
+            self.cells = reaching(left, dish.current | ~dish.unmoved, cells=9)

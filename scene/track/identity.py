@@ -1,0 +1,134 @@
+"""Which food each cell holds after a change."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..grid.layers import blur, grow, islands, nearest, reaching, shrink, wider_than
+from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
+from ..segment.appearance import appearance_of
+from ..segment.opinion import Opinion
+from ..segment.verdict import LIKELY, MORSEL_ML, SLOP_M, sort_out
+from .changes import MARGIN_M, Difference
+from .dishmap import DishMap
+from .pantry import CARRIED_S, Pantry, Taken
+
+THINNEST_M = 0.002  # a cell that is lower has been scraped bare
+PIT_M = 0.016  # the radius of a spoon
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A patch that has risen. With neither a food's id nor remains, it only covers the dish."""
+
+    cells: np.ndarray
+    food_id: int = 0
+    is_new: bool = False
+    remains_of: int = 0
+    doubtful: bool = False
+
+
+def risen_patches(dish: DishMap, gained: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """Each separate gain with its thin edge, and its volume in mL."""
+    rise_m = dish.rise_m
+    risen = gained | dish.current & (rise_m > dish.change_m)
+    patches = [area & risen for area in islands(grow(gained, SLOP_M))]
+    return [(patch, float(rise_m[patch].sum()) * CELL_ML_PER_M) for patch in patches]
+
+
+def identify(
+    dish: DishMap, part: Difference, opinion: Opinion | None, pantry: Pantry, own: set[int]
+) -> list[Arrival]:
+    """What each risen patch of a change is. Crumbs go with what they lie beside."""
+    layout, arrivals = dish.layout, []
+    losers = {int(food_id) for food_id in np.unique(layout.food[part.lost]) if food_id}
+    lost_ml = -float(dish.rise_m[part.lost].sum()) * CELL_ML_PER_M
+    above_m = dish.with_recent(dish.current).height_m - layout.floor_m
+    for patch, ml in sorted(risen_patches(dish, part.gained), key=lambda each: -each[1]):
+        if opinion is None or ml < MORSEL_ML:
+            beside = layout.food.copy()
+            for each in arrivals:
+                beside[each.cells] = each.food_id or -1
+            beside = (nearest(beside, beside != 0) * grow(beside != 0, PIT_M))[patch]
+            arrivals.append(Arrival(patch, int(np.bincount(beside.clip(0)).argmax())))
+            continue
+        pushed = bool(losers) and lost_ml > ml / 2
+        verdict = sort_out(opinion, above_m, dish.noise_m, patch, patch if pushed else None)
+        if verdict.food[patch].mean() < 0.5:
+            arrivals.append(Arrival(patch))
+            continue
+        if (covers := wider_than(patch & verdict.clutter, 3 * CELL_M)).any():
+            arrivals.append(Arrival(covers))
+        looks, patch = appearance_of(opinion.appearance[verdict.food]), patch & ~covers
+        here = own | {each.food_id for each in arrivals if each.food_id}
+        doubtful = bool(verdict.doubtful[patch].mean() > 0.5)
+        if known := pantry.recognise(looks, ml, dish.time_s, here):
+            arrivals.append(Arrival(patch, known))
+        elif pushed:
+            arrivals.append(Arrival(patch, pantry.likest(looks, losers, least=-1)))
+        elif (last := pantry.last_taken) and _may_be_remains(last, ml, dish.time_s):
+            arrivals.append(Arrival(patch, remains_of=last.food_id))
+            pantry.last_taken = None
+        else:
+            arrivals.append(Arrival(patch, pantry.add(looks), is_new=True, doubtful=doubtful))
+    return arrivals
+
+
+def may_be_bare(dish: DishMap, lost: np.ndarray) -> np.ndarray:
+    """Where a pit has come near a floor that is only a guess, heights cannot say what it shows."""
+    layout = dish.layout
+    near = dish.recent.height_m < layout.floor_m + 2 * layout.floor_sd_m
+    return wider_than(lost & dish.current & near & (layout.floor_sd_m > THINNEST_M), PIT_M)
+
+
+def relabel(
+    dish: DishMap,
+    now: Surface,
+    region: np.ndarray,
+    arrivals: list[Arrival],
+    opinion: Opinion | None = None,
+) -> Layout:
+    """Outlines follow the heights: out to where food has come, and back from what is bare."""
+    layout = dish.layout
+    food, clutter = layout.food.copy(), layout.clutter.copy()
+    for arrival in arrivals:
+        food[arrival.cells], clutter[arrival.cells] = arrival.food_id, not arrival.food_id
+    seen = np.isfinite(now.height_m)
+    standing = blur(now.height_m - layout.floor_m, seen, CELL_M / 2) > THINNEST_M
+    guessed = (layout.floor_sd_m > THINNEST_M) & (layout.food > 0)
+    standing = np.where(guessed, opinion is None or opinion.dish < LIKELY, standing)
+    standing &= seen & layout.inside
+    clutter &= ~region | standing | ~seen
+    stays = (food > 0) & (np.abs(now.height_m - dish.settled.height_m) < dish.change_m / 2)
+    held = (standing | stays) & ~grow(clutter, CELL_M)
+    held = reaching(held, wider_than(held & standing, 3 * CELL_M) & (food > 0))
+    beside = nearest(food, (food > 0) & (held | ~region))
+    came = np.any([grow(each.cells, MARGIN_M) for each in arrivals if each.food_id], axis=0)
+    kept = np.where(held & ((food > 0) | came | np.isnan(dish.settled.height_m)), beside, 0)
+    food = np.where(region, nearest(np.where(region, kept, food), seen), food)
+    # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
+    in_pit = region & ~seen & (food == 0) & shrink(grow(food > 0, PIT_M), PIT_M)
+    food = np.where(in_pit, nearest(food, food > 0), food)
+    return replace(layout, food=np.where(layout.inside & ~clutter, food, 0), clutter=clutter)
+
+
+def drained(dish: DishMap, now: Surface, pool: np.ndarray) -> Layout:
+    """A liquid's outline is where its level meets the wall."""
+    layout, level_m = dish.layout, np.nanmedian(now.height_m[pool])
+    dry = pool & (layout.floor_m > level_m) & ~shrink(pool, MARGIN_M)
+    return replace(layout, food=layout.food * ~dry)
+
+
+def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:
+    """The food that was mostly lost from these cells, and how much."""
+    counts = np.bincount(dish.layout.food[lost], minlength=2)[1:]
+    if not counts.any():
+        return None
+    food_id = int(counts.argmax()) + 1
+    ml = -float(dish.rise_m[lost].sum()) * CELL_ML_PER_M
+    return Taken(food_id, dish.time_s, ml, whole=bool((after.food[lost] == food_id).mean() < 0.2))
+
+
+def _may_be_remains(last: Taken, ml: float, time_s: float) -> bool:
+    """Whether this much could be what is left of the piece that was just picked up."""
+    return last.whole and time_s - last.time_s < CARRIED_S and ml < last.ml
