@@ -62,7 +62,7 @@ class Veil:
                 column, row = pixels[within].T
                 if seen := np.count_nonzero(frame.colour[row, column].any(axis=1)):
                     kept = np.count_nonzero(private.colour[row, column].any(axis=1))
-                    self._kept[food_id] = kept >= KEPT_SHARE * seen
+                    self._kept[food_id] = bool(kept >= KEPT_SHARE * seen)
 
 
 def _top_m(dish: DishState, food_id: int) -> np.ndarray:
