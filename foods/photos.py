@@ -1,6 +1,8 @@
 """Photos as phones save them."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,21 +22,33 @@ def is_photo(path: Path) -> bool:
     return Image.registered_extensions().get(path.suffix.lower()) in FORMATS
 
 
+def is_depth_picture(path: Path) -> bool:
+    """Whether it has one channel of more than 8 bits, as depth has and no phone's photo."""
+    with _opened(path) as image:
+        return image.mode.startswith(("I", "F"))
+
+
 def photo_size(path: Path) -> tuple[int, int]:
     """Its upright width and height."""
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+    with _opened(path) as image:
         on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if on_its_side else image.size
 
 
 def read_photo(path: Path, longest_px: int = LONGEST_SIDE_PX) -> np.ndarray:
     """Upright uint8 RGB of a modest size, with anything transparent laid on white."""
+    with _opened(path) as image:
+        image.draft("RGB", (longest_px, longest_px))
+        if image.width * image.height > MOST_PIXELS:
+            raise ValueError(f"it has over {MOST_PIXELS / 1e6:.0f} million pixels")
+        return _as_rgb(ImageOps.exif_transpose(image), longest_px)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            image.draft("RGB", (longest_px, longest_px))
-            if image.width * image.height > MOST_PIXELS:
-                raise ValueError(f"it has over {MOST_PIXELS / 1e6:.0f} million pixels")
-            return _as_rgb(ImageOps.exif_transpose(image), longest_px)
+            yield image
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check its name.") from error
     except Exception as error:  # each decoder fails in its own way

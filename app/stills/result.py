@@ -13,7 +13,7 @@ from ...viz.overlay import draw_overlay
 COLUMNS = (
     *("food_id", "dish_id", "name", "x_m", "y_m", "z_m"),
     *("served_ml", "served_low_ml", "served_high_ml"),
-    *("served_g", "served_low_g", "served_high_g", "served_kcal", "dish", "note"),
+    *("served_g", "served_low_g", "served_high_g", "served_kcal", "dish", "note", "method"),
 )
 
 
@@ -29,6 +29,7 @@ class StillFood:
     name: str = ""
     grams: Volume | None = None
     kcal: float | None = None
+    method: str = "depth"  # how the volume was measured
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def write_still(still: Still, folder: Path) -> None:
 def _row(food: StillFood) -> dict[str, object]:
     row: dict[str, object] = {name: getattr(food, name) for name in ("food_id", "dish_id", "name")}
     row |= {"dish": food.dish, "note": food.note, "served_kcal": food.kcal and round(food.kcal)}
+    row["method"] = food.method if food.volume else ""
     row |= dict(zip(("x_m", "y_m", "z_m"), food.centre_m or (), strict=False))
     for unit, amount in (("ml", food.volume), ("g", food.grams)):
         if amount:

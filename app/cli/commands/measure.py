@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("source", type=PATH)
-@click.argument("depth", type=PATH, required=False)
+@click.argument("sources", type=PATH, nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for results.")
+@click.option("--plate-mm", type=float, help="For photos: the largest round dish's diameter.")
+@click.option("--coin-mm", type=float, help="For photos: the diameter of a coin on the table.")
+@click.option("--card", is_flag=True, help="For photos: a card of a bank card's size lies there.")
 @click.option("--focal-px", type=float, help="For a pair: the colour's focal length, in pixels.")
 @click.option("--depth-scale", type=float, help="For a pair: depth units a metre.  [default: 1000]")
 @click.option(
@@ -24,34 +26,45 @@ if TYPE_CHECKING:
 )
 @analysis_options
 def measure(
-    source: Path,
-    depth: Path | None,
+    sources: tuple[Path, ...],
     out: Path,
+    plate_mm: float | None,
+    coin_mm: float | None,
+    card: bool,
     focal_px: float | None,
     depth_scale: float | None,
     name_foods: bool | None,
     **options: Any,
 ) -> None:
-    """Measure the food in one still.
+    """Measure the food in one helping.
 
-    SOURCE is a photo, a recording, a RealSense Viewer snapshot, or a colour picture with its
-    DEPTH, a 16-bit PNG aligned to it. Writes foods.csv, labels.png and overlay.jpg.
+    Give photos of it, best one from above and one from the side; a recording; a RealSense Viewer
+    snapshot; or a colour picture and its depth, a 16-bit PNG aligned to it.
+    Writes foods.csv, labels.png and overlay.jpg.
     """
     from ....files.errors import InputError
-    from ....foods.photos import is_photo
-    from ....stream.realsense.snapshot import is_snapshot
+    from ....scene.photos.scale import read_scale
     from ....stream.stills import read_still
     from ...output import claim_folder
     from ...stills import names
     from ...stills.depth import measure_frame
-    from ...stills.photo import measure_photo
+    from ...stills.photo import are_photos, measure_photos
     from ...stills.result import write_still
 
-    settings = read_settings(options)
-    if plain := depth is None and is_photo(source) and not is_snapshot(source):
-        still = measure_photo(source, settings)
+    settings, scale = read_settings(options), read_scale(plate_mm, coin_mm, card)
+    paired = len(sources) == 2 and (focal_px is not None or depth_scale is not None)
+    if plain := not paired and are_photos(sources):
+        still = measure_photos(sources, settings, scale)
+    elif len(sources) > 2:
+        raise InputError("Give photos only, one recording, or one colour picture and its depth.")
+    elif scale:
+        raise InputError(
+            "--plate-mm, --coin-mm and --card are for photos with no depth. "
+            "Give only photos, without --focal-px, or leave the option out."
+        )
     else:
-        still = measure_frame(read_still(source, depth, focal_px, depth_scale), settings)
+        depth = sources[1] if len(sources) == 2 else None
+        still = measure_frame(read_still(sources[0], depth, focal_px, depth_scale), settings)
     claim_folder(out)
     if name_foods or (name_foods is None and (plain or settings.menu or settings.model)):
         try:
@@ -75,7 +88,7 @@ def measure(
 def _line(food: "StillFood") -> str:
     line = f"{food.name or 'food'} {food.food_id}"
     if volume := food.volume:
-        line += f", dish {food.dish_id}: "
+        line += f", dish {food.dish_id}: " if food.dish_id else f", {food.method}: "
         line += f"{volume.ml:.0f} mL ({volume.low_ml:.0f} to {volume.high_ml:.0f})"
     line += f", {food.grams.ml:.0f} g" if food.grams else ""
     line += "" if food.kcal is None else f", {food.kcal:.0f} kcal"
