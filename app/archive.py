@@ -59,6 +59,8 @@ class Archive:
         for each in update.evidence:
             self._pictures[self.session.transfer_picture(each.transfer_id, "before")] = each.before
             self._pictures[self.session.transfer_picture(each.transfer_id, "after")] = each.after
+            if each.changed is not None:
+                self._pictures[self.session.change_outline(each.transfer_id)] = each.changed
         for dish in update.dishes:
             if dish.dish_id not in self.dishes:
                 first = self.session.dish_picture(dish.dish_id, "first")
@@ -80,7 +82,8 @@ class Archive:
             self._saved_info = self._info
         for path in list(self._pictures):
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(_top_view_jpeg(self._pictures[path]))
+            encode = _outline_svg if path.suffix == ".svg" else _top_view_jpeg
+            path.write_bytes(encode(self._pictures[path]))
             del self._pictures[path]
         self._film.save()
         if len(self._poses) >= POSES_A_WRITE:
@@ -118,6 +121,22 @@ def _top_view_jpeg(layer_rgb: np.ndarray) -> bytes:
     """A layer's y runs up the table, and a picture's rows run down."""
     bgr = layer_rgb[::-1, :, ::-1]
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
+def _outline_svg(cells: np.ndarray) -> bytes:
+    """To lay over a top view of any size. It runs outside the cells, and hides none."""
+    around = cv2.dilate(cells[::-1].astype(np.uint8), np.ones((3, 3), np.uint8))
+    contours, _ = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    corners = (cv2.approxPolyDP(each, 0.8, closed=True).ravel() for each in contours)
+    path = "".join(f"M{' '.join(map(str, each))}Z" for each in corners)
+    strokes = "".join(
+        f'<path d="{path}" stroke="{colour}" stroke-width="{width}"/>'
+        for colour, width in [("#000", 1.5), ("#fff", 0.8)]  # one of them shows on any food
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-.5 -.5 {len(cells)} {len(cells)}" '
+        f'fill="none" stroke-linejoin="round">{strokes}</svg>'
+    ).encode()
 
 
 def _tum_lines(trajectory: Iterable[tuple[float, Pose]]) -> bytes:

@@ -15,6 +15,7 @@ from .update import DishState, Evidence
 
 REVISABLE = 32  # transfers: an older one is past revising
 CUT_PX = 8  # a cell this near the edge of the pixels that were mapped may go on beyond it
+VISIBLE_CHANGE_M = 0.002  # of a mean over a few cells, which the noise of depth seldom reaches
 BLANK = 64  # the grey of whatever may not be shown
 
 
@@ -46,6 +47,14 @@ def top_view(snapshot: Snapshot) -> np.ndarray:
     return colour
 
 
+def changed_cells(change: Change) -> np.ndarray:
+    """Where a person should look. The region has a wide margin, and is all of it for a soup."""
+    region = change.region & _meal_cells(change.after)
+    fall_m = np.nan_to_num(change.before.surface.height_m - change.after.surface.height_m)
+    visible = region & (np.abs(cv2.blur(fall_m, (5, 5))) > VISIBLE_CHANGE_M)
+    return visible if visible.any() else region
+
+
 def _meal_cells(snapshot: Snapshot) -> np.ndarray:
     return (snapshot.layout.inside | (snapshot.layout.food > 0)) & ~people_cells(snapshot)
 
@@ -54,7 +63,7 @@ class Album:
     def __init__(self) -> None:
         self._dishes: dict[int, tuple[Snapshot, dict[int, Shape]]] = {}
         self._evidence: list[Evidence] = []
-        self._befores: dict[int, np.ndarray] = {}
+        self._befores: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # with all that changed
 
     def add(self, measurement: Measurement, events: list[Event]) -> None:
         found = measurement.finding
@@ -65,8 +74,12 @@ class Album:
         if isinstance(found, Change):
             for event in events:
                 if isinstance(event, Transfer):  # a revised one keeps its first "before"
-                    before = self._befores.setdefault(event.id, top_view(found.before))
-                    self._evidence.append(Evidence(event.id, before, top_view(found.after)))
+                    before, changed = self._befores.get(event.id) or (top_view(found.before), False)
+                    changed = changed | changed_cells(found)
+                    self._befores[event.id] = before, changed
+                    self._evidence.append(
+                        Evidence(event.id, before, top_view(found.after), changed)
+                    )
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
     def state_of(self, dish: Dish) -> DishState:

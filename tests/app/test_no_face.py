@@ -21,6 +21,7 @@ from mealscope.app.live.meal import watch_camera
 from mealscope.app.runner import Outputs, Runner
 from mealscope.app.session import About
 from mealscope.app.settings import Settings
+from mealscope.intake.album import BLANK
 from mealscope.scene.dishes.profiles import load_profiles
 from mealscope.sim.head import head, head_pose
 from mealscope.sim.materials import Material
@@ -154,6 +155,12 @@ def in_file(path):
             assert sum(size for _, size in film.places) == path.stat().st_size
             for index in range(len(film.places)):
                 yield from in_encoded(film.picture(index))
+        case ".svg":  # an outline, which must not go round what the picture under it hides
+            under = cv2.imread(str(path).replace("change.svg", "after.jpg"))
+            for corners in re.findall(r"M([\d ]+)Z", path.read_text()):
+                points = np.array(corners.split(), np.int32).reshape(-1, 2)
+                within = cv2.fillPoly(np.zeros(under.shape[:2], np.uint8), [points], 1) > 0
+                yield from ["outline"] * bool(np.all(abs(under[within] - 1.0 * BLANK) < 8, 1).any())
         case ".mcap":
             for frame in open_recording(path):
                 yield from (*in_picture(frame.colour), *in_depth(frame.depth_m))
@@ -190,7 +197,15 @@ def replay(recording, out):
     film = Film.of(out)
     assert np.diff([0, *film.times_s, frames()[-1].time_s]).max() < 0.4
     assert cv2.imdecode(np.frombuffer(film.picture(-1), np.uint8), cv2.IMREAD_COLOR).mean() > 20
-    return "view.rrd", "map.ply", "food-*.ply", "transfer-*.jpg", "served-*.jpg", "report.html"
+    return (
+        "view.rrd",
+        "map.ply",
+        "food-*.ply",
+        "transfer-*.jpg",
+        "*-change.svg",
+        "served-*.jpg",
+        "report.html",
+    )
 
 
 def convert(recording, out):
