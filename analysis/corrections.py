@@ -26,6 +26,8 @@ from .edits import (
 from .meal import UNSIZED
 from .sharing import even_share, groups
 
+FIRST_PART_ID = -1000  # and down from it: ids that no page gives out, and no weighed surplus has
+
 
 @dataclass
 class Corrected:
@@ -56,7 +58,9 @@ class Corrected:
                 self._revise(edit.bite_id, "retimed", time_s=self._time_s(edit.time_s))
             case Reassign():
                 food = ledger.foods[self._food(edit.food_id)]
-                self._revise(edit.bite_id, "reassigned", food_id=food.food_id, dish_id=food.dish_id)
+                bite = self._bite(edit.bite_id)
+                ledger.enter(replace(bite, food_id=food.food_id, dish_id=food.dish_id))
+                self.bites.setdefault(bite.id, []).append("reassigned")
             case Add():
                 self._add(edit)
             case Split():
@@ -151,8 +155,14 @@ class Corrected:
         return bite_id
 
     def _revise(self, bite_id: int, what: str, **changes: object) -> None:
-        self.ledger.enter(replace(self._bite(bite_id), **changes))
+        for each in [self._bite(bite_id), *self._parts(bite_id)]:
+            self.ledger.enter(replace(each, **changes))
         self.bites.setdefault(bite_id, []).append(what)
+
+    def _parts(self, bite_id: int) -> list[Transfer]:
+        """The other foods that were on the same fork."""
+        own = (each for each in self.ledger.transfers.values() if each.part_of == bite_id != 0)
+        return [each for each in own if each.target is Account.EATEN and not each.bite]
 
     def _add(self, edit: Add) -> None:
         food, ml = self.ledger.foods[self._food(edit.food_id)], edit.volume_ml
@@ -165,7 +175,9 @@ class Corrected:
 
     def _recode(self, edit: Recode) -> None:
         food_id = self._food(edit.food_id)
-        if eaten := [each for each in self.ledger.eaten if each.food_id == food_id]:
+        bite_ids = {each.id for each in self.ledger.bites} - {0}
+        own = (each for each in self.ledger.eaten if each.food_id == food_id)
+        if eaten := [each for each in own if each.bite or each.part_of not in bite_ids]:
             self._share(eaten, edit, "recoded")
             return
         for bite_id, time_s in enumerate(edit.times_s, edit.first_id):
@@ -178,6 +190,8 @@ class Corrected:
         for own, places in groups(eaten, times_s):
             share, origin = even_share(own, len(places)), own[0].id
             added = all("added" in self.bites.get(each.id, []) for each in own)
+            for part in [part for each in own for part in self._parts(each.id)]:
+                self._share_part(part, {ids[at]: times_s[at] for at in places})
             for each in own:
                 self.bites.setdefault(each.id, []).append(what)
                 # What left the hand must still have left it, though the bites come from the dish.
@@ -188,6 +202,13 @@ class Corrected:
                 self.ledger.enter(replace(share, id=ids[at], time_s=times_s[at]))
                 self.bites[ids[at]] = ["added", what] if added else [what]
                 self.origins[ids[at]] = self.origins.get(origin, origin)
+
+    def _share_part(self, part: Transfer, bites_s: dict[int, float]) -> None:
+        share = replace(even_share([part], len(bites_s)), bite=False)
+        del self.ledger.transfers[part.id]
+        for bite_id, time_s in bites_s.items():
+            part_id = min(FIRST_PART_ID, min(self.ledger.transfers, default=0) - 1)
+            self.ledger.enter(replace(share, id=part_id, time_s=time_s, part_of=bite_id))
 
     def _merge(self, gone_id: int, heir_id: int) -> None:
         if gone_id == heir_id:
@@ -208,6 +229,11 @@ class Corrected:
             Mixed(each.time_s, tuple({self.merged.get(n, n) for n in each.food_ids}))
             for each in ledger.mixtures
         ]
+        ledger.gaps = [
+            replace(g, food_id=self.merged.get(g.food_id, g.food_id)) for g in ledger.gaps
+        ]
+        for doubt in [each for each in ledger.doubts.values() if each.food_id == gone_id]:
+            ledger.enter(replace(doubt, food_id=heir_id))
         self.foods.setdefault(heir_id, []).append(f"merged with {gone_id}")
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..files.errors import InputError
 from ..files.spreadsheet import write_table
+from .measures import totals_at_bites
 from .summary import Summary
-from .tables import Record
+from .tables import DECIMALS, Record
 
 ANNOTATION_MS = 1000  # ELAN has no points; this is about the way from the dish to the mouth
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -59,7 +60,7 @@ def write_bitemodelr(path: Path, summaries: dict[str, Summary]) -> None:
                 "Run `mealscope report` on it with --weights or --menu."
             )
         start_s = summary.figures["curve_start_s"] or 0.0
-        totals = [row["total_g"] for row in summary.tables["intake"] if row["is_bite"]]
+        totals = [round(total, DECIMALS) for _, total in totals_at_bites(summary.meal, "g")]
         for bite, total_g in zip(summary.tables["bites"], totals, strict=True):
             row = {
                 "id": name,

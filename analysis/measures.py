@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from . import curves
-from .meal import NUTRIENTS, UNITS, Amount, Meal
+from .meal import NUTRIENTS, UNITS, Amount, Meal, Portion
 
 MIN_CURVE_BITES = 5  # three parameters, and two degrees of freedom to judge the fit by
 MIN_QUARTER_BITES = 4
@@ -58,10 +58,25 @@ def transitions(meal: Meal) -> Counter[tuple[int, int]]:
     return Counter(pairwise(bite.food_id for bite in meal.bites))
 
 
+def takings(meal: Meal) -> list[Portion]:
+    """The bites, each with all that was on its fork, and what was eaten in no bite."""
+    bites = {bite.id: bite for bite in meal.bites}
+    return [bites.get(p.id, p) for p in meal.portions if p.bite or p.part_of not in bites]
+
+
+def totals_at_bites(meal: Meal, unit: str) -> list[tuple[Portion, float]]:
+    """Each bite, and all that was eaten up to and with it."""
+    total, totals = 0.0, []
+    for each in takings(meal):
+        total += each.amounts[unit].value if unit in each.amounts else 0.0
+        totals += [(each, total)] if each.bite else []
+    return totals
+
+
 def _times(meal: Meal, timing: Timing, began_s: float | None) -> Measures:
     times_s = [bite.time_s for bite in meal.bites]
     # Across food that went unseen, the time between two bites is neither an interval nor a pause.
-    unseen = [each.unobserved_s for each in meal.portions if each.unobserved_s and not each.bite]
+    unseen = [each.unobserved_s for each in takings(meal) if each.unobserved_s and not each.bite]
     intervals_s = [
         later - earlier
         for earlier, later in pairwise(times_s)
@@ -179,11 +194,7 @@ def _curves(meal: Meal, unit: str, start_s: Value) -> Measures:
 
 def _fits(meal: Meal, unit: str, start_s: Value) -> Iterator[curves.Fit | Empty]:
     eaten = meal.eaten(unit)
-    points = [
-        (portion.time_s, total.value)
-        for portion, total in meal.cumulative(unit)
-        if portion.bite and unit in portion.amounts
-    ]
+    points = [(b.time_s, total) for b, total in totals_at_bites(meal, unit) if unit in b.amounts]
     distinct = min(map(len, map(set, zip(*points, strict=True))), default=0)
     if not eaten or isinstance(start_s, Empty) or distinct < MIN_CURVE_BITES or eaten.value <= 0:
         few = Empty(f"needs {MIN_CURVE_BITES} bites with a size")

@@ -14,6 +14,7 @@ COMPLETIONS = {
 }
 GIVEN = {
     "weights": "a completion network of our own training",
+    "head": "a food detector of our own training",
     "profiles": "scans of the empty dishes",
     "menu": "a menu, from which an image model named the foods",
     "model": "a naming model learned from photographs",

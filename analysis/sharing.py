@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..intake.events import Transfer, Volume
-from ..intake.ledger import total
+from ..intake.ledger import total_of
 from .meal import UNSIZED
 
 
@@ -40,8 +40,10 @@ def groups(
 
 def even_share(eaten: Sequence[Transfer], count: int) -> Transfer:
     """One of `count` bites that add up to these portions, and whose errors add up to theirs."""
-    whole = total((1, each.volume) for each in eaten)
-    ml, reach_ml = whole.ml / count, (whole.high_ml - whole.ml) / math.sqrt(count)
+    whole = total_of((1, each) for each in eaten)
+    common_sd_ml = sum(each.common_sd_ml for each in eaten)
+    own_ml2 = max(whole.sd_ml**2 - common_sd_ml**2, 0.0)
+    ml, reach_ml = whole.ml / count, 1.96 * math.sqrt(own_ml2 / count + (common_sd_ml / count) ** 2)
     return replace(
         eaten[0],
         volume=Volume(ml, max(ml - reach_ml, 0.0), ml + reach_ml) if whole != UNSIZED else whole,
@@ -49,4 +51,6 @@ def even_share(eaten: Sequence[Transfer], count: int) -> Transfer:
         shared=count > 1 or any(each.shared for each in eaten),
         unobserved_s=None,
         doubt="",
+        part_of=0,
+        common_sd_ml=common_sd_ml / count,
     )

@@ -79,7 +79,8 @@ def summarise(
 
     drunk = drink_measures(observed.drinks, len(coded.sips_s))
     review = [*facts.get("review", []), *meal.notes, *coding_notes(meal, coded, chewed)]
-    if unsized := sum(not meal.foods[b.food_id].units <= b.amounts.keys() for b in meal.bites):
+    own = [each for each in meal.portions if each.bite]  # without the other foods on each fork
+    if unsized := sum(not meal.foods[b.food_id].units <= b.amounts.keys() for b in own):
         review.append(f"No size for {unsized} of {len(meal.bites)} bites, so amounts are too low.")
     sequence = [bite.food_id for bite in meal.bites]
     figures = {

@@ -139,7 +139,15 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         "meal_end_s": corrected.bound.end_s,
         **asdict(assess(ledger, meal)),
         "notes": session.info.notes,
-        "gaps": [{"start_s": g.time_s, "end_s": g.end_s, "reason": g.reason} for g in ledger.gaps],
+        "gaps": [
+            {
+                "start_s": g.time_s,
+                "end_s": g.end_s,
+                "reason": g.reason,
+                "food_id": g.food_id or None,
+            }
+            for g in ledger.gaps
+        ],
         "markers": [{"time_s": each.time_s, "text": each.text} for each in ledger.markers],
         "mixtures": [{"time_s": m.time_s, "food_ids": list(m.food_ids)} for m in ledger.mixtures],
     }

@@ -107,10 +107,10 @@ def _stamp(folder: Path) -> str:
 
 def _options(settings: Settings, menu: Menu | None) -> str:
     """Changes with whatever the user gives, but the recording, that could change the events."""
-    inputs = [settings.weights, settings.profiles, settings.model]
+    inputs = [settings.weights, settings.profiles, settings.model, settings.head]
     parts = [
         importlib.metadata.version("mealscope"),
-        revise(settings, weights=None, profiles=None, menu=None, model=None),
+        revise(settings, weights=None, profiles=None, menu=None, model=None, head=None),
         [(food.name, food.looks_like) for food in menu.foods] if menu else None,
         [_stats(Path(each)) if each else None for each in inputs],
     ]

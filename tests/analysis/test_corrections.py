@@ -18,13 +18,28 @@ from mealscope.analysis.edits import (
     Split,
 )
 from mealscope.analysis.meal import Meal
+from mealscope.analysis.measures import totals_at_bites
 from mealscope.files.errors import InputError
-from mealscope.intake.events import Account
+from mealscope.intake.events import Account, Volume
 from mealscope.intake.ledger import Ledger
 from mealscope.intake.log import read_log
 from msgspec.structs import replace
 
 EVENTS = read_log(Path(__file__).parents[1] / "app/lunch/events.jsonl")
+BITE_1 = Ledger.of(EVENTS).transfers[1]
+# The first bite of rice has 3 mL of the second food on its fork, and both have a common error.
+FORKFUL = [
+    replace(BITE_1, common_sd_ml=0.4),
+    replace(
+        BITE_1,
+        id=15,
+        food_id=2,
+        volume=Volume.around(3, 0.2),
+        bite=False,
+        part_of=1,
+        common_sd_ml=0.1,
+    ),
+]
 BITE, FOOD, TIME = st.integers(1, 17), st.integers(1, 4), st.floats(0, 100)
 EDITS = st.one_of(
     st.builds(Delete, BITE),
@@ -43,7 +58,7 @@ EDITS = st.one_of(
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.lists(EDITS, max_size=12))
 def test_no_corrections_make_or_lose_food(edits):
-    corrected = Corrected(Ledger.of(EVENTS))
+    corrected = Corrected(Ledger.of([*EVENTS, *FORKFUL]))
     for edit in edits:
         with suppress(InputError):
             corrected.apply(edit)
@@ -107,3 +122,22 @@ def test_what_is_outside_the_meal_is_not_eaten_whenever_the_bounds_were_set():
     meal, found = bites(Bound(12.0, 65.0), Retime(2, 11.0))
     assert [time_s for time_s, *_ in found] == [36, 38]
     assert meal.eaten("ml").value == 80 - 12 - 10 - 4
+
+
+@pytest.mark.parametrize(
+    ("edit", "first", "eaten_ml"),
+    [
+        (Retime(1, 12.0), [(12, 15), (14, 10)], 83),
+        (Delete(1), [(14, 10), (22, 8)], 68),
+        (Split(1, [8.0, 11.0], 20), [(8, 7.5), (11, 7.5)], 83),
+        (Recode(1, [12.0, 37.0], 20), [(12, 25), (22, 8)], 83),
+        (Recode(2, [23.0, 61.0], 20), [(10, 15), (14, 10)], 83),
+    ],
+)
+def test_a_bite_takes_along_the_other_food_on_its_fork(edit, first, eaten_ml):
+    before, after = (bites(*edits, events=[*EVENTS, *FORKFUL])[0] for edits in ([], [edit]))
+    assert [(bite.time_s, bite.amounts["ml"].value) for bite in after.bites[:2]] == first
+    assert totals_at_bites(after, "ml")[0][1] == first[0][1]
+    assert after.eaten("ml").value == eaten_ml
+    if eaten_ml == 83:
+        assert after.eaten("ml").high == pytest.approx(before.eaten("ml").high, abs=0.01)

@@ -7,7 +7,7 @@ import numpy as np
 from ...analysis import curves
 from ...analysis.dictionary import SYMBOL
 from ...analysis.meal import Meal, Portion
-from ...analysis.measures import curve_columns
+from ...analysis.measures import curve_columns, totals_at_bites
 from ...analysis.summary import Summary
 from ...analysis.tables import bite_size
 from ..palette import food_colour
@@ -150,7 +150,7 @@ class MealPlots:
         return self._over_time(traces, titled(f"Bite size ({self.symbol})", rangemode="tozero"))
 
     def curves(self) -> Figure:
-        points = [(p, total.value) for p, total in self.meal.cumulative(self.unit) if p.bite]
+        points = totals_at_bites(self.meal, self.unit)
         dots = self._dots([each for each, _ in points], [total for _, total in points])
         traces = [
             dots | {"marker": {"color": "#aab3bd", "size": 6}, "name": "Bites", "showlegend": True}
@@ -192,6 +192,7 @@ class MealPlots:
             {"x0": gap["start_s"] / self.tick_s, "x1": gap["end_s"] / self.tick_s, "y0": 0, "y1": 1}
             | {"yref": "paper", "fillcolor": FAINT, "line": {"width": 0}, "layer": "below"}
             for gap in self.figures.get("gaps", [])
+            if not gap["food_id"]
         ]
         if gaps:
             grey = {"symbol": "square", "size": 12, "color": FAINT}
@@ -230,7 +231,7 @@ class MealPlots:
             "Size not measured": (any(map(self._is_hollow, portions)), {"symbol": "circle-open"}),
             "Flagged": (any(each.doubt for each in portions), {"line": ring}),
             "Not split into bites": (
-                not all(each.bite for each in portions),
+                not all(each.bite or each.part_of for each in portions),
                 {"symbol": "diamond"},
             ),
         }
@@ -245,7 +246,9 @@ class MealPlots:
 
     def _dots(self, portions: list[Portion], y: list[float]) -> Figure:
         def symbol(each: Portion) -> str:
-            return ("circle" if each.bite else "diamond") + "-open" * self._is_hollow(each)
+            return (
+                "circle" if each.bite or each.part_of else "diamond"
+            ) + "-open" * self._is_hollow(each)
 
         def words(each: Portion) -> str:
             size = self._size(each)

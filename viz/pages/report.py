@@ -1,12 +1,13 @@
 """A meal's report.html."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from ...analysis.dictionary import DRINKS, MEASURES, SYMBOL
-from ...analysis.meal import NUTRIENTS, UNITS
-from ...analysis.measures import curve_columns, transitions
+from ...analysis.meal import NUTRIENTS, UNITS, Meal
+from ...analysis.measures import curve_columns, takings, transitions
 from ...analysis.summary import Summary, to_review
 from ...analysis.tables import ACCOUNTS, Record, bite_size
 from .meal_plots import MealPlots, colour
@@ -103,7 +104,9 @@ def meal_report(
         units=units,
         foods=meal.foods,
         dish_ids=meal.dish_ids,
-        portions=meal.portions,
+        portions=takings(meal),
+        beside=_beside(meal),
+        moment_s=_moment_s,
         numbers={bite.id: number for number, bite in enumerate(meal.bites, 1)},
         transitions=transitions(meal),
         measured=measured,
@@ -121,6 +124,20 @@ def meal_report(
 
 def failure_page(title: str, cause: str) -> bytes:
     return render("failure.html", title=title, cause=cause, plots={})
+
+
+def _beside(meal: Meal) -> dict[int | None, list[str]]:
+    """By a bite's id, the other foods on its fork."""
+    labels: dict[int | None, list[str]] = {}
+    for part in [each for each in meal.portions if each.part_of]:
+        labels.setdefault(part.part_of, []).append(meal.foods[part.food_id].label)
+    return labels
+
+
+def _moment_s(sentence: str) -> int | None:
+    """The first time that an entry of `review` names."""
+    clock = re.search(r"\b(\d+):(\d\d)\b", sentence)
+    return 60 * int(clock[1]) + int(clock[2]) if clock else None
 
 
 def _served(path: Path) -> str:

@@ -162,6 +162,10 @@ one("#recode").onchange = ({ target }) => {
 addEventListener("click", ({ target }) => {
   KEYS[target.closest("[data-key]")?.dataset.key]?.();
   if (target.matches(".tick")) act({ edit: "tick", text: target.dataset.text }, `Ticked off “${target.dataset.text}”`);
+  if (target.dataset.watch) {
+    film.loop(Number(target.dataset.watch));
+    one("#desk").scrollIntoView({ block: "nearest" });
+  }
   if (target.matches(".now")) {
     const input = target.previousElementSibling, now = film.now().toFixed(1);
     input.value = input.name === "times" ? `${input.value} ${now}`.trim() : now;
