@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..stream.frame import transform
-from .materials import Material
+from .materials import STEEL, Material
 from .props import ELBOW_M, FORK, UPPER_ARM, forearm, utensil
 from .render import Body
 from .shapes import Mesh, place, unit
@@ -30,10 +30,15 @@ class Clock:
 
 
 class Arm:
-    """The right arm of someone who sits at `x_m`, or of a waiter who stands at the table's end."""
+    """An arm of someone who sits at `x_m`, or of a waiter who stands at the table's end."""
 
     def __init__(
-        self, clock: Clock, sleeve: Material, x_m: float = 0, waiter: bool = False
+        self,
+        clock: Clock,
+        sleeve: Material,
+        x_m: float = 0,
+        waiter: bool = False,
+        left: bool = False,
     ) -> None:
         self.clock, self.sleeve, self.x_m = clock, sleeve, x_m
         self.mouth_m = np.array([x_m, -0.315, 0.31])
@@ -41,7 +46,11 @@ class Arm:
         self._pivot_m = np.array([-2, 0] if waiter else [x_m + 0.3, -0.45])  # it points from here
         self._rest_m = np.array([-0.7, 0, 0.22] if waiter else [x_m + 0.2, -0.11, 0.025])
         self._aside_m = self._rest_m if waiter else np.array([x_m + 0.36, -0.3, 0.08])
-        self.held: Mesh | None = None if waiter else FORK
+        if left:  # it holds nothing, and waits at the table's edge
+            self.shoulder_m[0], self._pivot_m[0] = x_m - 0.17, x_m - 0.3
+            self._rest_m = self._aside_m = np.array([x_m - 0.22, -0.2, 0.025])
+        self.held: Mesh | None = None if waiter or left else FORK
+        self.cutlery = STEEL
         self.hand = Prop("arm", forearm(sleeve), self._stance(self._rest_m))
         self.tool = Prop("utensil", utensil(self.held), GRIP, self.hand)
         self.load = Prop("morsel", (), (*LOAD_M, 0, 0), self.hand)
@@ -71,7 +80,7 @@ class Arm:
 
     def hold(self, tool: Mesh | None) -> None:
         self.held = tool
-        self.tool.parts.set(self.clock.now_s, utensil(tool))
+        self.tool.parts.set(self.clock.now_s, utensil(tool, self.cutlery))
 
     def bodies(self, time_s: float) -> list[Body]:
         elbow_m = transform(self.hand.pose(time_s), ELBOW_M)

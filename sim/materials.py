@@ -21,6 +21,7 @@ class Material:
     texel_m: float = 0.001  # a pattern's features are 3 to 30 texels across
     gloss: float = 0.1  # 0 to 1: the strength of highlights, in which depth drops out
     scatter: float = 1.0  # how much of the projector's light comes back: low on metal and glass
+    wet: bool = False  # it glistens, so a sensor with `flicker` loses patches of it
 
 
 CHINA = Material((236, 234, 228), gloss=0.5)

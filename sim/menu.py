@@ -39,19 +39,33 @@ Food = Heaped | Liquid | Solid
 
 RICE = Heaped("rice", Material((250, 212, 104), (214, 158, 56), "grains", 0.0007))
 MASH = Heaped("mash", Material((246, 224, 156), (96, 132, 52), "specks", 0.0007), lump_m=0.0003)
-PEAS = Heaped("peas", Material((126, 182, 62), (52, 108, 34), "grains", 0.0012, 0.3), 0.001)
-BEANS = Heaped("beans", Material((206, 92, 44), (140, 48, 26), "grains", 0.0014, 0.4), 0.0008)
-SOUP = Liquid("soup", Material((226, 116, 42), (84, 110, 40), "specks", 0.0009, 0.4))
+PEAS = Heaped(
+    "peas", Material((126, 182, 62), (52, 108, 34), "grains", 0.0012, 0.3, wet=True), 0.001
+)
+BEANS = Heaped(
+    "beans", Material((206, 92, 44), (140, 48, 26), "grains", 0.0014, 0.4, wet=True), 0.0008
+)
+SOUP = Liquid("soup", Material((226, 116, 42), (84, 110, 40), "specks", 0.0009, 0.4, wet=True))
+WHITE_RICE = Heaped("white rice", Material((244, 242, 234), (218, 214, 204), "grains", 0.0007))
+STEW = Heaped(
+    "stew", Material((128, 74, 40), (196, 120, 52), "mottle", 0.0009, 0.5, wet=True), 0.001
+)
+YOGHURT = Liquid(
+    "yoghurt", Material((238, 186, 196), (170, 44, 76), "specks", 0.0012, 0.3, wet=True)
+)
+PORRIDGE = Liquid("porridge", Material((226, 206, 166), (178, 148, 104), "grains", 0.001))
 
 SAUSAGE = Solid(
     "sausage",
-    Material((184, 94, 54), (98, 42, 26), gloss=0.5),
+    Material((184, 94, 54), (98, 42, 26), gloss=0.5, wet=True),
     length=4.0,
     bend=0.16,
     lumps=(0.02, 3.0),
 )
 POTATO = Solid("potato", Material((236, 190, 104), (176, 112, 48), gloss=0.2), length=1.3)
-TOMATO = Solid("tomato", Material((222, 44, 28), (200, 60, 24), gloss=0.9), lumps=(0.01, 2.0))
+TOMATO = Solid(
+    "tomato", Material((222, 44, 28), (200, 60, 24), gloss=0.9, wet=True), lumps=(0.01, 2.0)
+)
 BROCCOLI = Solid(
     "broccoli",
     Material((92, 152, 56), (34, 88, 34), "grains", 0.0005),

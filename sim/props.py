@@ -40,13 +40,15 @@ def cup(level_m: float, glass: bool = False) -> tuple[Part, ...]:
     return (_CUP, wall), (drink, Material((92, 52, 28), gloss=0.8, scatter=0.2))
 
 
-def napkin(under_m: np.ndarray, at_m: tuple[float, float], rng: np.random.Generator) -> Part:
+LINEN = Material((244, 242, 238), (176, 196, 222), "weave", 0.0006, gloss=0.0)
+
+
+def napkin(under_m: np.ndarray, at_m: tuple[float, float], rng: np.random.Generator) -> Mesh:
     """A crumpled cloth, draped over heights given on a dish's grid."""
     tent = cv2.GaussianBlur(cv2.dilate(under_m, np.ones((9, 9))), (0, 0), 3)
     creases = 0.004 * np.abs(smooth_noise(rng, (CELLS, CELLS), 12, 4))
     inside = (np.abs(X_M - at_m[0]) < 0.04) & (np.abs(Y_M - at_m[1]) < 0.05)
-    cloth = Material((244, 242, 238), (176, 196, 222), "weave", 0.0006, gloss=0.0)
-    return heap(X_M, Y_M, np.maximum(tent, under_m) + creases, 0.0015 * inside), cloth
+    return heap(X_M, Y_M, np.maximum(tent, under_m) + creases, 0.0015 * inside)
 
 
 ELBOW_M = np.array([-0.37, -0.03, 0.075])
@@ -105,5 +107,5 @@ def person(x_m: float, shirt: Material) -> list[Body]:
     ]
 
 
-def utensil(mesh: Mesh | None) -> tuple[Part, ...]:
-    return ((mesh, STEEL),) if mesh else ()
+def utensil(mesh: Mesh | None, material: Material = STEEL) -> tuple[Part, ...]:
+    return ((mesh, material),) if mesh else ()

@@ -77,7 +77,7 @@ class Script(Stage):
             morsel.hand_to(self.now_s, arm.hand)
             serving.portions.remove(morsel)
             taken_ml = morsel.shape.volume_ml
-        self._eat(serving, arm, taken_ml)
+        self._eat(serving, arm, taken_ml, portion.place.held)
         morsel.parts.set(self.now_s, ())
         if rest:
             arm.rest()
@@ -88,11 +88,7 @@ class Script(Stage):
         """Takes a piece, bites `ml` off it in all, and puts back the rest, or only a scrap."""
         portion = serving.portions[-1]
         arm, (x_m, y_m, _, yaw, _) = portion.place.diner, portion.path.last
-        arm.use(None)
-        grip_m = portion.centre_m(self.now_s) + np.array([0, 0, 0.012])
-        arm.reach(grip_m)
-        self.clock.spend(0.3)
-        portion.hand_to(self.now_s, arm.hand)
+        grip_m = self._pick_up(portion)
         for last in [False] * (bites - 1) + [True]:
             before_ml = portion.piece.volume_ml
             rest, _ = portion.piece.cut(ml / bites)
@@ -103,13 +99,27 @@ class Script(Stage):
             self._eat(serving, arm, before_ml - rest.volume_ml, in_hand=True)
             portion.become(self.now_s, rest)
             if not last:
-                arm.reach(arm.mouth_m + np.array([0.12, 0.06, -0.14]), arc_m=0, pitch=-0.3)
-                self.clock.spend(0.8)
+                self._chew(arm)
         arm.reach(grip_m, 0.8)
         portion.hand_to(self.now_s, portion.place)
         seat = portion.place.seat(portion.piece, (x_m, y_m), yaw + self.rng.normal(0, 0.12))
         portion.path.go(*self.clock.spend(0.3), seat)
         arm.rest(1.4)
+
+    def finish_from_hand(self, serving: Serving, bites: int, chewing_s: float = 0.8) -> None:
+        """Takes a piece and eats all of it."""
+        portion = serving.portions.pop()
+        arm = portion.place.diner
+        self._pick_up(portion)
+        for to_come in range(bites, 1, -1):
+            before_ml = portion.piece.volume_ml
+            rest, _ = portion.piece.cut(before_ml / to_come)
+            self._eat(serving, arm, before_ml - rest.volume_ml, in_hand=True)
+            portion.become(self.now_s, rest)
+            self._chew(arm, chewing_s)
+        self._eat(serving, arm, portion.piece.volume_ml, in_hand=True)
+        portion.parts.set(self.now_s, ())
+        arm.rest()
 
     def poke(self, serving: Serving) -> None:
         """Touches the food and changes nothing."""
@@ -207,6 +217,20 @@ class Script(Stage):
             )
             portion.place = to
         arm.rest()
+
+    def _pick_up(self, portion: Helping) -> np.ndarray:
+        """Returns where the fingers took hold of it."""
+        arm = portion.place.diner
+        arm.use(None)
+        grip_m = portion.centre_m(self.now_s) + np.array([0, 0, 0.012])
+        arm.reach(grip_m)
+        self.clock.spend(0.3)
+        portion.hand_to(self.now_s, arm.hand)
+        return grip_m
+
+    def _chew(self, arm: Arm, usual_s: float = 0.8) -> None:
+        arm.reach(arm.mouth_m + np.array([0.12, 0.06, -0.14]), arc_m=0, pitch=-0.3)
+        self.clock.spend(usual_s)
 
     def _pile(self, dish: Place, food: Food, ml: float, at_m: Spot) -> Pile:
         if isinstance(food, Heaped):

@@ -6,6 +6,7 @@ errors are added, and they grow with the square of the distance.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import NormalDist
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from .render import Picture
 REFERENCE_M = 0.5  # the distance at which errors are stated
 STEP_PER_M = 0.06  # in inverse depth, 15 mm at that distance: the matcher keeps larger steps sharp
 MARGIN_PX = 192  # a frame's noise is a window that slides this far within a bank
+HOLE_MRAD, HOLE_S = 10.0, 0.8  # the blur that shapes holes in wet food, and how long one lasts
 EPOCH_S = 1000.0  # the first stamp; not 0, so that stamps and times cannot be confused unnoticed
 
 
@@ -33,6 +35,8 @@ class Sensor:
     fattening_mrad: float = 0.7  # how far, on average, a near edge spreads over what is behind it
     baseline_m: float = 0.05  # sets the width of stereo shadows and of the blind band at the left
     dropout: float = 0.2  # the echo at which half of the pixels have no depth
+    flicker: float = 0.0  # the share of wet food that has no depth, in patches that come and go
+    depth_scale: float = 1.0  # what a metre reads, where the calibration is off
     disparity_step_per_m: float = 0.001  # a 32nd of a pixel, as inverse depth
     depth_unit_m: float = 0.001
     nearest_m: float = 0.17
@@ -85,8 +89,22 @@ class Sensor:
         seen = (picture.depth_m >= self.nearest_m) & (matched > 0)
         seen &= picture.echo > self.dropout * (1 + 0.35 * luck)
         seen &= _seen_from_right(ideal, picture.pinhole.fx * self.baseline_m)
-        units = np.rint(1 / self.depth_unit_m / np.maximum(matched, 1e-3))
+        if self.flicker:
+            seen &= ~self._holes(picture, time_s)
+        units = np.rint(self.depth_scale / self.depth_unit_m / np.maximum(matched, 1e-3))
         return (units * seen * self.depth_unit_m).astype(np.float32, copy=False)
+
+    def _holes(self, picture: Picture, time_s: float) -> np.ndarray:
+        """The lowest parts of a smooth field, which fades into another every `HOLE_S`."""
+        bank = _bank(picture.depth_m.shape, round(HOLE_MRAD * picture.pinhole.fx / 1000))
+        turn, phase = divmod(time_s / HOLE_S, 1)
+        old, new = (
+            _window(bank, np.random.default_rng([self.seed, 2, int(turn) + each]))
+            for each in (0, 1)
+        )
+        field = np.sqrt(1 - phase) * old + np.sqrt(phase) * new
+        wet = np.array([*(body.material.wet for body in picture.bodies), False])[picture.body]
+        return wet & (field < NormalDist().inv_cdf(self.flicker))
 
     def _colour(
         self,

@@ -22,7 +22,7 @@ class Place(Prop):
     def __init__(self, number: int, dish: Dish, glaze: Material, at_m: Spot, diner: Arm) -> None:
         super().__init__("dish", ((dish.mesh, glaze),), (*at_m, 0, 0, 0))
         self.number, self.dish, self.diner = number, dish, diner
-        self.arrived_s = 0.0
+        self.arrived_s, self.held = 0.0, False
 
     def point_m(self, time_s: float, at_m: Spot, above_m: float = 0.0) -> np.ndarray:
         """A spot on its floor, in the world."""

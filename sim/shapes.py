@@ -165,6 +165,7 @@ class Dish:
     base_m: float = 0.006  # the floor's height above the table
     aspect: float = 1.0  # y over x: below 1 for an oval
     squareness: float = 2.0  # 2 is round; 5 is square with round corners
+    divided: bool = False  # by a wall along y, which `floor_m` leaves out: keep food clear of it
 
     def reach(self, x_m: ArrayLike, y_m: ArrayLike) -> np.ndarray:
         """How far out a point is: 0 at the centre and 1 on the rim."""
@@ -187,7 +188,11 @@ class Dish:
         under_radii, under = radii[::-4] + 0.0015, top[::-4] - min(0.004, self.base_m)
         profile = np.r_[radii, under_radii, under_radii[-1]], np.r_[top, under, 0]
         points = 72 if self.squareness == 2 else 128
-        return revolve(*profile, self.squareness, points).scaled((1, self.aspect, 1))
+        whole = revolve(*profile, self.squareness, points).scaled((1, self.aspect, 1))
+        if not self.divided:
+            return whole
+        wall = box((0.008, 1.96 * self.radius_m * self.aspect, self.depth_m))
+        return join(whole, wall.moved(place(z=self.base_m + self.depth_m / 2)))
 
 
 PLATE = Dish()
@@ -195,3 +200,8 @@ SIDE_PLATE = Dish(radius_m=0.085, depth_m=0.012)
 OVAL_PLATE = Dish(radius_m=0.15, aspect=0.72)
 SQUARE_PLATE = Dish(radius_m=0.115, floor_share=0.7, wall_share=1.0, squareness=5.0)
 BOWL = Dish(radius_m=0.08, depth_m=0.048, floor_share=0.3, wall_share=1.0)
+SOUP_PLATE = Dish(radius_m=0.115, depth_m=0.035, floor_share=0.45, wall_share=0.78)
+TUB = Dish(radius_m=0.056, depth_m=0.06, floor_share=0.84, wall_share=1.0, base_m=0.003)
+BOARD = Dish(0.15, 0.0, floor_share=0.98, wall_share=1.0, base_m=0.015, aspect=0.72, squareness=10)
+TRAY = Dish(0.14, 0.025, 0.88, 1.0, base_m=0.003, aspect=0.68, squareness=8, divided=True)
+NO_DISH = Dish(radius_m=0.15, depth_m=0.0, base_m=0.0)  # a patch of the table itself

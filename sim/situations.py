@@ -16,6 +16,8 @@ SITUATIONS: dict[str, Callable[[Script], None]] = {}
 BLUE_GLAZE = Material((96, 136, 170), (84, 122, 158), gloss=0.5)
 SLATE = Material((70, 74, 80), (58, 60, 66), gloss=0.3)
 GINGHAM = Material((232, 230, 222), (92, 132, 120), "weave", texel_m=0.0016, gloss=0.0)
+BEECH = Material((214, 172, 118), (170, 124, 78), "wood", texel_m=0.0008)
+RED_CLOTH = Material((196, 34, 40), (164, 26, 34), "weave", 0.0005, gloss=0.0)
 RICE_M, PEAS_M = (-0.04, 0.012), (0.05, 0.025)
 
 

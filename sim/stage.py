@@ -14,12 +14,15 @@ from .materials import CHINA, WOOD, Colour, Material
 from .render import LAMP_M, Body
 from .sensor import Sensor
 from .setting import Place, Serving, Spot, surface_m
-from .shapes import PLATE, Dish, Mesh, place
+from .shapes import NO_DISH, PLATE, Dish, Mesh, box, place
 from .timeline import Part, Prop, Steps, Track
 from .truth import TrueDishChange
 
 OPENING_S = 2.0  # nothing moves at first
 KITCHEN = np.array([-0.75, 0.0, 0.2, 0.0, 0.0])  # where dishes come from and go, from their place
+_SUNKEN = box((0.001,) * 3).moved(
+    place(z=-0.01)
+)  # a prop with no parts would hide its load
 
 
 class Stage:
@@ -65,6 +68,11 @@ class Stage:
         self.arms.append(Arm(self.clock, props.cloth((70, 72, 76)), waiter=True))
         return self.arms[-1]
 
+    @cached_property
+    def other_hand(self) -> Arm:
+        self.arms.append(Arm(self.clock, self.diner().sleeve, left=True))
+        return self.arms[-1]
+
     def lay(
         self, dish: Dish = PLATE, at_m: Spot = (0, 0), glaze: Material = CHINA, seat_m: float = 0.0
     ) -> Place:
@@ -72,6 +80,12 @@ class Stage:
         number = 1 + sum(isinstance(prop, Place) for prop in self.props)
         self.props.append(laid := Place(number, dish, glaze, at_m, self.diner(seat_m)))
         return laid
+
+    def bare_table(self, at_m: Spot = (0, 0)) -> Place:
+        """Somewhere to put food with no dish under it."""
+        spot = self.lay(NO_DISH, at_m)
+        spot.parts = Steps[tuple[Part, ...]](((_SUNKEN, self.table),))
+        return spot
 
     def arrive(self, dish: Place) -> None:
         home, parts = dish.path.last, dish.parts.at(self.now_s)
@@ -97,6 +111,29 @@ class Stage:
         to = dish.path.last + self.rng.normal(0, (0.01, 0.01, 0, 0.1, 0))
         self._move(dish.diner, dish, to, "lifted", 3.0, arc_m=0.14)
 
+    @contextmanager
+    def holding(self, dish: Place) -> Iterator[None]:
+        """The other hand holds the dish under the chin for the block, and then puts it back."""
+        arm, home = self.other_hand, dish.path.last
+        self._grip(arm, dish, (-dish.dish.radius_m, 0))
+        arm.hand.hand_to(self.now_s, dish)
+        start_s, end_s = self.clock.spend(0.9)
+        dish.path.go(start_s, end_s, (-0.02, -0.21, 0.16, *home[3:]), (0, 0, 0.03, 0, 0))
+        dish.held = True
+        yield
+        dish.held = False
+        back = home + self.rng.normal(0, (0.01, 0.01, 0, 0.1, 0))
+        dish.path.go(*self.clock.spend(0.9), back, (0, 0, 0.03, 0, 0))
+        self.dish_changes.append(TrueDishChange(start_s, self.now_s, dish.number, "lifted"))
+        arm.hand.hand_to(self.now_s, None)
+        with self.meanwhile():
+            dish.diner.rest()
+        arm.rest(1.4)
+
+    def hover(self, dish: Place, at_m: Spot) -> None:
+        """The other hand comes to hang over a spot, and stays until it is told to rest."""
+        self.other_hand.reach(dish.point_m(self.now_s, at_m, 0.11), arc_m=0.03)
+
     def lay_down(self, tool: Mesh, dish: Place, tip_m: Spot, yaw_deg: float) -> Prop:
         """Leaves cutlery with its tip on the dish's floor and its handle over the rim."""
         arm, yaw = dish.diner, np.radians(yaw_deg)
@@ -107,17 +144,16 @@ class Stage:
         pitch = np.arctan((dish.dish.floor_m(x, y) - tip_z_m) / along_m).max()
         self.props.append(laid := Prop("utensil", (), GRIP, arm.hand))
         arm.hold(None)
-        laid.parts.set(self.now_s, props.utensil(tool))
+        laid.parts.set(self.now_s, props.utensil(tool, arm.cutlery))
         laid.hand_to(self.now_s, dish)
         laid.path.go(*self.clock.spend(0.3), (*tip_m, tip_z_m, yaw, pitch))
         arm.rest()
         return laid
 
-    def drop_napkin(self, dish: Place, at_m: Spot) -> Prop:
+    def drop_napkin(self, dish: Place, at_m: Spot, cloth: Material = props.LINEN) -> Prop:
         arm = dish.diner
         arm.use(None)
-        mesh, cloth = props.napkin(surface_m(dish, self.servings), at_m, self.rng)
-        assert isinstance(mesh, Mesh)
+        mesh = props.napkin(surface_m(dish, self.servings), at_m, self.rng)
         self.props.append(napkin := Prop("napkin", (), (0, 0, 0, 0, 0), dish))
         start_s, _ = arm.reach(
             transform(dish.pose(self.now_s), mesh.centre_m + np.array([0, 0, 0.012])), 0.8

@@ -24,7 +24,7 @@ class TrueBite:
     end_s: float  # it reaches the mouth
     food: str  # the names of a mixture are joined by "+"
     volume_ml: float
-    in_hand: bool = False  # bitten off a held piece, so only the sum of such bites can be seen
+    in_hand: bool = False  # off a held piece or dish, so only the sum of such bites can be seen
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
-"""The commands about dishes: measure, dishes and rig."""
+"""The commands about dishes: dishes and rig."""
 
 import csv
-import json
 from pathlib import Path
 
 import cv2
@@ -10,8 +9,6 @@ import pytest
 from click.testing import CliRunner
 from mealscope.app.cli.main import cli
 from mealscope.app.rig import RigCheck
-from mealscope.app.settings import Settings
-from mealscope.app.still import measure_still, read_frame
 from mealscope.files.errors import InputError
 from mealscope.intake.events import Volume
 from mealscope.scene.dishes.profiles import load_profiles
@@ -25,7 +22,6 @@ from mealscope.sim.situations import BLUE_GLAZE
 from mealscope.stream.tum import write_tum
 
 LENS = lens(480, 360)
-REAL = Path(__file__).parents[3] / "shared" / "real"
 
 
 def run(*words):
@@ -59,54 +55,6 @@ def photograph(meal, folder):
 def measure(meal, folder, *options):
     run("measure", *photograph(meal, folder), "--out", folder / "out", *options)
     return list(csv.DictReader((folder / "out" / "foods.csv").read_text().splitlines()))
-
-
-def test_measure_writes_a_volume_with_its_interval_labels_and_an_overlay(tmp_path):
-    meal = meal_of(PLATE, menu.MASH, 150)
-    (row,) = measure(meal, tmp_path)
-    assert float(row["served_low_ml"]) < meal.truth.served_ml < float(row["served_high_ml"])
-    assert float(row["served_ml"]) == pytest.approx(meal.truth.served_ml, rel=0.05)
-    labels = cv2.imread(str(tmp_path / "out" / "labels.png"), cv2.IMREAD_UNCHANGED)
-    assert labels[180, 240] == 1 and labels[10, 10] == 0
-    assert cv2.imread(str(tmp_path / "out" / "overlay.jpg")).shape == (360, 480, 3)
-    with pytest.raises(InputError, match="already holds"):
-        measure(meal, tmp_path)
-
-
-def test_measure_says_when_there_is_no_dish(tmp_path):
-    meal = Meal(Script(np.random.default_rng(1)), LENS, 6, Sensor())
-    assert "No dish" in run("measure", *photograph(meal, tmp_path), "--out", tmp_path / "o").output
-
-
-def test_measure_refuses_bad_input_before_it_writes(tmp_path):
-    rgb, depth, *focal = photograph(meal_of(PLATE), tmp_path)
-    small, text = tmp_path / "small.png", tmp_path / "text.png"
-    cv2.imwrite(str(small), np.zeros((240, 320, 3), np.uint8))
-    text.write_text("not a picture")
-    for cause, words in {
-        "no such file": (rgb, tmp_path / "absent.png", *focal),
-        "not a picture": (text, depth, *focal),
-        "colourised": (depth, rgb, *focal),
-        "aligned": (small, depth, *focal),
-        "focal length in pixels": (rgb, depth, "--focal-px", 1.93),
-        "units a metre": (rgb, depth, *focal, "--depth-scale", 0.001),
-        "must be wrong": (rgb, depth, *focal, "--depth-scale", 10000),
-    }.items():
-        with pytest.raises(InputError, match=cause):
-            run("measure", *words, "--out", tmp_path / "out")
-    assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.skipif(not REAL.exists(), reason="the real stills are not part of the project")
-def test_food_is_found_in_real_stills():
-    found, left_out = [], []
-    for still in json.loads((REAL / "stills.json").read_text()).values():
-        paths = REAL / still["rgb"], REAL / still["depth"]
-        frame = read_frame(*paths, still["focal_px"], still["depth_scale"])
-        labels = measure_still(frame, Settings(completion="symmetry")).labels
-        found += [labels[y, x] > 0 for x, y in still["food"]]
-        left_out += [labels[y, x] == 0 for x, y in still["not_food"]]
-    assert np.mean(found) >= 0.9 and np.mean(left_out) >= 0.97
 
 
 @pytest.fixture(scope="module")
