@@ -80,7 +80,7 @@ def draw(seed: int, size: tuple[int, int] = (424, 320), fps: float = 10.0) -> Dr
 
 
 def _any(rng: Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _by_share(rng: Generator, shares: Mapping[str, float]) -> str:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from . import menu
 from .camera import TURN_S, Camera
 from .materials import Material
-from .props import FORK, KNIFE
+from .props import FORK, KNIFE, SPOON
 from .script import Script
 from .setting import Place, Serving
-from .shapes import BOWL, OVAL_PLATE, SIDE_PLATE, SQUARE_PLATE
+from .shapes import BOARD, BOWL, OVAL_PLATE, SIDE_PLATE, SQUARE_PLATE, TRAY, TUB
 
 SITUATIONS: dict[str, Callable[[Script], None]] = {}
 
@@ -56,6 +56,14 @@ def quick(s: Script) -> None:
     _, rice, peas, sausage = _dinner(s)
     for food in (rice, sausage, peas):
         s.bite(food)
+
+
+@situation
+def late(s: Script) -> None:
+    """The diner waits a while before the first bite."""
+    _, rice, _ = _rice_and_peas(s)
+    s.wait(3)
+    s.bite(rice)
 
 
 @situation
@@ -147,6 +155,53 @@ def two_diners(s: Script) -> None:
         s.bite(mash, 14)
 
 
+@situation
+def tub(s: Script) -> None:
+    yoghurt = s.serve(s.lay(TUB), menu.YOGHURT, 300)
+    for _ in range(4):
+        s.bite(yoghurt, 14)
+
+
+@situation
+def board(s: Script) -> None:
+    wood = s.lay(BOARD, glaze=BEECH)
+    tomatoes = s.serve(wood, menu.TOMATO, 28, (0.03, 0.04), (0.07, 0.02))
+    s.bite(s.serve(wood, menu.SAUSAGE, 55, (-0.03, -0.04), yaw_deg=10), 12)
+    s.bite(tomatoes, None)
+
+
+@situation
+def tray(s: Script) -> None:
+    divided = s.lay(TRAY, glaze=BLUE_GLAZE)
+    mash, beans = (
+        s.serve(divided, menu.MASH, 100, (-0.065, 0)),
+        s.serve(divided, menu.BEANS, 70, (0.065, 0)),
+    )
+    s.bite(mash)
+    s.bite(beans)
+
+
+@situation
+def cut_off(s: Script) -> None:
+    """The picture's edge runs through the side plate and its potatoes."""
+    s.camera = Camera(s.rng, bearing_deg=90)
+    _, rice, _ = _rice_and_peas(s)
+    side = s.lay(SIDE_PLATE, (-0.275, 0), BLUE_GLAZE)
+    potatoes = s.serve(side, menu.POTATO, 66, (0.035, 0), (-0.015, 0.028), (-0.015, -0.028))
+    s.bite(rice)
+    s.bite(potatoes, None)
+    s.bite(potatoes, None)
+
+
+@situation
+def under_way(s: Script) -> None:
+    """The fork is in the rice when the recording starts."""
+    _, rice, peas = _rice_and_peas(s)
+    s.clock.now_s = -0.8
+    s.bite(rice, 12)
+    s.bite(peas)
+
+
 # Food that moves and is not eaten
 
 
@@ -197,6 +252,18 @@ def new_food(s: Script) -> None:
     s.bite(s.serve_late(plate, menu.BEANS, 40, (0.016, -0.058)))
 
 
+@situation
+def laid_aside(s: Script) -> None:
+    plate = s.lay()
+    rice, potato = (
+        s.serve(plate, menu.RICE, 100, RICE_M),
+        s.serve(plate, menu.POTATO, 23, (0.05, -0.02)),
+    )
+    s.bite(rice, 11)
+    s.carry(potato, s.bare_table((-0.18, 0.02)), (0, 0))
+    s.wait(3)
+
+
 # Things that are not food
 
 
@@ -216,6 +283,28 @@ def napkin(s: Script) -> None:
     s.wait(2.5)
     s.take_away(dropped)
     s.bite(peas)
+
+
+@situation
+def wooden(s: Script) -> None:
+    """A wooden spoon and a red napkin have the colours of food."""
+    plate, rice, _ = _rice_and_peas(s)
+    plate.diner.cutlery = BEECH
+    spoon = s.lay_down(SPOON, plate, (-0.01, -0.055), yaw_deg=172)
+    s.bite(rice)
+    s.take_away(spoon)
+    s.drop_napkin(plate, (0.03, -0.07), RED_CLOTH)
+    s.wait(1.5)
+
+
+@situation
+def hovering(s: Script) -> None:
+    """After the first bite, the other hand hangs over the rice until the end."""
+    plate, rice, _ = _rice_and_peas(s)
+    s.bite(rice, 13)
+    s.hover(plate, (-0.045, 0.095))
+    for _ in range(2):
+        s.bite(rice, 14)
 
 
 @situation
@@ -244,6 +333,33 @@ def in_hand(s: Script) -> None:
 
 
 @situation
+def in_hand_seen(s: Script) -> None:
+    """The camera sees as high as the mouth."""
+    s.camera = Camera(s.rng, bearing_deg=90, elevation_deg=45, distance_m=0.7)
+    s.camera.tilt_up(13)
+    in_hand(s)
+
+
+@situation
+def roll_taken(s: Script) -> None:
+    """It is eaten out of sight, and the recording stops half a minute after it was taken."""
+    roll = s.serve(s.lay(SIDE_PLATE), menu.BREAD, 105)
+    s.finish_from_hand(roll, bites=5, chewing_s=3)
+    s.wait(s.bites[0].start_s + 28.5 - s.now_s)
+
+
+@situation
+def lifted_bowl(s: Script) -> None:
+    bowl = s.lay(BOWL, glaze=BLUE_GLAZE)
+    porridge = s.serve(bowl, menu.PORRIDGE, 300)
+    s.bite(porridge, 13)
+    with s.holding(bowl):
+        for _ in range(5):
+            s.bite(porridge, 22, rest=False)
+    s.wait(2.5)
+
+
+@situation
 def bone(s: Script) -> None:
     s.eat_from_hand(s.serve(s.lay(glaze=BLUE_GLAZE), menu.DRUMSTICK, 70), 3, 57, scrap=menu.BONE)
 
@@ -261,6 +377,29 @@ def soup(s: Script) -> None:
     bowl = s.serve(s.lay(BOWL, glaze=BLUE_GLAZE), menu.SOUP, 280)
     for _ in range(4):
         s.bite(bowl, 11)
+
+
+@situation
+def sips(s: Script) -> None:
+    bowl = s.serve(s.lay(BOWL, glaze=BLUE_GLAZE), menu.SOUP, 280)
+    for _ in range(5):
+        s.bite(bowl, 4)
+
+
+@situation
+def white(s: Script) -> None:
+    rice = s.serve(s.lay(), menu.WHITE_RICE, 120)
+    s.bite(rice)
+    s.bite(rice)
+
+
+@situation
+def wet(s: Script) -> None:
+    """Holes come and go in a quarter of the beans' depth."""
+    s.sensor = replace(s.sensor, flicker=0.25)
+    beans = s.serve(s.lay(), menu.BEANS, 140)
+    for _ in range(4):
+        s.bite(beans, 12)
 
 
 @situation

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from mealscope.analysis.meal import Meal as Measured
+from mealscope.analysis.quality import assess
+from mealscope.app.setup_check import SetupCheck
 from mealscope.app.tracker import Tracker
-from mealscope.intake.events import Account
-from mealscope.intake.ledger import Ledger, total
+from mealscope.intake.events import Account, Ended
+from mealscope.intake.ledger import Ledger
+from mealscope.scene import tabletop
 from mealscope.sim.meal import Meal, simulate
 from mealscope.stream.frame import transform
 from scipy.optimize import linear_sum_assignment
@@ -51,6 +55,15 @@ class Report:
     def eaten_ml(self):
         return sum(each.volume.ml for each in self.ledger.eaten)
 
+    @property
+    def review(self):
+        return assess(self.ledger, Measured.of(self.ledger)).review
+
+    def check_interval(self):
+        """The truth is within the interval of the eaten total, as doubts have widened it."""
+        total = Measured.of(self.ledger).eaten("ml")
+        assert total.low < self.truth.eaten_ml < total.high, self.review
+
     def balance(self, name):
         return self.ledger.balance(self.ids[name])
 
@@ -84,15 +97,42 @@ class Report:
 
 
 def track(name, size=SIZE, fps=FPS):
-    meal, tracker = simulate(name, seed=1, size=size, fps=fps), Tracker()
-    for frame in meal.frames():
-        tracker.step(frame)
-    tracker.finish()
+    meal, setup = simulate(name, seed=1, size=size, fps=fps), SetupCheck()
+    with Tracker() as tracker:
+        for frame in meal.frames():
+            setup.findings(tracker.step(frame))
+        tracker.finish()
+    for event in [*setup.doubts(), Ended(frame.time_s, len(meal), len(meal))]:
+        tracker.ledger.enter(event)
     return Report(meal, tracker.ledger)
 
 
-def test_a_plain_meal():
-    track("quick").check()
+def test_a_plain_meal_is_right_and_has_nothing_to_review():
+    report = track("quick")
+    report.check()
+    report.check_interval()
+    assert report.review == []
+
+
+def test_one_failed_survey_does_not_end_the_meal(monkeypatch):
+    failures, survey = [np.linalg.LinAlgError("a freak picture")], tabletop.survey
+
+    def fail_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return survey(*arguments)
+
+    monkeypatch.setattr(tabletop, "survey", fail_once)
+    report = track("late")
+    report.check()
+    assert not failures and report.review == []
+
+
+def test_a_meal_that_is_under_way_says_so():
+    report = track("under_way")
+    assert any("under way" in each for each in report.review), report.review
+    report.check_interval()
+    assert report.ledger.bites[-1].volume.ml == eaten(report.truth.bites[-1].volume_ml)
 
 
 def test_an_empty_dish_is_seen_and_holds_no_food():
@@ -130,6 +170,23 @@ def test_each_course_is_a_dish_of_its_own():
     report.check()
     assert report.dish_id("tomato") != report.dish_id("rice") == report.dish_id("peas")
     assert [each.dish_id for each in report.changes("cleared")] == [report.dish_id("tomato")]
+
+
+@pytest.mark.parametrize("name", ["board", "tray", "white"])
+def test_food_is_measured_wherever_it_lies(name):
+    track(name).check()
+
+
+def test_a_dish_cut_off_by_the_pictures_edge_is_listed_for_review():
+    report = track("cut_off")
+    assert any("picture" in each for each in report.review), report.review
+    report.check_interval()
+
+
+def test_food_laid_on_the_table_is_not_eaten():
+    report = track("laid_aside")
+    report.check()
+    assert report.balance("potato").left.ml == served(report.truth.food("potato").left_ml)
 
 
 def test_food_carried_to_another_dish_keeps_its_identity():
@@ -173,15 +230,46 @@ def test_a_new_food_is_a_new_row_from_when_it_is_served():
     assert found_s == pytest.approx(report.truth.food("beans").first_seen_s, abs=2.5)
 
 
-@pytest.mark.parametrize("name", ["cutlery", "napkin", "resting_hand", "cup"])
+@pytest.mark.parametrize("name", ["cutlery", "napkin", "wooden", "resting_hand", "cup"])
 def test_what_is_not_food_is_not_served_added_or_eaten(name):
     track(name).check()
 
 
-def test_of_a_piece_bitten_in_the_hand_only_the_total_is_claimed():
+def test_a_hand_that_hovers_until_the_end_is_a_gap_and_widens_the_total():
+    report = track("hovering")
+    report.check_interval()
+    assert report.ids["rice"] in [gap.food_id for gap in report.ledger.gaps]
+    assert report.review
+
+
+def test_a_piece_bitten_out_of_sight_gives_a_total_and_no_bite():
     report = track("in_hand")
     report.check_foods()
-    assert all(each.shared or each.doubt or not each.bite for each in report.ledger.eaten)
+    assert not report.ledger.bites
+
+
+def test_a_piece_bitten_in_sight_gives_a_shared_bite_for_each_trip_to_the_mouth():
+    report = track("in_hand_seen", size=(480, 360))
+    report.check_foods()
+    assert [bite.shared for bite in report.ledger.bites] == [True] * len(report.truth.bites)
+    for found, true in zip(report.ledger.bites, report.truth.bites, strict=True):
+        assert found.time_s == pytest.approx(true.end_s, abs=SLACK_S)
+
+
+def test_a_roll_that_never_comes_back_is_eaten_with_a_doubt_and_is_no_bite():
+    report = track("roll_taken")
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+    report.check_interval()
+    assert not report.ledger.bites
+    assert any("not put back" in each for each in report.review), report.review
+
+
+def test_what_goes_from_a_lifted_bowl_is_eaten_and_the_rest_is_not_served_again():
+    report = track("lifted_bowl")
+    assert report.balance("porridge").added.ml == eaten(0)
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+    report.check_interval()
+    assert all(bite.shared for bite in report.ledger.bites[1:])
 
 
 @pytest.mark.parametrize("name", ["bone", "peel"])
@@ -202,6 +290,19 @@ def test_spoonfuls_of_soup_come_from_its_level():
     assert volume.low_ml < report.truth.served_ml < volume.high_ml
 
 
+def test_spoonfuls_from_a_steep_tub_count_and_do_not_move_it():
+    report = track("tub")
+    assert [each.change for each in report.ledger.dishes] == ["arrived"]
+    report.check_bites()
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+
+
+def test_small_spoonfuls_of_soup_are_not_one_bite():
+    report = track("sips")
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+    report.check_bites()
+
+
 def test_bites_of_two_or_three_millilitres_are_found():
     report = track("small_bites")
     report.check_foods()
@@ -220,7 +321,7 @@ def test_nibbles_below_the_noise_add_up():
     assert len(report.ledger.bites) <= len(report.truth.bites)
 
 
-@pytest.mark.parametrize("name", ["knocked", "relit", "noisy", "glossy"])
+@pytest.mark.parametrize("name", ["knocked", "relit", "noisy", "glossy", "wet"])
 def test_trouble_with_the_picture_causes_no_bite_and_hides_none(name):
     track(name).check()
 
@@ -250,5 +351,4 @@ def test_a_worn_camera_and_a_messy_eater():
     report = track("worn_messy", fps=WORN_FPS)
     report.check()
     assert not any(each.source is Account.KITCHEN for each in report.ledger.transfers.values())
-    everything = total((1, each.volume) for each in report.ledger.eaten)
-    assert everything.low_ml < report.truth.eaten_ml < everything.high_ml
+    report.check_interval()

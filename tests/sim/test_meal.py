@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,7 +31,8 @@ def test_the_truth_balances_and_matches_what_is_drawn(name, seed):
         gone_ml = food.eaten_ml + food.left_ml + food.discarded_ml
         assert food.served_ml + food.added_ml == pytest.approx(gone_ml, abs=1e-3)
     assert truth.eaten_ml == pytest.approx(sum(food.eaten_ml for food in truth.foods))
-    assert all(2 < bite.start_s < bite.end_s < script.now_s for bite in truth.bites)
+    opening_s = 0 if name == "under_way" else 2
+    assert all(opening_s < bite.start_s < bite.end_s < script.now_s for bite in truth.bites)
 
     cleared = {each.dish for each in truth.dish_changes if each.change == "cleared"}
     foods = {food.name: food for food in truth.foods if food.dish not in cleared}
@@ -107,6 +109,28 @@ def test_the_face_and_torso_are_in_the_picture():
 def test_a_glossy_plate_has_holes():
     meal = simulate("glossy", size=(320, 240))
     assert 0.2 < (meal.frame(0).depth_m[meal.picture(0).mask("dish")] == 0).mean() < 0.5
+
+
+def test_holes_in_wet_food_come_and_go():
+    meal = simulate("wet", size=(320, 240))
+    beans = meal.picture(0).mask("beans")
+    holes = [meal.frame(time_s).depth_m[beans] == 0 for time_s in (0, 0.05, 0.8, 1.6)]
+    assert np.mean(holes) == pytest.approx(0.25, abs=0.1)
+    assert (holes[0] != holes[1]).mean() < (holes[0] != holes[3]).mean() / 2
+
+
+def test_a_depth_scale_that_is_off_stretches_every_depth():
+    true_m, read_m = (
+        simulate("empty", size=SMALL, sensor=replace(IDEAL, depth_scale=each)).frame(0).depth_m
+        for each in (1, 1.01)
+    )
+    assert read_m == pytest.approx(1.01 * true_m, abs=1e-5)
+
+
+def test_the_hovering_hand_hides_most_of_the_rice_to_the_end():
+    meal = simulate("hovering", size=SMALL)
+    first, last = (meal.picture(time_s).mask("rice").sum() for time_s in (0, meal.duration_s))
+    assert last < 0.3 * first
 
 
 def test_part_of_a_heap_carried_to_another_dish_is_still_left():
