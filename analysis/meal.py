@@ -143,7 +143,7 @@ class Meal:
         """Each has the size of its whole mouthful, with whatever else was on the fork."""
         bites = {each.id: each for each in self.portions if each.bite}
         for part in self.portions:
-            if (bite := bites.get(part.part_of or 0)) and not part.bite:
+            if part.part_of and not part.bite and (bite := bites.get(part.part_of)):
                 units = bite.amounts.keys() & part.amounts.keys()
                 amounts = {unit: bite.amounts[unit].plus(part.amounts[unit]) for unit in units}
                 bites[bite.id] = replace(bite, amounts=amounts)

@@ -55,7 +55,7 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
         spans_s = [each.unobserved_s for each in meal.portions if each.unobserved_s]
         review.append(
             f"{unobserved_ml:.0f} mL went unseen between {clock(min(spans_s)[0])} and "
-            f"{clock(max(spans_s)[1])}, so its bites are not known. Add them if you can code them."
+            f"{clock(max(spans_s)[1])}, so its bites are not known. Split it if you can code them."
         )
     if unexplained_ml > max(MAX_UNEXPLAINED_SHARE * served_ml, MIN_UNEXPLAINED_ML):
         odd = [t for t in ledger.transfers.values() if Account.UNEXPLAINED in (t.source, t.target)]
@@ -67,7 +67,7 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
         if food.doubt and food.balance:
             served = food.balance.served
             review.append(
-                f"At {clock(food.first_seen_s or 0)}, {food.label} was served as {served.ml:.0f} mL "
+                f"At {clock(food.first_seen_s or 0)}, {food.label} came to {served.ml:.0f} mL "
                 f"({served.low_ml:.0f} to {served.high_ml:.0f}), but {food.doubt}. Check its "
                 "picture, and give its weight if you have it."
             )

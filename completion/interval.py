@@ -1,6 +1,5 @@
 """How far a completed volume can be trusted."""
 
-import cv2
 import numpy as np
 
 from ..scene.grid.surface import CELL_M, CELL_ML_PER_M, Snapshot
@@ -17,8 +16,7 @@ def served_volume(shape: Shape, snapshot: Snapshot) -> tuple[float, float]:
     cells = float(footprint.sum())
     patches = max(cells * CELL_M**2 / errors.patch_m2, 1) * max(len(snapshot.views), 1)
     noise_ml = snapshot.noise_m * cells * CELL_ML_PER_M / np.sqrt(patches)
-    slope = np.hypot(*np.gradient(cv2.blur(shape.thickness_m, (3, 3)), CELL_M))
-    edge_ml = errors.edge_sd_m * float(slope.sum()) * CELL_ML_PER_M
+    edge_ml = errors.edge_sd_m * shape.sides_ml_per_m
     relief_ml = errors.relief_sd_m * cells * CELL_ML_PER_M
     ml = max(shape.volume_ml, 0.0)
     return ml, float(

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from ..scene.grid.surface import CELL_ML_PER_M
+from ..scene.grid.surface import CELL_M, CELL_ML_PER_M
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class Shape:
     @property
     def thickness_m(self) -> np.ndarray:
         return self.top_m - self.bottom_m
+
+    @property
+    def sides_ml_per_m(self) -> float:
+        """How fast its volume grows as its sides are moved outwards."""
+        slope = np.hypot(*np.gradient(cv2.blur(self.thickness_m, (3, 3)), CELL_M))
+        return float(slope.sum()) * CELL_ML_PER_M
 
     @property
     def volume_ml(self) -> float:

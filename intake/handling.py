@@ -138,7 +138,7 @@ class Handling:
             several = volume.ml > LARGEST_BITE_ML * len(trips)
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):
                 return [replace(eaten, target=Account.HAND)]
-            eaten = replace(eaten, doubt=NOT_PUT_BACK)
+            eaten = replace(eaten, doubt=NOT_PUT_BACK if several else "a very large bite")
             if several:
                 until_s = min(now.time_s, self.end_s + HELD_S)
                 return _away(eaten, now, self.end_s, until_s) or [eaten]

@@ -65,6 +65,7 @@ class _Place:
     announced_s: float = -np.inf
     left_s: float | None = None  # when the dish was last here, if it has gone
     searched_s: float = -np.inf
+    vacated: bool = False  # its place has since been seen empty
     cleared: bool = False
 
 
@@ -108,10 +109,12 @@ class Tabletop:
             if not place.cleared:
                 findings += self._follow(place, frame, fix)
         self._level(frame, fix)
-        if self._table_holds_dishes and (table := self.world_from_table) is not None:
-            if time_s := self._trips.step(frame, np.linalg.inv(table) @ fix.world_from_camera):
-                findings.append(AtMouth(time_s))
-        return findings + self._look_out(frame, fix)
+        if (world_from_table := self.world_from_table) is None or not self._segmenter:
+            return findings
+        table_from_world = np.linalg.inv(world_from_table)
+        if time_s := self._trips.step(frame, table_from_world @ fix.world_from_camera):
+            findings.append(AtMouth(time_s))
+        return findings + self._look_out(frame, fix, table_from_world)
 
     def close(self, frame: Frame) -> list[Finding]:
         findings: list[Finding] = []
@@ -147,10 +150,7 @@ class Tabletop:
         assert self._segmenter
         return survey(frame, table_from_camera, self._segmenter, known, self._profiles)
 
-    def _look_out(self, frame: Frame, fix: Fix) -> list[Finding]:
-        if self.world_from_table is None or not self._segmenter:
-            return []
-        table_from_world = np.linalg.inv(self.world_from_table)
+    def _look_out(self, frame: Frame, fix: Fix, table_from_world: Pose) -> list[Finding]:
         known = []
         for dish in self.dishes:
             x_m, y_m = (table_from_world @ dish.world_from_dish)[:2, 3]
@@ -184,6 +184,7 @@ class Tabletop:
                 findings = place.judge.judge(frame, changed)
         elif frame.time_s - place.searched_s >= EVERY_S and dish.in_picture(frame, guess):
             place.searched_s = frame.time_s
+            place.vacated |= not dish.is_there(frame, guess, share=0.5)
             if dish.find(frame, guess, PUSHED_M):
                 findings = self._found(place, frame, fix, "moved")
             elif frame.time_s - place.left_s > CLEARED_S:
@@ -255,10 +256,16 @@ class Tabletop:
         change, left_s = "returned" if place.cleared else "moved", place.left_s or 0.0
         if dish.find(frame, first.views[0].dish_from_camera):
             return self._found(place, frame, report.fix, change)
-        foods = {self._pantry.likest(looks, dish.food_ids) for looks in seen.appearances.values()}
+        foods = [self._pantry.likest(looks, dish.food_ids) for looks in seen.appearances.values()]
         was_ml, ml = (_rough_ml(each, each.layout.food > 0) for each in (dish.snapshot, first))
-        same = dish.food_ids and 0 not in foods and ml < (1 + SAME_SIZE) * was_ml
-        if not same or frame.time_s - left_s > CARRIED_S:
+        less_of_the_same = dish.food_ids and all(foods) and ml < (1 + SAME_SIZE) * was_ml
+        here_m = (report.fix.world_from_camera @ np.linalg.inv(first.views[0].dish_from_camera))[
+            :3, 3
+        ]
+        never_left = (
+            not place.vacated and np.linalg.norm(here_m - dish.world_from_dish[:3, 3]) < SLID_M
+        )
+        if not (never_left or (less_of_the_same and frame.time_s - left_s < CARRIED_S)):
             return []
         if not dish.find(frame, first.views[0].dish_from_camera, by_food=False):
             return []
@@ -267,7 +274,11 @@ class Tabletop:
             report.survey.masks, frame, dish.placement.dish_from_depth, now.height_m
         )
         cause = Cause(frame.time_s, unobserved_s=(left_s, frame.time_s))
-        return findings + place.judge.book_absence(frame, now, opinion, cause, foods)
+        foods = [
+            n or self._pantry.add(looks)
+            for n, looks in zip(foods, seen.appearances.values(), strict=True)
+        ]
+        return findings + place.judge.book_absence(frame, now, opinion, cause, set(foods))
 
     def _has_slid(self, place: _Place) -> bool:
         shift = np.linalg.inv(place.announced.in_world(self._slam)) @ place.dish.world_from_dish
@@ -277,7 +288,8 @@ class Tabletop:
     def _found(self, place: _Place, frame: Frame, fix: Fix, change: str) -> list[Finding]:
         same_move = change == "moved" and frame.time_s - place.announced_s < ONE_MOVE_S
         self._hang(place, fix)
-        place.left_s, place.cleared, place.announced = None, False, place.anchor
+        place.left_s, place.announced = None, place.anchor
+        place.cleared = place.vacated = False
         self._table_holds_dishes = True
         place.announced_s = frame.time_s if change == "moved" else -np.inf
         found = Whereabouts(place.dish.id, place.dish.world_from_dish, frame.time_s, change)

@@ -1,4 +1,4 @@
-"""Laid tables drawn at random, in any colours, for a model to learn what is food and what is not."""
+"""Laid tables drawn at random, in any colours, for a model to learn what is food."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -171,7 +171,7 @@ def _divided(rng: Generator) -> Floor:
     half_x, half_y = rng.uniform((0.11, 0.085), (0.15, 0.12))
     wall = np.maximum(np.abs(X_M) - half_x, np.abs(Y_M) - half_y)
     split_y, (near_x, far_x) = rng.uniform(-0.03, 0.03), rng.uniform(-0.06, 0.06, 2)
-    apart = np.minimum(np.abs(Y_M - split_y), np.abs(X_M - np.where(Y_M > split_y, near_x, far_x)))
+    apart = np.minimum(np.abs(Y_M - split_y), np.abs(X_M - np.where(split_y < Y_M, near_x, far_x)))
     wells = cv2.GaussianBlur(1.0 * ((wall < -0.009) & (apart > 0.004)), (0, 0), rng.uniform(2, 5))
     wells = ((wells - 0.62) / 0.38).clip(0) ** 0.8
     outline = cv2.GaussianBlur(1.0 * (wall < 0), (0, 0), 4) > 0.5

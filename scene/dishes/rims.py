@@ -123,11 +123,13 @@ def _is_a_dish(rim: Rim, edges: np.ndarray, held: np.ndarray, others: list[Rim])
     centre, around = np.array([outline.x_m, outline.y_m]), outline.points(SECTORS)
     gaps_m = np.linalg.norm(around[:, None] - edges[:, :2], axis=2).min(1)
     traced = np.mean(gaps_m < PLAN_CELL_M + np.pi * outline.radius_m / SECTORS / 2)
-    within = on_plan(held, centre + np.linspace(0, 1, SECTORS)[:, None, None] * (around - centre))
+    within = on_plan(
+        held, centre + np.linspace(0, 1, SECTORS)[:, None, None] ** 0.5 * (around - centre)
+    )
     for other in others:
         small, large = sorted([rim, other], key=lambda each: each.outline.radius_m)
         overlap = np.mean(large.outline.reach(*small.outline.points(SECTORS).T) < 1)
         stacked = small.height_m > large.height_m + DROP_M and traced > STACKED_TRACED
         if overlap > LEAST_TRACED and not stacked:
             return False
-    return bool(traced > LEAST_TRACED and (within > 0.5).sum() > 2 * (within < 0.5).sum())
+    return bool(traced > LEAST_TRACED and (within > 0.5).sum() > (within < 0.5).sum())

@@ -1,4 +1,4 @@
-"""Every dish and its foods, from one frame. A dish is whatever holds food, with or without a rim."""
+"""Every dish and its foods, from one frame. A dish is whatever holds food, rim or none."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

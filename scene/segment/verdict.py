@@ -26,7 +26,7 @@ class Verdict:
 
 
 def food_in_photo(chance: np.ndarray, crumb_px: int) -> np.ndarray:
-    """With no heights to tell food from a film of sauce, the model must be sure of a crumb of it."""
+    """With no heights to tell food from a film of sauce, the model must be sure of a crumb."""
     return layers.reaching(chance > LIKELY, chance > SURE, crumb_px)
 
 

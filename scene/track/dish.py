@@ -67,12 +67,14 @@ class Dish:
         seen = look(frame, pose, self._cells, ceiling_m)
         return from_above(seen, first.outline, first.rim_m, pose) if first.outline else seen
 
-    def is_there(self, frame: Frame, dish_from_camera: Pose) -> bool:
-        """Whether this frame shows the dish as mapped. One that it cannot show is trusted."""
+    def is_there(
+        self, frame: Frame, dish_from_camera: Pose, share: float = 2 * UNSEATED_SHARE
+    ) -> bool:
+        """Whether no more than this share of the dish is seen to be missing."""
         seen = self.surface_in(frame, Placement(dish_from_camera))
         layout, height_m = self.map.layout, self.map.settled.height_m
         body = layout.inside & (height_m > RAISED_M) if self.rimmed else layout.food > 0
-        return bool(self._sunk(seen)[body].sum() <= 2 * UNSEATED_SHARE * body.sum())
+        return bool(self._sunk(seen)[body].sum() <= share * body.sum())
 
     def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
         """Add a frame to the map. True if it is time to judge what has changed."""

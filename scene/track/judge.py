@@ -113,7 +113,9 @@ class Judge:
         layout = replace(layers.layout, food=food, clutter=np.zeros_like(inside))
         region = grow((food > 0) | (layers.layout.food > 0), SLOP_M) & inside
         servings = self._servings.touch(self._dish.snapshot, region)
-        return [*servings, self._book(frame, region, surface, layout, cause)]
+        newcomers, self._foods = tuple(sorted(known - self._foods)), self._foods | known
+        change = self._book(frame, region, surface, layout, cause)
+        return [*servings, replace(change, newcomers=newcomers)]
 
     def _uncovered(self, changed: Difference) -> Difference:
         """A liquid's level is judged as a whole. One that keeps a pit was no liquid."""
