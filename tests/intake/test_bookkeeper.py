@@ -99,9 +99,26 @@ def test_a_piece_that_comes_back_smaller_revises_its_entry_to_the_difference():
 def test_a_piece_that_was_long_in_the_hand_gives_only_a_total():
     keeper = books()
     move(keeper, -80.0, 5.0)
-    (bite,) = move(keeper, 50.0, 20.0)
-    assert bite.shared
-    assert "only the total" in bite.doubt
+    (eaten,) = move(keeper, 50.0, 20.0)
+    assert (eaten.target, eaten.volume.ml, eaten.bite) == (Account.EATEN, 30, False)
+    assert "only the total" in eaten.doubt
+
+
+def test_trips_to_the_mouth_share_what_went_from_a_held_piece():
+    keeper = books()
+    keeper.mouth_s += [3.0, 7.0, 12.0, 17.0, 23.0]
+    move(keeper, -80.0, 5.0)
+    move(keeper, 50.0, 20.0)
+    bites = [(each.time_s, each.volume.ml, each.shared) for each in keeper.ledger.bites]
+    assert bites == [(7, 10, True), (12, 10, True), (17, 10, True)]
+
+
+def test_the_error_of_a_change_is_the_same_however_many_bites_share_it():
+    one, three = books(), books()
+    move(one, -24.0, 5.0)
+    move(three, -24.0, 5.0, 6.5, 8.0)
+    sd_ml = one.ledger.balance(1).eaten.sd_ml
+    assert three.ledger.balance(1).eaten.sd_ml == pytest.approx(sd_ml, abs=0.01)
 
 
 def test_a_piece_picked_up_as_the_meal_ends_is_still_in_hand():
@@ -110,6 +127,7 @@ def test_a_piece_picked_up_as_the_meal_ends_is_still_in_hand():
     keeper.close(FOODS, 7.0)
     assert keeper.ledger.balance(1).in_hand.ml == 80
     assert not keeper.ledger.eaten
+    assert ["in hand" in each.text for each in keeper.ledger.doubts.values()] == [True]
 
 
 def test_more_than_was_taken_is_a_second_helping():
@@ -145,6 +163,7 @@ def test_one_forkful_of_two_foods_is_one_bite_and_counts_for_both():
     move(keeper, -4.0, 5.2, food_id=2)
     assert [each.food_id for each in keeper.ledger.bites] == [1]
     assert [keeper.ledger.balance(food_id).eaten.ml for food_id in (1, 2)] == [9, 4]
+    assert keeper.ledger.eaten[1].part_of == keeper.ledger.bites[0].id
 
 
 def test_a_loss_with_no_hand_is_unexplained_and_one_unseen_is_eaten_but_no_bite():

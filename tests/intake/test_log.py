@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mealscope.files.errors import InputError
 from mealscope.intake import log
-from mealscope.intake.events import Marker
+from mealscope.intake.events import Doubt, Marker
 from mealscope.intake.ledger import Ledger
 from mealscope.intake.log import LogWriter, read_log
+from msgspec import structs
 
 SAMPLE = Path(__file__).parents[1] / "app" / "session-v1" / "events.jsonl"
 BYTES, EVENTS = SAMPLE.read_bytes(), read_log(SAMPLE)
@@ -33,12 +34,26 @@ def test_the_stored_sample_gives_its_ledger():
     assert ledger.names[1].name == "purée"
 
 
+def test_a_version_1_log_has_no_doubts_and_no_shared_errors():
+    ledger = Ledger.of(EVENTS)
+    assert b'"version":1' in BYTES and not ledger.doubts
+    assert {(each.common_sd_ml, each.part_of) for each in ledger.transfers.values()} == {(0, 0)}
+
+
+def test_doubts_and_shared_errors_survive(tmp_path):
+    bite = structs.replace(Ledger.of(EVENTS).bites[0], common_sd_ml=0.4, part_of=2)
+    events = [*EVENTS, bite, Doubt(9.0, "unseen 1", "Look.", 25.0, 3.0, 1)]
+    with LogWriter(tmp_path / "log") as writer:
+        writer.append(events)
+    assert read_log(tmp_path / "log") == events
+
+
 def test_what_is_written_is_the_stored_format(tmp_path):
     with LogWriter(tmp_path / "log") as writer:
         writer.append(EVENTS[:3])
         assert read_log(tmp_path / "log") == EVENTS[:3]
         writer.append(EVENTS[3:])
-    assert (tmp_path / "log").read_bytes() == BYTES
+    assert (tmp_path / "log").read_bytes() == BYTES.replace(b'"version":1', b'"version":2')
 
 
 def test_any_text_survives(tmp_path):
@@ -64,7 +79,7 @@ def test_zeros_after_a_power_cut_and_windows_line_ends_are_harmless(read):
     [
         (b'"Withdrawn"', b'"Forgotten"', "Line 8"),
         (b'"frames":600', b'"frames":', "Line 14"),
-        (b'"version":1', b'"version":2', "version 2.*Upgrade"),
+        (b'"version":1', b'"version":3', "version 3.*Upgrade"),
         (b"mealscope-events", b"something-else", "not a mealscope event log"),
         (b'"time_s":4.0', b'"time_s":1e999', "Line 6"),
         (b'"id":1,"food_id":1', b'"id":1,"food_id":9', "Line 6.*food 9"),

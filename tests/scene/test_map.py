@@ -5,6 +5,7 @@ import pytest
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.grid import sightlines
 from mealscope.scene.grid.surface import CELL_M, SKIN_M, cell_centres_m, look
+from mealscope.scene.segment.masks import Segmenter
 from mealscope.scene.track.dish import warm_up
 from mealscope.scene.track.registration import Placement, refine, search, target_of
 from mealscope.scene.worker import Worker
@@ -17,7 +18,7 @@ from mealscope.stream.frame import Frame, transform
 def scene():
     meal = simulate("quick", seed=3, size=(400, 300))
     frame = meal.frame(0.0)
-    (sighting,) = survey(frame, meal.world_from_camera(0.0))
+    (sighting,) = survey(frame, meal.world_from_camera(0.0), Segmenter()).dishes
     return meal.frame(0.1), sighting.snapshot, sighting.snapshot.views[0].dish_from_camera
 
 

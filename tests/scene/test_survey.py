@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mealscope.scene.dishes.sites import Claim
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.dishes.table_plane import find_table
 from mealscope.scene.grid import layers
-from mealscope.scene.grid.pixels import food_at_pixels
 from mealscope.scene.grid.surface import CELL_ML_PER_M, cell_centres_m
+from mealscope.scene.segment.masks import Segmenter
+from mealscope.scene.segment.pixels import label_pixels
 from mealscope.sim import menu
 from mealscope.sim.camera import Camera
 from mealscope.sim.materials import CHINA, Material
@@ -21,7 +23,6 @@ from mealscope.sim.shapes import BOWL, OVAL_PLATE, PLATE, SIDE_PLATE, SQUARE_PLA
 from mealscope.sim.situations import BLUE_GLAZE, GINGHAM, SLATE
 from mealscope.stream.frame import transform
 
-WHITE_RICE = menu.Heaped("rice", Material((244, 242, 234), (218, 214, 204), "grains", 0.0007))
 MILK = menu.Liquid("milk", Material((240, 238, 230)))
 BOX = Dish(0.11, 0.04, 0.8, 1.0, 0.003, aspect=0.7, squareness=8)
 
@@ -35,9 +36,13 @@ def film(script):
     return Meal(script, lens(640, 480), 15, Sensor(seed=1, noise_m=0.001, drift_m=0))
 
 
-def sight(meal, time_s=0.0):
+def surveyed(meal, time_s=0.0, known=()):
     frame = meal.frame(time_s)
-    return survey(frame, find_table(frame))
+    return survey(frame, find_table(frame), Segmenter(), known)
+
+
+def sight(meal, time_s=0.0, known=()):
+    return surveyed(meal, time_s, known).dishes
 
 
 def volumes_ml(dish):
@@ -84,7 +89,7 @@ def test_two_heaps_and_the_floor_under_them(s, dish, glaze, elevation_deg):
     meal = film(s)
     (seen,) = sight(meal)
 
-    assert seen.standing and seen.in_view == 1 and seen.hidden < 0.02 and not seen.liquids
+    assert seen.in_view == 1 and seen.hidden < 0.02 and not seen.liquids
     assert volumes_ml(seen) == pytest.approx([f.served_ml for f in meal.truth.foods], rel=0.08)
     layout, view = seen.snapshot.layout, seen.snapshot.views[0]
     world_from_dish = meal.world_from_camera(0) @ np.linalg.inv(view.dish_from_camera)
@@ -103,7 +108,7 @@ def test_an_empty_dish_holds_nothing(s, dish):
 
 
 def test_white_rice_on_white_china_is_food(s):
-    rice = s.serve(s.lay(), WHITE_RICE, 120)
+    rice = s.serve(s.lay(), menu.WHITE_RICE, 120)
     assert volumes_ml(*sight(film(s))) == pytest.approx([rice.served_ml], rel=0.07)
 
 
@@ -157,12 +162,17 @@ def test_touching_dishes_are_told_apart_and_known_ones_skipped(s):
     s.camera = Camera(s.rng, distance_m=0.62)
     s.lay(at_m=(0.08, 0))
     s.lay(SIDE_PLATE, (-0.131, 0))
-    frame = film(s).frame(0)
-    table = find_table(frame)
-    plate, side = survey(frame, table)
+    plate, side = sight(meal := film(s))
     assert [plate.radius_m, side.radius_m] == pytest.approx([0.125, 0.085], abs=0.003)
-    (new,) = survey(frame, table, known=[(*plate.table_from_dish[:2, 3], plate.radius_m)])
+    (new,) = sight(meal, known=[Claim(*plate.table_from_dish[:2, 3], plate.radius_m, True)])
     assert new.table_from_dish == pytest.approx(side.table_from_dish, abs=0.002)
+
+
+def test_food_on_the_bare_table_is_a_dish_with_no_rim(s):
+    bread = s.serve(s.bare_table(), menu.BREAD, 90)
+    (seen,) = sight(film(s))
+    assert seen.outline is None
+    assert volumes_ml(seen) == pytest.approx([bread.served_ml], rel=0.25)  # with the air under it
 
 
 def test_a_bare_table_has_no_dish(s):
@@ -173,7 +183,8 @@ def test_a_bare_table_has_no_dish(s):
 def test_pixels_get_the_id_of_the_food_they_see(s):
     s.serve(s.lay(), menu.PEAS, 100)
     meal = film(s)
-    labelled = food_at_pixels(sight(meal)[0].snapshot) == 1
+    found = surveyed(meal)
+    labelled = label_pixels(found.dishes[0].snapshot, found.masks) == 1
     red, green, _ = np.moveaxis(meal.picture(0).colour.astype(int), 2, 0)
     peas = (green > 1.2 * red + 5) & (meal.picture(0).depth_m < 0.6)  # not the room
     assert (labelled & peas).sum() / (labelled | peas).sum() > 0.9

@@ -1,0 +1,119 @@
+"""What is out of sight on a dish: under a cover, owed to a booked change, or behind a hand."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from mealscope.scene.findings import Cause, OutOfSight
+from mealscope.scene.grid.surface import Layout, Snapshot, Surface, cell_centres_m
+from mealscope.scene.track.covers import Covers
+from mealscope.scene.track.debts import Debts
+from mealscope.scene.track.dishmap import DishMap
+from mealscope.scene.track.hands import Hands
+from mealscope.scene.track.watch import Watch
+from mealscope.stream.frame import Frame, Pinhole
+
+CELLS, FPS = 100, 8
+LENS = Pinhole(160, 160, 300, 300, 79.5, 79.5)
+DISH_FROM_CAMERA = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0.5], [0, 0, 0, 1.0]])
+X_M, Y_M = cell_centres_m(CELLS)
+INSIDE, NOWHERE = np.hypot(X_M, Y_M) < 0.08, X_M > 1
+RICE, PEAS = (np.hypot(X_M - x_m, Y_M) < 0.025 for x_m in (-0.04, 0.04))
+SERVED_M = (0.02 * (RICE | PEAS)).astype(np.float32)
+
+
+def surface(height_m):
+    return Surface(height_m.astype(np.float32), np.zeros((CELLS, CELLS, 3), np.float32))
+
+
+@pytest.fixture
+def dish():
+    flat_m, food = np.zeros_like(SERVED_M), (RICE + 2 * PEAS).astype(np.int32)
+    first = Snapshot(surface(SERVED_M), Layout(INSIDE, flat_m, flat_m, food, NOWHERE), (), 0.0005)
+    return SimpleNamespace(map=DishMap(first, 0.0), hands=Hands(INSIDE, 0.0))
+
+
+def show(dish, seconds, height_m=SERVED_M, hiding=NOWHERE, touching=None, then=list):
+    """Frames of these heights. Returns all that `then` gave after each."""
+    given = []
+    for _ in range(round(seconds * FPS)):
+        time_s = dish.map.time_s + 1 / FPS
+        frame = Frame(time_s, time_s, np.zeros((160, 160), np.float32), np.empty(0), LENS)
+        fork_m = height_m if touching is None else np.where(touching, 0.03, height_m)
+        dish.hands.observe(frame, DISH_FROM_CAMERA, fork_m.astype(np.float32), dish.map)
+        dish.map.fuse(frame, DISH_FROM_CAMERA, surface(height_m), hiding)
+        given += then()
+    return given
+
+
+FORK = (X_M < -0.04) & (np.abs(Y_M) < 0.006)  # from beyond the rim to the middle of the rice
+
+
+def test_a_cover_stays_while_it_lies_there_and_goes_when_it_is_lifted(dish):
+    napkin = (np.abs(X_M + 0.04) < 0.03) & (np.abs(Y_M) < 0.03)
+    covered_m = np.where(napkin, 0.03, SERVED_M)
+    covers = Covers(napkin, covered_m)
+    show(dish, 1, covered_m)
+    covers.lift(dish.map)
+    assert (covers.cells == napkin).all() and covers.reach.sum() > napkin.sum()
+    show(dish, 1, hiding=napkin)
+    covers.lift(dish.map)
+    assert (covers.cells == napkin).all(), "a hand over it is no sign that it has gone"
+    show(dish, 1)
+    covers.lift(dish.map)
+    assert not covers.cells.any()
+
+
+@pytest.fixture
+def debts():
+    debts = Debts()
+    debts.note(RICE, RICE & (X_M < -0.04), Cause(0.0), 0.0)
+    return debts
+
+
+def test_hidden_cells_amend_their_change_once_when_they_show(dish, debts):
+    show(dish, 1, hiding=RICE)
+    assert debts.due(dish.map, dish.hands, INSIDE) is None
+    show(dish, 1)
+    cells, cause = debts.due(dish.map, dish.hands, INSIDE)
+    assert (cells == RICE & (X_M < -0.04)).all() and cause == Cause(0.0)
+    assert debts.due(dish.map, dish.hands, INSIDE) is None
+
+
+def test_cells_that_a_fork_has_been_to_since_amend_nothing(dish, debts):
+    show(dish, 1, hiding=RICE)
+    show(dish, 0.5, hiding=RICE, touching=FORK)
+    show(dish, 1)
+    assert debts.due(dish.map, dish.hands, INSIDE) is None
+
+
+def test_a_later_change_takes_over_what_was_owed_in_its_region(debts):
+    debts.note(Y_M > 0, NOWHERE, Cause(3.0), 3.0)
+    assert (debts.cells == RICE & (X_M < -0.04) & (Y_M < 0)).all()
+
+
+def watching(dish, *phases):
+    """What a watch notes during the phases, and what it says when it is closed."""
+    watch = Watch(dish)
+    noted = [
+        span
+        for seconds, how in [(1, {}), *phases]
+        for span in show(dish, seconds, **how, then=lambda: watch.note(NOWHERE))
+    ]
+    return noted, watch.close(dish.map.time_s)
+
+
+def test_a_bites_worth_of_hiding_is_no_gap(dish):
+    assert watching(dish, (2, {"hiding": RICE, "touching": FORK}), (1, {})) == ([], [])
+
+
+def test_a_food_that_was_long_hidden_has_a_gap_of_its_own(dish):
+    (span,), at_the_end = watching(dish, (5, {"hiding": RICE}), (1, {}))
+    assert (span.food_id, span.start_s, span.seen_again, at_the_end) == (1, 1, True, [])
+    assert span.end_s == pytest.approx(6.25, abs=0.25)
+
+
+def test_a_food_hidden_until_the_end_counts_the_visits_that_it_had(dish):
+    hidden, visited = (2, {"hiding": RICE}), (0.5, {"hiding": RICE, "touching": FORK})
+    spans = [OutOfSight(1, 1, 8, seen_again=False, visits=2)]
+    assert watching(dish, hidden, visited, hidden, visited, hidden) == ([], spans)

@@ -1,0 +1,79 @@
+"""When a survey is called for, and when a hand is at the mouth, on a table seen from above."""
+
+import numpy as np
+import pytest
+from mealscope.scene.dishes.sites import Claim
+from mealscope.scene.lookout import SURVEY_S, Lookout
+from mealscope.scene.trips import Trips
+from mealscope.slam.fix import Fix
+from mealscope.stream.frame import Frame, Pinhole
+
+FPS, CAMERA_M = 6, 0.6
+LENS = Pinhole(160, 120, 160, 160, 79.5, 59.5)
+TABLE_FROM_CAMERA = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, CAMERA_M], [0, 0, 0, 1]])
+
+
+def frame(time_s, height_m, column=80, grey=200):
+    """A block of this height, at this column of the picture."""
+    depth_m = np.full((120, 160), CAMERA_M, np.float32)
+    depth_m[48:72, column - 12 : column + 12] -= height_m
+    return Frame(time_s, time_s, depth_m, np.full((120, 160, 3), grey, np.uint8), LENS)
+
+
+def reports(show, seconds=6, known=(), surveyor=lambda *_: "a survey", again=False):
+    lookout, found = Lookout(surveyor), {}
+    for time_s in np.arange(seconds * FPS) / FPS:
+        fix = Fix(np.eye(4), 0, True)
+        if report := lookout.step(show(time_s), fix, TABLE_FROM_CAMERA, known, eager=False):
+            found[time_s] = report
+            if again:
+                lookout.look_again()
+    return found
+
+
+def test_what_comes_to_rest_is_surveyed_once_and_reported_a_fixed_time_later():
+    ((time_s, report),) = reports(lambda s: frame(s, 0.03 * (s >= 1))).items()
+    assert report.survey == "a survey" and 1 < report.frame.time_s < 2
+    assert 0 <= time_s - report.frame.time_s - SURVEY_S < 1 / FPS
+
+
+@pytest.mark.parametrize(
+    ("show", "known"),
+    [
+        pytest.param(lambda s: frame(s, 0), (), id="a bare table"),
+        pytest.param(lambda s: frame(s, 0.03), [Claim(0, 0, 0.07, True)], id="a known dish"),
+        pytest.param(lambda s: frame(s, 0.03, 30 + 30 * (round(s * FPS) % 4)), (), id="moving"),
+        pytest.param(lambda s: frame(s, 0.25), (), id="too high"),
+        pytest.param(lambda s: frame(s, 0.03, grey=0), (), id="with no colour yet"),
+    ],
+)
+def test_nothing_else_is_surveyed(show, known):
+    assert not reports(show, 3, known)
+
+
+def test_a_survey_that_fails_is_reported_and_can_be_tried_again():
+    answers = iter([lambda: 1 / 0, lambda: "a survey"])
+    found = reports(lambda s: frame(s, 0.03), 4, surveyor=lambda *_: next(answers)(), again=True)
+    assert [each.survey for each in found.values()] == [None, "a survey"]
+
+
+def trips(height_m, seconds=10):
+    counter = Trips()
+    found = (
+        counter.step(frame(time_s, height_m(time_s)), TABLE_FROM_CAMERA)
+        for time_s in np.arange(seconds * FPS) / FPS
+    )
+    return [time_s for time_s in found if time_s is not None]
+
+
+def swinging(low_m, high_m):
+    """It is highest at 1.5 s, and every 3 s from then."""
+    return lambda time_s: low_m + (high_m - low_m) * (1 - abs(time_s % 3 / 1.5 - 1))
+
+
+def test_each_rise_to_the_mouth_is_a_trip_at_the_time_of_its_peak():
+    assert trips(swinging(0.1, 0.34)) == pytest.approx([1.5, 4.5, 7.5])
+
+
+def test_a_hand_that_stays_low_and_a_head_that_nods_make_no_trip():
+    assert trips(swinging(0.02, 0.22)) == trips(swinging(0.3, 0.34)) == []

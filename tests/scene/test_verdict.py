@@ -1,0 +1,73 @@
+"""Is it food? The model's votes and the heights are both made by hand."""
+
+import numpy as np
+import pytest
+from mealscope.scene.grid.surface import cell_centres_m
+from mealscope.scene.segment.opinion import Opinion
+from mealscope.scene.segment.verdict import food_in_photo, sort_out
+
+CELLS, NOISE_M = 90, 0.0005
+X_M, Y_M = cell_centres_m(CELLS)
+EVERYWHERE = np.ones((CELLS, CELLS), bool)
+THING = np.hypot(X_M, Y_M) < 0.02
+SPOON = (np.abs(X_M) < 0.07) & (np.abs(Y_M) < 0.006)
+
+
+def opinion(*things):
+    """Each thing is its cells, and its chances of food and of other. The rest is dish."""
+    food, other = np.zeros((2, CELLS, CELLS))
+    for cells, *chances in things:
+        food[cells], other[cells] = chances
+    return Opinion(food, 1 - food - other, other, np.ones((CELLS, CELLS, 1)), np.empty(0))
+
+
+def share(cells, of):
+    return cells[of].mean()
+
+
+@pytest.mark.parametrize(
+    ("for_food", "for_other", "height_m", "food", "doubtful", "clutter"),
+    [
+        pytest.param(0.95, 0.0, 0.015, 1, 0, 0, id="a potato"),
+        pytest.param(0.95, 0.0, 0.0, 1, 0, 0, id="a slice of ham"),
+        pytest.param(0.7, 0.0, 0.0, 0, 0, 0, id="a film of sauce"),
+        pytest.param(0.3, 0.2, 0.015, 1, 1, 0, id="a food that the model does not know"),
+        pytest.param(0.05, 0.9, 0.015, 0, 0, 1, id="a napkin"),
+        pytest.param(0.01, 0.02, 0.015, 0, 0, 0, id="a boss in the dish"),
+    ],
+)
+def test_votes_and_heights_decide(for_food, for_other, height_m, food, doubtful, clutter):
+    verdict = sort_out(opinion((THING, for_food, for_other)), height_m * THING, NOISE_M, EVERYWHERE)
+    found = verdict.food, verdict.doubtful, verdict.clutter
+    assert [share(each, THING) for each in found] == pytest.approx([food, doubtful, clutter])
+    assert not np.any(found, axis=0)[np.hypot(X_M, Y_M) > 0.026].any()
+
+
+def test_a_few_votes_on_a_spoons_bowl_do_not_make_it_food():
+    votes = opinion((SPOON, 0.02, 0.95), (SPOON & (X_M > 0.05), 0.7, 0.3))
+    verdict = sort_out(votes, 0.006 * SPOON, NOISE_M, EVERYWHERE)
+    assert not verdict.food.any() and verdict.clutter[SPOON].all()
+
+
+def test_a_thing_that_a_hand_has_made_smaller_is_likelier_to_be_food():
+    given = opinion((THING, 0.15, 0.6)), 0.015 * THING, NOISE_M, EVERYWHERE
+    assert not sort_out(*given).food.any()
+    assert sort_out(*given, shrunk=THING).food[THING].all()
+
+
+def test_only_the_cells_that_were_asked_about_are_judged():
+    verdict = sort_out(opinion((THING, 0.95, 0)), 0.015 * THING, NOISE_M, X_M > 0)
+    assert (verdict.food == THING & (X_M > 0)).all()
+
+
+def test_a_hole_in_a_foods_depth_is_still_food():
+    above_m = np.where(np.hypot(X_M, Y_M) < 0.008, np.nan, 0.015 * THING)
+    assert sort_out(opinion((THING, 0.8, 0)), above_m, NOISE_M, EVERYWHERE).food[THING].all()
+
+
+def test_in_a_photo_the_model_must_be_sure_of_a_crumb_of_it():
+    chance = np.zeros((30, 60))
+    chance[5:25, 5:25] = chance[5:25, 35:55] = 0.6
+    chance[10:14, 10:14] = chance[10, 40] = 0.95
+    food = food_in_photo(chance, crumb_px=9)
+    assert food[5:25, 5:25].all() and food.sum() == 400
