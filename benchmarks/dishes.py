@@ -11,6 +11,7 @@ import numpy as np
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.dishes.table_plane import find_table
 from mealscope.scene.grid.surface import cell_centres_m
+from mealscope.scene.segment.masks import Segmenter
 from mealscope.sim import menu
 from mealscope.sim.camera import Camera
 from mealscope.sim.materials import CHINA, WOOD, Material
@@ -26,8 +27,7 @@ SCENES = 80
 DISHES = [PLATE, SIDE_PLATE, OVAL_PLATE, SQUARE_PLATE, BOWL, Dish(0.11, 0.025, 0.2, 1.0)]
 DISHES += [Dish(0.115, 0.035, 0.5, 0.75), Dish(0.11, 0.04, 0.8, 1.0, 0.003, 0.7, 8)]
 GLAZES = [CHINA, BLUE_GLAZE, SLATE, Material((170, 30, 50), gloss=0.8), Material((225, 205, 160))]
-WHITE_RICE = menu.Heaped("white", Material((244, 242, 234), (218, 214, 204), "grains", 0.0007))
-HEAPS = [menu.RICE, menu.MASH, menu.PEAS, menu.BEANS, WHITE_RICE]
+HEAPS = [menu.RICE, menu.MASH, menu.PEAS, menu.BEANS, menu.WHITE_RICE]
 
 
 def scene(index):
@@ -51,12 +51,14 @@ def scene(index):
 
 def main():
     cv2.setNumThreads(1)
+    segmenter = Segmenter()
+    segmenter.warm_up()
     counted, times_ms, floors = [], [], {"plates and boxes": [], "bowls of soup": []}
     for index in range(SCENES):
         dish, meal = scene(index)
         frame, start_s = meal.frame(0), time.process_time()
         table = find_table(frame)
-        sightings = [] if table is None else survey(frame, table)
+        sightings = [] if table is None else survey(frame, table, segmenter).dishes
         times_ms.append(1000 * (time.process_time() - start_s))
         if len(sightings) != 1:
             continue

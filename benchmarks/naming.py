@@ -5,17 +5,18 @@ python benchmarks/naming.py NUTRITION5K FOOD_101 ABBREV.txt
 
 import argparse
 import tempfile
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from mealscope.app.naming import name_still
 from mealscope.app.settings import Settings
-from mealscope.app.still import measure_still, read_frame
+from mealscope.app.stills.depth import measure_frame
+from mealscope.app.stills.names import name_foods
 from mealscope.foods.menu import Menu, MenuFood, write_menu
 from mealscope.foods.namer import Namer
 from mealscope.foods.photos import read_photo
 from mealscope.foods.usda import matches, read_usda
+from mealscope.stream.stills import read_pair
 
 MENU = ["olives", "potatoes", "mandarin", "strawberries", "grapes", "apple", "banana", "tomato"]
 MENU += ["broccoli", "carrots", "rice", "bread", "chicken", "sausage", "peas", "beans", "almonds"]
@@ -39,35 +40,30 @@ def plates(folder, usda, scratch):
     entries = read_usda(usda)
     menu = Menu(tuple(matches(name, entries)[0].as_food(name) for name in MENU))
     write_menu(menu, scratch / "menu.csv")
-    print("| Food | Named | Score | With it off the menu | mL | As | g (95%) | Weighed g |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Food | Named | With it off the menu | mL | As | g (95%) | Weighed g |")
+    print("|---|---|---|---|---|---|---|")
     for plate, (scale, truths) in PLATES.items():
-        frame = read_frame(
-            folder / plate / "rgb.png", folder / plate / "depth_raw.png", FOCAL_PX, scale
-        )
-        still = measure_still(frame, Settings())
-
-        def named(food, menu_path, still=still):
-            snapshot = still.dishes[food.dish_id - 1].snapshot
-            pose = snapshot.views[0].dish_from_camera
-            return name_still(still.frame, pose, snapshot, menu_path)[food.id_on_dish]
-
-        rows = defaultdict(list)  # a food that was split in two counts once, if named alike
-        for food in still.foods:
-            rows[named(food, scratch / "menu.csv").name].append(food)
+        paths = folder / plate / "rgb.png", folder / plate / "depth_raw.png"
+        still = measure_frame(read_pair(*paths, FOCAL_PX, scale), Settings())
+        named = name_foods(still, Settings(menu=str(scratch / "menu.csv"))).foods
         for truth, ((column, row), weighed_g) in truths.items():
-            food = next(each for each in still.foods if each.food_id == still.labels[row, column])
-            verdict = named(food, scratch / "menu.csv")
-            without = scratch / f"no-{truth}.csv"
+            if not (food_id := still.labels[row, column]):
+                print(f"| {truth} | not found | | | | | {weighed_g} |")
+                continue
+            food, without = named[food_id - 1], scratch / f"no-{truth}.csv"
             write_menu(Menu(tuple(each for each in menu.foods if each.name != truth)), without)
-            parts = [each.volume for each in (rows[verdict.name] if verdict.name else [food])]
+            (off_menu,) = name_foods(
+                replace(still, foods=[food]), Settings(menu=str(without))
+            ).foods
+            # A food that was split in two counts once, if named alike.
+            parts = [each.volume for each in named if each is food or each.name == food.name != ""]
             ml, sd_ml = sum(each.ml for each in parts), sum(each.sd_ml for each in parts)
-            portion = menu.find(truth).portion(ml, sd_ml, verdict.solid)
+            portion = menu.find(truth).portion(ml, sd_ml, food.solid)
             reach_g = 1.96 * portion.grams_sd
             print(
-                f"| {truth} | {verdict.name or 'unnamed'} | {verdict.score:.2f} "
-                f"| {named(food, without).name or 'unnamed'} | {ml:.0f} "
-                f"| {'pieces' if verdict.solid else 'heap'} | {portion.grams:.0f} "
+                f"| {truth} | {food.name or 'unnamed'} "
+                f"| {off_menu.name or 'unnamed'} | {ml:.0f} "
+                f"| {'pieces' if food.solid else 'heap'} | {portion.grams:.0f} "
                 f"({portion.grams - reach_g:.0f} to {portion.grams + reach_g:.0f}) | {weighed_g} |"
             )
 

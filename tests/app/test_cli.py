@@ -85,6 +85,22 @@ def test_a_missing_recording_leaves_no_folder(command, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_offline_without_the_backbone_a_replay_gets_one_line(recording, tmp_path):
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")}
+    environment.pop("MEALSCOPE_BACKBONE", None)
+    script = "from mealscope.app.cli.main import main; main()"
+    words = ["replay", recording[0], "--out", tmp_path / "out", "--no-view"]
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script, *words],
+        capture_output=True,
+        text=True,
+        env=environment,
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode and "internet" in line and "MEALSCOPE_BACKBONE" in line
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_result_is_never_overwritten(command, recording, tmp_path):
     (tmp_path / "events.jsonl").write_text("mine")
     assert "already holds" in command("replay", recording[0], "--out", tmp_path, "--no-view")

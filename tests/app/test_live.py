@@ -333,22 +333,47 @@ def test_with_no_camera_nothing_is_made(command, monkeypatch, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_check_gives_its_verdict_and_keeps_nothing(plugged_in, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(live, "BACKLOG_FRAMES", 1000)
-    dark, done = replace(frames()[0], colour=frames()[0].colour // 16), threading.Event()
+def live_on(device, frame, *options):
+    """`mealscope live`, with the camera showing one frame over and over."""
+    done = threading.Event()
 
     def feed():
         for count in range(10**6):
             if done.wait(0.02):
                 return
-            plugged_in.send(dark, count / FPS)
+            device.send(frame, count / FPS)
 
     feeder = threading.Thread(target=feed)
     feeder.start()
-    result = CliRunner().invoke(cli, ["live", "--check", "--seconds", "5", "--no-view"])
+    result = CliRunner().invoke(cli, ["live", "--no-view", *map(str, options)])
     done.set()
     feeder.join()
+    return result
+
+
+def test_without_the_backbone_a_meal_is_still_recorded(plugged_in, monkeypatch, tmp_path):
+    monkeypatch.setenv("MEALSCOPE_BACKBONE", str(tmp_path))
+    result = live_on(plugged_in, frames()[0], "--seconds", 2, "--out", tmp_path / "out")
+    assert result.exit_code == 0, result
+    assert "recorded and not measured" in " ".join(result.output.split())
+    assert not load_session(tmp_path / "out").ledger.foods
+    *_, last = open_recording(tmp_path / "out")
+    assert last.colour[meal().picture(0).mask("dish")].mean() > 100, "it cannot be replayed"
+
+
+def test_without_the_backbone_or_a_recording_there_is_no_meal(plugged_in, monkeypatch, tmp_path):
+    monkeypatch.setenv("MEALSCOPE_BACKBONE", str(tmp_path))
+    result = live_on(
+        plugged_in, frames()[0], "--seconds", 2, "--no-record", "--out", tmp_path / "o"
+    )
+    assert "holds no model.safetensors" in str(result.exception) and not list(tmp_path.iterdir())
+
+
+def test_the_check_gives_its_verdict_and_keeps_nothing(plugged_in, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(live, "BACKLOG_FRAMES", 1000)
+    dark = replace(frames()[0], colour=frames()[0].colour // 16)
+    result = live_on(plugged_in, dark, "--check", "--seconds", 5)
     assert "too dark" in result.output.partition("Still to put right")[2], result
     assert "report.html" not in result.output and not list(tmp_path.iterdir())
 

@@ -42,7 +42,7 @@ HEADS = [
 ]
 TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf", ".js"}
 WRITE_NO_PICTURE = {"cameras", "correct", "export", "review", "rig", "validate", "view"}
-SEE_NO_CAMERA = {"demo", "foods", "train"}
+SEE_NO_CAMERA = {"demo", "foods", "outlines", "train"}
 
 
 @cache
@@ -192,7 +192,7 @@ def recording(tmp_path_factory):
 
 
 def replay(recording, out):
-    mealscope("replay", recording, "--out", out, "--no-view", "--rrd", "--ply")
+    mealscope("replay", recording, "--out", out, "--no-view", "--rrd", "--ply", "--name-foods")
     mealscope("report", out)
     film = Film.of(out)
     assert np.diff([0, *film.times_s, frames()[-1].time_s]).max() < 0.4
@@ -201,6 +201,7 @@ def replay(recording, out):
         "view.rrd",
         "map.ply",
         "food-*.ply",
+        "food-*.jpg",
         "transfer-*.jpg",
         "*-change.svg",
         "served-*.jpg",
@@ -233,6 +234,12 @@ def measure(recording, out):
     return "overlay.jpg", "labels.png"
 
 
+def measure_photo(recording, out):
+    mealscope("measure", min((recording / "rgb").iterdir()), "--out", out)
+    assert cv2.imread(out / "labels.png").any(), "no food, so nothing of the photo was kept"
+    return "overlay.jpg", "labels.png"
+
+
 def study(recording, out):
     (manifest := out.with_name("study.csv")).write_text(f"recording,participant\n{recording},P1\n")
     mealscope("study", manifest, "--out", out, "--workers", 1)
@@ -250,11 +257,12 @@ def dishes(_, out):
     return ("plate.json",)
 
 
-COMMANDS = [replay, convert, live, measure, study, dishes]
+COMMANDS = [replay, convert, live, measure, measure_photo, study, dishes]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_no_file_shows_a_head(command, recording, tmp_path):
+def test_no_file_shows_a_head(command, recording, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEALSCOPE_ENCODER", str(tmp_path))  # its pictures are saved without it
     out = tmp_path / "out"
     for name in command(recording, out):
         assert any(out.rglob(name)), f"no {name} to search"
@@ -262,7 +270,7 @@ def test_no_file_shows_a_head(command, recording, tmp_path):
 
 
 def test_every_command_is_searched_or_has_no_picture_to_save():
-    searched = {command.__name__ for command in COMMANDS} | {"report"}
+    searched = {command.__name__.split("_")[0] for command in COMMANDS} | {"report"}
     assert set(cli.list_commands(None)) == searched | WRITE_NO_PICTURE | SEE_NO_CAMERA
 
 

@@ -87,6 +87,15 @@ def test_a_finding_must_last_before_it_comes_or_goes():
     assert advice(SetupCheck(), [bad] * 4 + [good] * 3) == ""
 
 
+def test_only_what_was_wrong_for_most_of_the_meal_is_a_doubt():
+    good, bad = seen(), FAULTS["dark"]()
+    mostly, briefly = SetupCheck(), SetupCheck()
+    advice(mostly, [good] * 3 + [bad] * 7)
+    advice(briefly, [bad] * 5 + [good] * 7)
+    (doubt,) = mostly.doubts()
+    assert "too dark" in doubt.text and doubt.time_s == 3 and not briefly.doubts()
+
+
 def test_frame_rate_warm_up_and_disk(tmp_path, monkeypatch):
     updates = [seen()] * 8
     assert "gives 15 of 30" in advice(SetupCheck(fps=30), updates, 15, 15)

@@ -3,6 +3,7 @@ import pytest
 from mealscope.completion.complete import Completer
 from mealscope.completion.fringe import trim_for
 from mealscope.scene.dishes.survey import survey
+from mealscope.scene.segment.masks import Segmenter
 from mealscope.sim.materials import CHINA, Material
 from mealscope.sim.render import Body, lens, render
 from mealscope.sim.room import table
@@ -17,7 +18,8 @@ def snapshot(fattening_mrad):
     piece = Body(ellipsoid(HALF_M), Material((170, 90, 40)), place(0, 0, floor_m + HALF_M[2]))
     pose = look_at((0, -0.22, 0.45), (0, 0, 0))
     picture = render([piece, Body(PLATE.mesh, CHINA), table()], pose, lens(480, 360))
-    (sighting,) = survey(Sensor(seed=2, fattening_mrad=fattening_mrad).capture(picture), pose)
+    frame = Sensor(seed=2, fattening_mrad=fattening_mrad).capture(picture)
+    (sighting,) = survey(frame, pose, Segmenter()).dishes
     return sighting.snapshot
 
 
