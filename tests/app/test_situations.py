@@ -1,6 +1,7 @@
 """The tracker at a real table: what it reports in each simulated situation, against the truth."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from mealscope.app.tracker import Tracker
 from mealscope.intake.events import Account, Ended
 from mealscope.intake.ledger import Ledger
 from mealscope.scene import tabletop
+from mealscope.scene.segment.backbone import Backbone
 from mealscope.sim.meal import Meal, simulate
 from mealscope.stream.frame import transform
 from scipy.optimize import linear_sum_assignment
@@ -94,6 +96,20 @@ class Report:
     def check(self):
         self.check_foods()
         self.check_bites()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_looks():
+    """Half of the meals open on the same picture, and the backbone need look at it only once."""
+    features = Backbone.features
+
+    @lru_cache(maxsize=24)
+    def look(backbone, pixels, shape):
+        return features(backbone, np.frombuffer(pixels, np.uint8).reshape(shape))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Backbone, "features", lambda own, rgb: look(own, rgb.tobytes(), rgb.shape))
+        yield
 
 
 def track(name, size=SIZE, fps=FPS):
