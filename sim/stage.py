@@ -20,9 +20,7 @@ from .truth import TrueDishChange
 
 OPENING_S = 2.0  # nothing moves at first
 KITCHEN = np.array([-0.75, 0.0, 0.2, 0.0, 0.0])  # where dishes come from and go, from their place
-_SUNKEN = box((0.001,) * 3).moved(
-    place(z=-0.01)
-)  # a prop with no parts would hide its load
+_SUNKEN = box((0.001,) * 3).moved(place(z=-0.01))  # a prop with no parts would hide its load
 
 
 class Stage:

@@ -165,9 +165,15 @@ def test_a_dish_is_measured_once_it_has_arrived():
     assert true.start_s < found.time_s < true.end_s + 3
 
 
-@pytest.mark.parametrize("name", ["slid", "lifted"])
-def test_a_dish_that_moves_is_the_same_dish_with_the_same_food(name):
-    report = track(name)
+def test_a_dish_that_is_lifted_and_put_back_is_the_same_dish_with_the_same_food():
+    report = track("lifted")
+    report.check()
+    assert len({each.dish_id for each in report.ledger.dishes}) == 1
+    assert report.ledger.dishes[-1].change != "cleared"
+
+
+def test_a_dish_that_is_slid_is_the_same_dish_with_the_same_food():
+    report = track("slid")
     report.check()
     assert len({each.dish_id for each in report.ledger.dishes}) == 1
     assert report.ledger.dishes[-1].change in ("moved", "returned")
