@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..scene.findings import Change
 from .doubts import at_the_end
-from .events import Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
+from .events import LITTLE_SEEN, Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
 from .handling import MOUTHFUL_ML, PUT_BACK_S, Handling, Now, unexplained
 from .ledger import Ledger
 from .movement import Measurement, Movement, ServedVolume
@@ -56,7 +56,7 @@ class Bookkeeper:
     def serve(self, portion: ServedVolume) -> list[Event]:
         volume = Volume.around(portion.ml, portion.sd_ml)
         wide = volume.high_ml - volume.low_ml > max(WIDE_INTERVAL * volume.ml, MOUTHFUL_ML)
-        doubt = portion.doubt or "too little of it, or of the dish's floor, was seen" * wide
+        doubt = portion.doubt or LITTLE_SEEN * wide
         time_s = round(portion.first_seen_s, 3)
         served = Served(time_s, portion.food_id, portion.dish_id, portion.centre_m, volume, doubt)
         if old := self.ledger.foods.get(portion.food_id):

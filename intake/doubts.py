@@ -26,16 +26,6 @@ def of_food_out_of_sight(span: OutOfSight, ledger: Ledger) -> Iterator[Gap | Dou
     yield Doubt(start_s, topic, text, more_ml=round(ml, 1), food_id=food_id)
 
 
-def of_idle_visits(dish_id: int, idle_s: list[float], bites: int, bite_ml: float) -> Doubt:
-    """Diners poke their food, but not about as often as they eat it."""
-    topic, ml = f"visits {dish_id}", round(len(idle_s) * bite_ml, 1)
-    text = (
-        f"A hand went to dish {dish_id} {len(idle_s)} times with no change seen, beside {bites} "
-        f"bites. If those were bites too, about {ml:.0f} mL is missing. {WEIGH}"
-    )
-    return Doubt(round(idle_s[0], 3), topic, text, more_ml=ml)
-
-
 def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
     """Food that left its dish, and of which nobody saw what became."""
     for each in ledger.transfers.values():

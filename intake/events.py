@@ -9,6 +9,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 Point = tuple[float, float, float]
+LITTLE_SEEN = "too little of the food or of the dish's floor was seen"  # a serving's doubt
 
 
 class Volume(Struct, frozen=True):

@@ -24,7 +24,7 @@ ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more t
 FASTEST_ML_PER_S = 3.0  # nobody eats faster for long
 NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
-RESHAPED_SD, RETURNED_SD = 0.15, 0.027
+RESHAPED_SD, RETURNED_SD = 0.15, 0.02
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
 

@@ -65,6 +65,7 @@ class Measurer:
         self._completer = completer
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
         self._trims: dict[int, float] = {}
+        self._piece_sds: dict[int, float] = {}  # as shares: a lobed piece is less sure than a ball
         self._stocks: dict[int, dict[int, Stock]] = defaultdict(lambda: defaultdict(Stock))
 
     def measure(self, finding: Measurable) -> Measurement:
@@ -80,6 +81,7 @@ class Measurer:
     def _remember(self, food_id: int, served: Shape) -> None:
         self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
         self._trims[food_id] = served.trim
+        self._piece_sds[food_id] = served.solid * served.sd_ml / max(served.volume_ml, 1.0)
 
     def _serving(self, serving: Serving) -> Measurement:
         food_id = serving.food_id
@@ -121,7 +123,8 @@ class Measurer:
                 )
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
             elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
-                movements.append(replace(movement, solid=food_id not in self._heaps))
+                shape_sd = max(movement.shape_sd, self._piece_sds.get(food_id, 0.0))
+                movements.append(replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd))
         return Measurement(change, portions, movements, after)
 
     def _audit(self, left: Leftovers) -> Measurement:

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose, transform
+from .bystanders import Bystanders
 from .dishes.plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
 from .dishes.sites import OVERHANG_M, SMALLEST_M2, Claim
 from .dishes.survey import Survey
 from .dishes.table_plane import find_table, is_same_plane
+from .findings import Concern
 from .grid import layers
 from .grid.sightlines import BORDER
 from .grid.surface import TALLEST_FOOD_M
@@ -44,72 +46,68 @@ class Lookout:
         self._last = _bounds(np.full((PLAN_CELLS, PLAN_CELLS), np.nan, np.float32))
         self._explained: deque[np.ndarray] = deque(maxlen=REMEMBERED)
         self._still: deque[Frame] = deque(maxlen=STEADIED)
-        self._centres_m = plan_centres_m()
+        self._centres_m, self._bystanders = plan_centres_m(), Bystanders()
 
     def step(
         self, frame: Frame, fix: Fix, table_from_camera: Pose, known: Sequence[Claim], eager: bool
-    ) -> Report | None:
+    ) -> list[Report | Concern]:
         """A survey of a moment ago, if one is due. It is `eager` when a dish is expected."""
         if not fix.still:
             self._still.clear()
         self._still.append(frame)
         if report := next(self._worker.due(frame.time_s), None):
-            return report
-        if frame.time_s - self._looked_s >= EVERY_S:
-            self._looked_s = frame.time_s
-            height_m = draw_plan(frame, table_from_camera)
-            before, self._last = self._last, _bounds(height_m)
-            resting = _within(height_m, before)
-            if self._worker.idle and self._is_news(
-                frame, table_from_camera, height_m, resting, known, eager
+            return [report]
+        if frame.time_s - self._looked_s < EVERY_S:
+            return []
+        self._looked_s, height_m = frame.time_s, draw_plan(frame, table_from_camera)
+        before, self._last = self._last, _bounds(height_m)
+        resting_m = np.where(_within(height_m, before), height_m, np.nan)
+        raised, claimed = height_m > STEP_M, np.zeros(height_m.shape, bool)
+        x, y = (each[raised] for each in self._centres_m)
+        claimed[raised] = np.any([claim.holds(x, y, OVERHANG_M / 2) for claim in known], axis=0)
+
+        if self._worker.idle and (new := self._unexplained(resting_m, claimed)).any():
+            alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
+            urgent = eager or _is_sizeable(new & alone)
+            # A private recording has no colour until the table is found.
+            if coloured[new].mean() > 0.5 and (
+                urgent or frame.time_s - self._surveyed_s > PATIENCE_S
             ):
                 self._surveyed_s = frame.time_s
-                self._explained.append(np.where(resting, self._last, np.nan))
+                self._explained.append(np.where(np.isnan(resting_m), np.nan, self._last))
+                self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
                 frames = list(self._still)
                 self._worker.start(
                     frame.time_s, self._survey, frames, fix, table_from_camera, known
                 )
-        return None
+        return [*self._bystanders.check(resting_m, claimed, frame.time_s)]
 
     def look_again(self) -> None:
         """The last survey explained nothing."""
         if self._explained:
             self._explained.pop()
 
-    def _is_news(
-        self,
-        frame: Frame,
-        table_from_camera: Pose,
-        height_m: np.ndarray,
-        resting: np.ndarray,
-        known: Sequence[Claim],
-        eager: bool,
-    ) -> bool:
-        raised = height_m > STEP_M
-        x, y = (each[raised] for each in self._centres_m)
-        claimed = np.zeros_like(raised)
-        claimed[raised] = np.any([claim.holds(x, y, OVERHANG_M / 2) for claim in known], axis=0)
-        raised &= ~claimed
-        new = raised & resting & (height_m < TALLEST_FOOD_M)
+    def _unexplained(self, resting_m: np.ndarray, claimed: np.ndarray) -> np.ndarray:
+        new = (resting_m > STEP_M) & (resting_m < TALLEST_FOOD_M) & ~claimed
         for bounds in self._explained:
             bounds[:, claimed] = np.nan  # when that dish has gone, another like it is news
-            new &= ~_within(height_m, bounds)
+            new &= ~_within(resting_m, bounds)
         new = cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SQUARE) > 0
-        if new.sum() * PLAN_CELL_M**2 < SMALLEST_M2:
-            return False
+        return new & _is_sizeable(new)
 
+    def _inspect(
+        self, frame: Frame, table_from_camera: Pose, height_m: np.ndarray, raised: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The raised cells that are no part of an arm, and those that have a colour."""
         points_m = np.column_stack([each[raised] for each in (*self._centres_m, height_m)])
         u, v, _ = pixels_of(frame, table_from_camera, points_m)
-        if frame.colour[v, u][new[raised]].any(axis=1).mean() < 0.5:
-            return False  # a private recording has no colour until the table is found
-        off_centre = np.maximum(
-            abs(u / frame.pinhole.width - 0.5), abs(v / frame.pinhole.height - 0.5)
+        lens, coloured, armlike = frame.pinhole, np.zeros_like(raised), height_m > TALLEST_FOOD_M
+        coloured[raised] = frame.colour[v, u].any(axis=1)
+        armlike[raised] |= (
+            np.maximum(abs(u / lens.width - 0.5), abs(v / lens.height - 0.5)) > 0.5 - BORDER
         )
-        armlike = height_m > TALLEST_FOOD_M
-        armlike[raised] |= off_centre > 0.5 - BORDER
-        alone = new & ~layers.reaching(cv2.dilate(raised.view(np.uint8), SQUARE) > 0, armlike)
-        wait_s = 0 if eager or alone.sum() * PLAN_CELL_M**2 > SMALLEST_M2 else PATIENCE_S
-        return frame.time_s - self._surveyed_s > wait_s
+        arms = layers.reaching(cv2.dilate(raised.view(np.uint8), SQUARE) > 0, armlike)
+        return raised & ~arms, coloured
 
     def _survey(
         self, frames: list[Frame], fix: Fix, table_from_camera: Pose, known: Sequence[Claim]
@@ -127,6 +125,10 @@ class Lookout:
             return Report(frame, fix, self._surveyor(frame, exact, known))
         except (ArithmeticError, LookupError, ValueError, cv2.error):  # a fit met a freak picture
             return Report(frame, fix, None)
+
+
+def _is_sizeable(cells: np.ndarray) -> bool:
+    return bool(cells.sum() * PLAN_CELL_M**2 > SMALLEST_M2)
 
 
 def _bounds(height_m: np.ndarray) -> np.ndarray:

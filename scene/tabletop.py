@@ -157,9 +157,12 @@ class Tabletop:
             known.append(Claim(x_m, y_m, dish.radius_m, dish.rimmed))
         away = any(frame.time_s - (p.left_s or -np.inf) < CARRIED_S for p in self._places)
         table_from_camera = table_from_world @ fix.world_from_camera
-        report = self._lookout.step(frame, fix, table_from_camera, known, away or not known)
-        if not report:
-            return []
+        findings: list[Finding] = []
+        for found in self._lookout.step(frame, fix, table_from_camera, known, away or not known):
+            findings += self._receive(found, frame, fix) if isinstance(found, Report) else [found]
+        return findings
+
+    def _receive(self, report: Report, frame: Frame, fix: Fix) -> list[Finding]:
         findings: list[Finding] = []
         if self._survey_failed != (failed := report.survey is None):
             findings.append(Concern("survey", report.frame.time_s, SURVEY_FAILED * failed))

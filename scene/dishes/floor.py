@@ -13,7 +13,7 @@ from .revolution import EDGE_M, LEAST_NOISE_M, PATCH_M2, WELL_M, fit_revolution
 HALO_M = 0.004  # depth smears food this far over the floor beside it
 SHORE_M = 0.016  # the bare cells this near a food say what it lies on
 LEVEL = 0.3  # a gentler slope is a floor, and a steeper one a wall
-WALL = 3.0  # the slope at which an unseen wall is taken to go on down
+WALL_SLOPES = (1.2, 4.0)  # depth smooths a wall, so that it seems gentler than it is
 MOST_MISFIT = 0.15  # with more of its bare cells off its symmetry, a dish has none
 
 
@@ -87,7 +87,8 @@ def _food_by_food(
 ) -> Floor:
     """Each food lies as low as its lowest shore, if that is level. A wall goes on down."""
     shore_m = layers.nearest(layers.blur(height_m, bare, CELL_M), bare)
-    level = layers.shrink(bare & (layers.slope(shore_m) < LEVEL), CELL_M)
+    slope = layers.slope(shore_m)
+    level = layers.shrink(bare & (slope < LEVEL), CELL_M)
     offshore_m = CELL_M * cv2.distanceTransform((~bare).view(np.uint8), cv2.DIST_L2, 3)
     floor_m = np.where(bare, shore_m, layers.fill(shore_m, bare)).astype(np.float32)
     sd_m = noise_m / 2 * (~bare).astype(np.float32)
@@ -104,5 +105,7 @@ def _food_by_food(
             base_m = min(lowest_m, ground_m + WELL_M)
             sd_m[island] = np.hypot(noise_m, (lowest_m - base_m) / 4 + EDGE_M / 2)
         under = island & ~bare
-        floor_m[under] = np.maximum(base_m, shore_m - WALL * offshore_m)[under]
+        wall = np.clip(np.quantile(slope[shore], 0.75) if shore.any() else 0, *WALL_SLOPES)
+        flattening = 1 - offshore_m / (2 * offshore_m[island].max() + CELL_M)  # as a bowl's does
+        floor_m[under] = np.maximum(base_m, shore_m - wall * offshore_m * flattening)[under]
     return Floor(floor_m, sd_m, noise_m)

@@ -161,10 +161,11 @@ def _extend_inwards(fit: _Fit, ground_m: float) -> tuple[np.ndarray, np.ndarray]
     first = max(int(np.argmax(seen)) if seen.any() else len(knots) - 1, 1)
     edge_m, edge = fit.profile_m[first], knots[first]
     drop_m = max(edge_m - ground_m - WELL_M, 0)
-    # The hidden part is a power of the reach that meets the wall at its slope, and is no cone.
+    # The hidden part is a power of the reach that meets the wall at its slope, no deeper than a ball.
     rise_m = float(np.gradient(fit.profile_m, knots)[first : first + 5].max())
     if edge < LIP:
-        drop_m = min(drop_m, rise_m * edge / 2 * (rise_m > LEVEL * radius_m))
+        ball_m = edge * radius_m * np.tan(np.arctan2(rise_m, radius_m) / 2)
+        drop_m = min(drop_m, ball_m * (rise_m > LEVEL * radius_m))
     power = np.clip(
         rise_m * edge / max(drop_m, LEAST_SD_M), 2 if rise_m > LEVEL * radius_m else 6, 12
     )

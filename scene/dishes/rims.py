@@ -25,6 +25,7 @@ TOLERANCES_M = np.geomspace(0.03, DROP_M, 8).tolist()
 class Rim:
     outline: Outline  # in the table's frame
     height_m: float
+    traced: float = 0.0  # the share of the outline along which an edge was found
 
 
 def find_rims(height_m: np.ndarray, dish: np.ndarray, food: np.ndarray) -> list[Rim]:
@@ -42,8 +43,7 @@ def find_rims(height_m: np.ndarray, dish: np.ndarray, food: np.ndarray) -> list[
         outline = _trace(circle, edges[near])
         # A scoop, or food on the rim, is higher than the rest and traces the outline as well.
         own = fit_outline(outline, edges[:, :2], edges[:, 3:], TOLERANCES_M[-1:])[1] > 0
-        rim = Rim(outline, float(np.quantile(edges[own, 2], 0.4)) if own.any() else 0.0)
-        if _is_a_dish(rim, edges[own], dish + food, rims):
+        if own.any() and _is_a_dish(rim := _rim(outline, edges[own]), dish + food, rims):
             rims.append(rim)
             edges, untried = edges[~own], untried[~own]
         else:
@@ -114,22 +114,26 @@ def _trace(circle: Outline, edges: np.ndarray) -> Outline:
     return outline
 
 
-def _is_a_dish(rim: Rim, edges: np.ndarray, held: np.ndarray, others: list[Rim]) -> bool:
+def _rim(outline: Outline, edges: np.ndarray) -> Rim:
+    gaps_m = np.linalg.norm(outline.points(SECTORS)[:, None] - edges[:, :2], axis=2).min(1)
+    traced = gaps_m < PLAN_CELL_M + np.pi * outline.radius_m / SECTORS / 2
+    return Rim(outline, float(np.median(edges[:, 2])), float(traced.mean()))
+
+
+def _is_a_dish(rim: Rim, held: np.ndarray, others: list[Rim]) -> bool:
     """Enough of it was traced, it holds dish or food, and it stands beside or in the others."""
     outline = rim.outline
     narrow_m, wide_m = sorted([outline.half_length_m, outline.half_width_m])
-    if not len(edges) or narrow_m < SMALLEST_M or wide_m > LARGEST_M:
+    if narrow_m < SMALLEST_M or wide_m > LARGEST_M:
         return False
     centre, around = np.array([outline.x_m, outline.y_m]), outline.points(SECTORS)
-    gaps_m = np.linalg.norm(around[:, None] - edges[:, :2], axis=2).min(1)
-    traced = np.mean(gaps_m < PLAN_CELL_M + np.pi * outline.radius_m / SECTORS / 2)
     within = on_plan(
         held, centre + np.linspace(0, 1, SECTORS)[:, None, None] ** 0.5 * (around - centre)
     )
     for other in others:
         small, large = sorted([rim, other], key=lambda each: each.outline.radius_m)
         overlap = np.mean(large.outline.reach(*small.outline.points(SECTORS).T) < 1)
-        stacked = small.height_m > large.height_m + DROP_M and traced > STACKED_TRACED
+        stacked = small.height_m > large.height_m + DROP_M and small.traced > STACKED_TRACED
         if overlap > LEAST_TRACED and not stacked:
             return False
-    return bool(traced > LEAST_TRACED and (within > 0.5).sum() > (within < 0.5).sum())
+    return bool(rim.traced > LEAST_TRACED and (within > 0.5).sum() > (within < 0.5).sum())

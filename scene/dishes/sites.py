@@ -52,10 +52,13 @@ def find_sites(
         free &= ~claim.holds(x, y, OVERHANG_M / 2 * claim.rimmed)
     loose = np.zeros_like(seen)
     standing = free & (height_m > DROP_M) & ~(dish > LIKELY)
-    for island in layers.islands(food > LIKELY):
+    for island in layers.islands((food > LIKELY) & free):
         thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
-        sure = np.count_nonzero(island & free & (food > SURE)) * PLAN_CELL_M**2 > SMALLEST_M2 / 2
-        loose |= island & (sure and min(free[island].mean(), food[thing].mean()) > LIKELY)
+        sure_m2 = np.count_nonzero(island & (food > SURE)) * PLAN_CELL_M**2
+        overhang = (layers.reaching(food > LIKELY, island) & ~free).sum() > 4 * island.sum()
+        loose |= island & (
+            sure_m2 > SMALLEST_M2 / 2 and food[thing].mean() > LIKELY and not overhang
+        )
     across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
     circles = []
     for group in layers.islands(cv2.dilate(loose.view(np.uint8), across) > 0):

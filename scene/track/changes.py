@@ -96,6 +96,20 @@ def settled_changes(
             yield Settled(part, cause, disturbed)
 
 
+def shortened_shadows(dish: DishMap, hands: Hands) -> Iterator[Settled]:
+    """Where floor has come into sight after a visit: food went from the side that is not seen."""
+    layout, low = dish.layout, dish.recent.height_m < dish.layout.floor_m + dish.jump_m
+    bared = np.isnan(dish.settled.height_m) & dish.at_rest & low & layout.inside
+    if bared.sum() < EMERGED_CELLS:
+        return
+    for patch in islands(wider_than(bared & grow(layout.food > 0, SKIRT_M), 3 * CELL_M)):
+        near = grow(patch, SKIRT_M) & layout.inside
+        visits = hands.visits(near, max(float(dish.booked_s[patch].max()), dish.time_s - REACH_S))
+        over = visits and dish.time_s - max(visits[-1].end_s, dish.arm_s[near].max()) > SETTLE_S
+        if over and patch.sum() >= EMERGED_CELLS / 2:
+            yield Settled(Difference(patch, patch & False), Cause(visits[-1].end_s, (visits[-1],)), near)
+
+
 def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     """All that a change may have reached: its core, its thin skirt, and the shadows beside it."""
     rise_m = dish.recent.height_m - dish.settled.height_m

@@ -60,6 +60,11 @@ class Dish:
     def food_ids(self) -> set[int]:
         return set(np.unique(self.map.layout.food).tolist()) - {0}
 
+    @property
+    def shifted(self) -> bool:
+        """Whether the camera now sees the dish from another place than its map was made from."""
+        return bool(np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M)
+
     def surface_in(
         self, frame: Frame, placement: Placement | None = None, ceiling_m: np.ndarray | None = None
     ) -> Surface:
@@ -120,8 +125,7 @@ class Dish:
     def renew(self, busy: np.ndarray) -> None:
         """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again."""
         layers = self.map
-        shifted = np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M
-        if shifted and layers.time_s - self._shifted_s > STEADY_S:
+        if self.shifted and layers.time_s - self._shifted_s > STEADY_S:
             self._mapped_from_m = self._eye_m
             cells = layers.at_rest & ~busy
             layers.book(cells, layers.with_recent(cells), layers.layout)

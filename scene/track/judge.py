@@ -25,6 +25,7 @@ from .changes import (
     even_loss,
     region_of,
     settled_changes,
+    shortened_shadows,
 )
 from .covers import Covers
 from .debts import Debts
@@ -66,6 +67,9 @@ class Judge:
         self._calm_s = frame.time_s
         busy = grow(changed.cells | self._covers.cells, MARGIN_M + SLOP_M)
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
+        if not (booked or changed.cells.any() or self._dish.shifted):
+            bared = next(shortened_shadows(layers, self._dish.hands), None)
+            booked = self._book_local(frame, bared) if bared else []
         if not (busy | self._dish.hands.hiding)[layers.layout.food > 0].any():
             if self._dish.views.offer(frame, self._dish.placement, len(busy)):
                 self._servings.saw_more()
@@ -238,6 +242,7 @@ class Judge:
         before = dish.snapshot
         noise_ml = dish.map.noise_ml(region)
         dish.map.book(region, now, layout)
+        self._watch.explain(cause)
         dish.views.restart(_as_mapped(frame, dish), dish.placement, len(region))
         return Change(dish.id, dish.world_from_dish, before, dish.snapshot, region, cause, noise_ml)
 
