@@ -74,12 +74,15 @@ class Album:
         if isinstance(found, Change):
             for event in events:
                 if isinstance(event, Transfer):  # a revised one keeps its first "before"
-                    before, changed = self._befores.get(event.id) or (top_view(found.before), False)
-                    changed = changed | changed_cells(found)
-                    self._befores[event.id] = before, changed
-                    self._evidence.append(
-                        Evidence(event.id, before, top_view(found.after), changed)
+                    before, changed = self._befores.get(event.id) or (
+                        top_view(found.before),
+                        found.region & False,
                     )
+                    if event.dish_id == found.dish_id and changed.shape == found.region.shape:
+                        changed = changed | changed_cells(found)
+                        self._befores[event.id] = before, changed
+                        after = top_view(found.after)
+                        self._evidence.append(Evidence(event.id, before, after, changed))
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
     def state_of(self, dish: Dish) -> DishState:

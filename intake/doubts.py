@@ -17,11 +17,11 @@ def of_food_out_of_sight(span: OutOfSight, ledger: Ledger) -> Iterator[Gap | Dou
         return
     yield Gap(start_s, end_s, f"food {food_id} was out of sight", food_id)
     topic = f"unseen {food_id}"
-    if span.seen_again or span.visits == 0:
+    if span.seen_again or not span.hidden_ml:
         yield from [Doubt(end_s, topic, "")] * (topic in ledger.doubts)
         return
     could_ml = MOUTHFUL_ML * span.visits if span.visits else FASTEST_ML_PER_S * (end_s - start_s)
-    ml = min(could_ml, max(ledger.balance(food_id).left.high_ml, 0.0))
+    ml = min(could_ml, span.hidden_ml)
     text = f"Food {food_id} was not seen again, and up to {ml:.0f} mL more may have gone. {WEIGH}"
     yield Doubt(start_s, topic, text, more_ml=round(ml, 1), food_id=food_id)
 

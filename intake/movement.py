@@ -124,7 +124,9 @@ class Measurer:
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
             elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
                 shape_sd = max(movement.shape_sd, self._piece_sds.get(food_id, 0.0))
-                movements.append(replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd))
+                movements.append(
+                    replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
+                )
         return Measurement(change, portions, movements, after)
 
     def _audit(self, left: Leftovers) -> Measurement:

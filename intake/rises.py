@@ -59,7 +59,9 @@ def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:
     old, new = change.before, change.after
     fall_m = old.surface.height_m - new.surface.height_m
     seen = np.isfinite(fall_m) & (old.layout.food > 0)
-    away_m = CELL_M * cv2.distanceTransform((~seen).view(np.uint8), cv2.DIST_L2, 3)
+    away_m = CELL_M * cv2.distanceTransform((~seen).view(np.uint8), cv2.DIST_L2, 3).clip(
+        max=len(seen)
+    )
     depth_m = nearest(blur(fall_m, seen, CELL_M), seen) * (1 - (away_m / PIT_M) ** 2).clip(0)
     hidden = np.isnan(old.surface.height_m) & np.isnan(new.surface.height_m) & change.region
     return np.minimum(depth_m, thickness_m).clip(0) * hidden

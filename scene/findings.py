@@ -67,7 +67,8 @@ class OutOfSight:
     start_s: float
     end_s: float
     seen_again: bool
-    visits: int | None = None  # since it was last seen; None if hands were not seen either
+    hidden_ml: float = 0.0  # of what was not seen again, and that a hand may have reached
+    visits: int | None = None  # that were seen to go there; None if they could not be
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,8 @@ class Report:
 
 
 class Lookout:
-    def __init__(self, surveyor: Surveyor) -> None:
-        self._surveyor, self._worker = surveyor, Worker[Report](SURVEY_S)
+    def __init__(self, surveyor: Surveyor, waits: bool = True) -> None:
+        self._surveyor, self._worker = surveyor, Worker[Report](SURVEY_S, waits)
         self._looked_s = self._surveyed_s = -np.inf
         self._last = _bounds(np.full((PLAN_CELLS, PLAN_CELLS), np.nan, np.float32))
         self._explained: deque[np.ndarray] = deque(maxlen=REMEMBERED)

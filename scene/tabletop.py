@@ -22,6 +22,7 @@ from .segment.verdict import SLOP_M
 from .track.changes import difference
 from .track.covers import Covers
 from .track.dish import Dish
+from .track.inquiry import Inquiry
 from .track.judge import Judge
 from .track.pantry import CARRIED_S, Pantry
 from .track.servings import CUT_OFF, UNKNOWN_THING, Servings
@@ -31,6 +32,7 @@ CLEARED_S = 4.0  # a dish that is not found again in this time was cleared
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
 SLID_M, ONE_MOVE_S = 0.025, 2.0  # how far a dish's food must go for the move to be worth an entry
 LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
+STILL_THERE = 0.4  # of a new dish; an arm may hide the rest
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
 SURVEY_FAILED = (
@@ -74,8 +76,9 @@ class Tabletop:
         self, slam: Slam, segmenter: Segmenter | None, profiles: Sequence[Profile] = ()
     ) -> None:
         """With no segmenter, it finds the table and nothing on it."""
+        self.waits = True  # for a late model, so that a replay is the same on any machine
         self._slam, self._segmenter, self._profiles = slam, segmenter, profiles
-        self._lookout, self._pantry = Lookout(self._survey), Pantry()
+        self._lookout, self._pantry = Lookout(self._survey, self.waits), Pantry()
         self._places: list[_Place] = []
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane
@@ -144,7 +147,7 @@ class Tabletop:
             return
         world_from_table = fix.world_from_camera @ np.linalg.inv(found)
         self._table = Anchor.at(world_from_table, fix.keyframe_id, self._slam)
-        self._lookout = Lookout(self._survey)
+        self._lookout = Lookout(self._survey, self.waits)
 
     def _survey(self, frame: Frame, table_from_camera: Pose, known: Sequence[Claim]) -> Survey:
         assert self._segmenter
@@ -187,7 +190,7 @@ class Tabletop:
                 findings = place.judge.judge(frame, changed)
         elif frame.time_s - place.searched_s >= EVERY_S and dish.in_picture(frame, guess):
             place.searched_s = frame.time_s
-            place.vacated |= not dish.is_there(frame, guess, share=0.5)
+            place.vacated |= dish.compare(frame, guess)[1] > STILL_THERE
             if dish.find(frame, guess, PUSHED_M):
                 findings = self._found(place, frame, fix, "moved")
             elif frame.time_s - place.left_s > CLEARED_S:
@@ -205,7 +208,8 @@ class Tabletop:
             if near and abs(seen.radius_m / dish.radius_m - 1) < SAME_SIZE:
                 return []
         dish = Dish(len(self._places) + 1, seen, report.frame.time_s)
-        if not dish.is_there(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera):
+        there, gone = dish.compare(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera)
+        if there < STILL_THERE or gone > STILL_THERE / 2:
             self._lookout.look_again()
             return []
         for place in reversed(self._places):
@@ -238,7 +242,9 @@ class Tabletop:
         dish.liquids = {ids[number] for number in seen.liquids}
         servings = Servings(dish, doubts, seen.outline, scanned=bool(seen.profile))
         covers = Covers(first.layout.clutter, first.surface.height_m)
-        judge = Judge(dish, servings, covers, self._pantry, self._segmenter)
+        judge = Judge(
+            dish, servings, covers, self._pantry, Inquiry(dish, self._segmenter, self.waits)
+        )
 
         brought = (food > 0) & ~np.isin(food, list(doubts))
         if not brought.any():

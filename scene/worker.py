@@ -1,5 +1,6 @@
 """Slow work on the second core, with the same outcome on every replay."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +12,9 @@ Result = TypeVar("Result")
 class Worker(Generic[Result]):
     """A result is handed back a fixed time later on the frames' clock, however fast it came."""
 
-    def __init__(self, delay_s: float) -> None:
+    def __init__(self, delay_s: float, waits: bool = True) -> None:
+        """Unless it `waits`, a result that is late comes with a later frame."""
+        self._waits = waits
         self._delay_s, self._pool = delay_s, ThreadPoolExecutor(1)
         self._jobs: deque[tuple[float, Future[Result]]] = deque()
 
@@ -24,4 +27,6 @@ class Worker(Generic[Result]):
 
     def due(self, time_s: float) -> Iterator[Result]:
         while self._jobs and self._jobs[0][0] <= time_s:
+            if not (self._waits or time_s == math.inf or self._jobs[0][1].done()):
+                return
             yield self._jobs.popleft()[1].result()

@@ -13,7 +13,7 @@ from .revolution import EDGE_M, LEAST_NOISE_M, PATCH_M2, WELL_M, fit_revolution
 HALO_M = 0.004  # depth smears food this far over the floor beside it
 SHORE_M = 0.016  # the bare cells this near a food say what it lies on
 LEVEL = 0.3  # a gentler slope is a floor, and a steeper one a wall
-WALL_SLOPES = (1.2, 4.0)  # depth smooths a wall, so that it seems gentler than it is
+LEAST_WALL = 1.2  # depth smooths a wall, so that it seems gentler than it is
 MOST_MISFIT = 0.15  # with more of its bare cells off its symmetry, a dish has none
 
 
@@ -105,7 +105,12 @@ def _food_by_food(
             base_m = min(lowest_m, ground_m + WELL_M)
             sd_m[island] = np.hypot(noise_m, (lowest_m - base_m) / 4 + EDGE_M / 2)
         under = island & ~bare
-        wall = np.clip(np.quantile(slope[shore], 0.75) if shore.any() else 0, *WALL_SLOPES)
-        flattening = 1 - offshore_m / (2 * offshore_m[island].max() + CELL_M)  # as a bowl's does
-        floor_m[under] = np.maximum(base_m, shore_m - wall * offshore_m * flattening)[under]
+        near = shore & layers.grow(island, SHORE_M / 2)
+        wall, half_m = (
+            max(np.median(slope[near]) if near.any() else 0, LEAST_WALL),
+            offshore_m[island].max() + CELL_M,
+        )
+        ball_m = half_m * np.tan(np.arctan(wall) / 2)  # no dish is deeper for its wall's slope
+        fall_m = ball_m * (1 - (1 - offshore_m / half_m).clip(0) ** (wall * half_m / ball_m))
+        floor_m[under] = np.maximum(base_m, np.fmin(shore_m - fall_m, height_m - noise_m))[under]
     return Floor(floor_m, sd_m, noise_m)

@@ -107,7 +107,9 @@ def shortened_shadows(dish: DishMap, hands: Hands) -> Iterator[Settled]:
         visits = hands.visits(near, max(float(dish.booked_s[patch].max()), dish.time_s - REACH_S))
         over = visits and dish.time_s - max(visits[-1].end_s, dish.arm_s[near].max()) > SETTLE_S
         if over and patch.sum() >= EMERGED_CELLS / 2:
-            yield Settled(Difference(patch, patch & False), Cause(visits[-1].end_s, (visits[-1],)), near)
+            yield Settled(
+                Difference(patch, patch & False), Cause(visits[-1].end_s, (visits[-1],)), near
+            )
 
 
 def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:

@@ -72,14 +72,14 @@ class Dish:
         seen = look(frame, pose, self._cells, ceiling_m)
         return from_above(seen, first.outline, first.rim_m, pose) if first.outline else seen
 
-    def is_there(
-        self, frame: Frame, dish_from_camera: Pose, share: float = 2 * UNSEATED_SHARE
-    ) -> bool:
-        """Whether no more than this share of the dish is seen to be missing."""
-        seen = self.surface_in(frame, Placement(dish_from_camera))
-        layout, height_m = self.map.layout, self.map.settled.height_m
-        body = layout.inside & (height_m > RAISED_M) if self.rimmed else layout.food > 0
-        return bool(self._sunk(seen)[body].sum() <= share * body.sum())
+    def compare(self, frame: Frame, dish_from_camera: Pose) -> tuple[float, float]:
+        """The shares of the dish that a frame shows to be as mapped, and to have gone."""
+        seen, layers = self.surface_in(frame, Placement(dish_from_camera)), self.map
+        body = layers.layout.inside if self.rimmed else layers.layout.food > 0
+        body = body & np.isfinite(layers.settled.height_m)
+        gone, there = self._sunk(seen), seen.height_m < layers.highest_m + layers.jump_m
+        cells = max(body.sum(), 1)
+        return (body & there & ~gone).sum() / cells, (body & gone).sum() / cells
 
     def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
         """Add a frame to the map. True if it is time to judge what has changed."""

@@ -15,9 +15,9 @@ ANSWER_S = 0.7  # that the second core has for one: about twice what a laptop ne
 
 
 class Inquiry:
-    def __init__(self, dish: Dish, segmenter: Segmenter) -> None:
+    def __init__(self, dish: Dish, segmenter: Segmenter, waits: bool = True) -> None:
         self._dish, self._segmenter = dish, segmenter
-        self._worker = Worker[Opinion](ANSWER_S)
+        self._worker = Worker[Opinion](ANSWER_S, waits)
         self._opinion: Opinion | None = None
         self._asked_m = np.full(dish.map.layout.food.shape, np.nan)  # the heights that it is of
 

@@ -12,7 +12,6 @@ from ..grid.layers import grow, islands, nearest, reaching, wider_than
 from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface, cell_centres_m
 from ..segment.appearance import appearance_of
-from ..segment.masks import Segmenter
 from ..segment.opinion import Opinion, pixels_of
 from ..segment.verdict import MORSEL_ML, SLOP_M, sort_out
 from .changes import (
@@ -42,10 +41,10 @@ AUDIT_EVERY_S = 30.0
 
 class Judge:
     def __init__(
-        self, dish: Dish, servings: Servings, covers: Covers, pantry: Pantry, segmenter: Segmenter
+        self, dish: Dish, servings: Servings, covers: Covers, pantry: Pantry, inquiry: Inquiry
     ) -> None:
         self._dish, self._servings, self._covers, self._pantry = dish, servings, covers, pantry
-        self._inquiry, self._watch = Inquiry(dish, segmenter), Watch(dish)
+        self._inquiry, self._watch = inquiry, Watch(dish, covers.cells)
         self._debts = Debts()
         self._foods = set(dish.food_ids)
         self._sorted = np.isfinite(dish.map.settled.height_m)  # the cells that had a verdict
@@ -97,7 +96,12 @@ class Judge:
             findings += self._book_debt(frame, difference(layers))
             findings += self._book_even(frame, busy, last=True)
         served = self._servings.revisions(closing=True)
-        return [*findings, *served, *self._audit(busy), *self._watch.close(time_s)]
+        return [
+            *findings,
+            *served,
+            *self._audit(busy),
+            *self._watch.close(time_s, self._covers.cells),
+        ]
 
     def book_absence(
         self, frame: Frame, seen: Surface, opinion: Opinion, cause: Cause, known: set[int]

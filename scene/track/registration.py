@@ -87,16 +87,14 @@ def refine(
         if still:
             hessian[4, 4] = hessian[5, 5] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
+        moved = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M
+        yaw *= moved or not still  # else each new pit would turn a round dish a little further
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
         step[:3, 3] = x, y, 0 if still else rise
         drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still and not sliding else 0
         guess = Placement(step @ guess.dish_from_camera, guess.depth_scale * (1 + drift))
-        if (
-            still
-            and not sliding
-            and np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M
-        ):
+        if still and not sliding and moved:
             return refine(target, frame, guess, still, width_m, turn, sliding=True)
     return guess
 

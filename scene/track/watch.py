@@ -5,15 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..findings import Cause, Concern, Finding, OutOfSight
-from ..grid.layers import grow
+from ..grid.layers import grow, shrink
+from ..grid.sightlines import AT_BORDER, trace
+from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
 from .changes import ON_THE_SPOT_M
 from .dish import Dish
+from .dishmap import SETTLE_S
 from .hands import TRIP_GAP_S
 
 SHORTEST_S = 4.0  # a hand that takes a bite hides its food for less
 OPENING_S = 2.2  # a hand that is at the food this early in a recording was eating before it
 FEWEST_IDLE = 4  # visits that change nothing: every diner pokes the food now and then
+LIP_M, USUAL_HEIGHT_M = 0.016, 0.025  # of a dish, on which no food lies; and of food
 UNDER_WAY = (
     "The meal was already under way, so what was served and eaten leave out its start. "
     "Give the weights, or report it as incomplete."
@@ -21,8 +25,9 @@ UNDER_WAY = (
 
 
 class Watch:
-    def __init__(self, dish: Dish) -> None:
-        self._dish = dish
+    def __init__(self, dish: Dish, covered: np.ndarray) -> None:
+        self._dish, self._first_s = dish, dish.map.time_s
+        self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * ON_THE_SPOT_M)  # at first
         self._cell_seen_s = np.full(dish.map.layout.food.shape, dish.map.time_s)
         self._food_seen_s: dict[int, float] = {}
         self._visited_s: list[float] = []  # when each visit to food began
@@ -37,6 +42,9 @@ class Watch:
         seen = (layers.at_rest | layers.vanished) & ~covered
         self._cell_seen_s[seen] = layers.time_s
         self._count_visits()
+        if layers.time_s < OPENING_S + SETTLE_S and self._in_the_food.any():
+            left = (self._in_the_food & ~covered).sum() > self._in_the_food.sum() / 2
+            self._causes += [Cause(0.0)] * bool(left)  # it was a hand, and has gone
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
         shown = np.bincount(food.ravel(), seen.ravel()) >= np.bincount(food.ravel()) / 2
         for food_id in (np.flatnonzero(shown[1:]) + 1).tolist():
@@ -46,8 +54,8 @@ class Watch:
             self._food_seen_s[food_id] = layers.time_s
         return spans
 
-    def close(self, time_s: float) -> list[Finding]:
-        return [*self._unseen(time_s), *self._concerns()]
+    def close(self, time_s: float, covered: np.ndarray) -> list[Finding]:
+        return [*self._unseen(time_s, covered), *self._concerns(), *self._beyond_the_picture()]
 
     def _count_visits(self) -> None:
         hands, last_s = self._dish.hands, max(self._visited_s, default=-np.inf)
@@ -60,7 +68,7 @@ class Watch:
     def _concerns(self) -> Iterator[Concern]:
         first_s = min([*self._visited_s, *(each.time_s for each in self._causes)], default=np.inf)
         if first_s < OPENING_S:
-            yield Concern("under way", 0.0, UNDER_WAY)
+            yield Concern("under way", 0.0, UNDER_WAY, more_ml=10 * MORSEL_ML)
         fruitful = {visit for cause in self._causes for visit in cause.visits}
         idle_s = [
             time_s
@@ -74,22 +82,38 @@ class Watch:
             )
             yield Concern(f"visits {self._dish.id}", idle_s[0], text, len(idle_s) * MORSEL_ML)
 
-    def _unseen(self, time_s: float) -> list[OutOfSight]:
+    def _beyond_the_picture(self) -> Iterator[Concern]:
+        dish, layers = self._dish, self._dish.map
+        if not dish.last_frame:
+            return
+        layout, pose = layers.layout, dish.placement.dish_from_depth
+        well = shrink(layout.inside, LIP_M) if dish.rimmed else grow(layout.food > 0, LIP_M)
+        beyond = trace(dish.last_frame, pose, layout.floor_m) == AT_BORDER
+        blind = well & beyond & np.isnan(layers.settled.height_m)
+        if (ml := float(blind.sum()) * USUAL_HEIGHT_M * CELL_ML_PER_M) > 5 * MORSEL_ML:
+            text = (
+                f"{blind.sum() / well.sum():.0%} of dish {dish.id} lay outside the picture, with "
+                f"room for about {ml:.0f} mL. Give its weights before and after."
+            )
+            yield Concern(f"cut off {dish.id}", self._first_s, text, more_ml=round(ml))
+
+    def _unseen(self, time_s: float, covered: np.ndarray) -> Iterator[OutOfSight]:
         """The foods from which something may have gone since they were last seen."""
-        layers, hands, spans = self._dish.map, self._dish.hands, []
+        layers, hands = self._dish.map, self._dish.hands
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
+        held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
+        stale = time_s - self._cell_seen_s > SHORTEST_S
+        if time_s - layers.time_s < SHORTEST_S:  # else the whole dish was out of sight
+            stale &= hands.hiding & ~covered
         for food_id in np.unique(food[food > 0]).tolist():
-            since_s = self._food_seen_s.get(food_id, layers.time_s)
-            if time_s - layers.time_s > SHORTEST_S:
-                spans.append(OutOfSight(food_id, since_s, time_s, seen_again=False))
-                continue
-            own = food == food_id
-            unchecked = [
-                visit
-                for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M))
-                if (self._cell_seen_s[grow(tip, ON_THE_SPOT_M) & own] < visit.end_s).mean() > 1 / 3
-            ]
-            if unchecked or time_s - since_s > SHORTEST_S:
-                since_s = min([since_s, *(visit.start_s for visit in unchecked)])
-                spans.append(OutOfSight(food_id, since_s, time_s, False, len(unchecked)))
-        return spans
+            own, reached, starts_s = food == food_id, np.zeros_like(stale), []
+            for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M)):
+                unchecked = own & (self._cell_seen_s < visit.end_s)
+                if unchecked[grow(tip, ON_THE_SPOT_M) & own].mean() > 1 / 3:
+                    reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
+            ml = float(held_ml[own & (stale | reached)].sum())
+            if held_ml[own & stale].sum() > 2 * MORSEL_ML:
+                since_s = float(np.median(self._cell_seen_s[own & stale]))
+                yield OutOfSight(food_id, since_s, time_s, False, ml)
+            elif starts_s and ml > MORSEL_ML:
+                yield OutOfSight(food_id, min(starts_s), time_s, False, ml, len(starts_s))
