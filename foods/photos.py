@@ -14,6 +14,7 @@ from ..files.errors import InputError
 FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 LONGEST_SIDE_PX = 512  # more than any encoder looks at
 MOST_PIXELS = 120e6  # as decoded; a JPEG of any size is decoded at an eighth, far below this
+FOCAL_LENGTHS_MM = (10, 400)  # a camera that does not know writes 0
 
 pillow_heif.register_heif_opener()  # what an iPhone saves
 
@@ -33,6 +34,14 @@ def photo_size(path: Path) -> tuple[int, int]:
     with _opened(path) as image:
         on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if on_its_side else image.size
+
+
+def focal_length_mm(path: Path) -> float | None:
+    """Its equivalent on 35 mm film, if stated. Nothing else of a photo's tags is ever kept."""
+    with _opened(path) as image:
+        stated = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+    known = isinstance(stated, int) and FOCAL_LENGTHS_MM[0] <= stated <= FOCAL_LENGTHS_MM[1]
+    return stated if known else None
 
 
 def read_photo(path: Path, longest_px: int = LONGEST_SIDE_PX) -> np.ndarray:

@@ -1,21 +1,37 @@
-"""Outline the foods in a photo that has no depth."""
+"""Measure one helping from photos that have no depth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from ...foods.photos import is_depth_picture, is_photo, photo_size, read_photo
+from ...completion.outlines.volumes import from_one_view, from_two_views, matched_labels
+from ...files.errors import InputError
+from ...foods.photos import focal_length_mm, is_depth_picture, is_photo, photo_size, read_photo
+from ...intake.events import Volume
+from ...scene.grid import layers
 from ...scene.photos.scale import Scale
+from ...scene.photos.shot import Shot, locate
+from ...scene.photos.viewpoint import Optics
 from ...scene.segment.masks import Segmenter
 from ...scene.segment.photo import outline_photo
 from ...stream.privacy.rule import conceal_photo
 from ...stream.realsense.snapshot import is_snapshot
+from ...viz.overlay import WHITE
 from ..settings import Settings
 from .result import Still, StillFood
 
-LONGEST_PX = 1280  # of the overlay
-NO_DEPTH = "a photo has no depth, so there is no volume"
+LONGEST_PX = 1280  # of what is measured, and of the overlay
+MOST_PHOTOS = 40  # each may cost two seconds
+STEEP_RAD = np.radians(60)  # from this high, a view from above needs no better one
+CUT_OFF = 0.5  # of a food's width: so much along the picture's edge loses a fiftieth of it
+
+TOO_LOW = "no photo is from above, so there is no volume: take one with the phone held flat"
+OUT_OF_VIEW = "it runs out of the picture, so there is no volume: step back"
+NO_SIDE = "only one photo is used, as no other shows a round dish from the side"
+TWO_USED = "only two photos are used, one from above and one from the side"
 
 
 def are_photos(paths: Sequence[Path]) -> bool:
@@ -25,9 +41,69 @@ def are_photos(paths: Sequence[Path]) -> bool:
 
 
 def measure_photos(paths: Sequence[Path], settings: Settings, scale: Scale | None) -> Still:
-    path = paths[0]
+    """The foods are those seen from above. The labels and the colour are the first photo's."""
+    if len(paths) > MOST_PHOTOS:
+        raise InputError(
+            f"{len(paths)} photos are too many for one helping. "
+            "Give one from above and one from the side, and measure each helping by itself."
+        )
+    segmenter, shots = Segmenter(settings.head), []
+    top = side = None
+    for path in paths if scale else paths[:1]:
+        shots.append(_shoot(path, segmenter, scale))
+        top, side = choose_views(shots)
+        if top and side and top.elevation_rad > STEEP_RAD:
+            break
+
+    first, labels = shots[0], shots[0].outlines.labels
+    if top:
+        foods = measure_foods(top, side, len(paths))
+        labels = labels if first is top else matched_labels(top, first)
+    else:
+        reason = next((shot.reason for shot in shots if not shot.is_from_the_side), "") or TOO_LOW
+        foods = [StillFood(number, note=reason) for number in range(1, int(labels.max()) + 1)]
+    shown = first.outlines.tableware
+    if scale and scale.thing == "card" and not first.yardstick:  # it may pass for a dish
+        shown = layers.reaching(shown, first.outlines.labels > 0)
+    colour = conceal_photo(first.rgb, shown)
+    if first.yardstick and first.yardstick is not first.rim:  # so that a wrong one is noticed
+        cv2.polylines(colour, [first.yardstick.outline_px.round().astype(np.int32)], True, WHITE, 2)
+    return Still(
+        colour,
+        cv2.resize(labels, photo_size(paths[0]), interpolation=cv2.INTER_NEAREST_EXACT),
+        [replace(food, dish_id=first.dish_of(labels == food.food_id)) for food in foods],
+        [rim.outline_px for rim in first.rims],
+    )
+
+
+def choose_views(shots: Sequence[Shot]) -> tuple[Shot | None, Shot | None]:
+    """The first steep view with a scale, or else the steepest; and the lowest from the side."""
+    tops = [shot for shot in shots if shot.is_from_above]
+    sides = [shot for shot in shots if shot.is_from_the_side]
+    return (
+        max(tops, key=lambda shot: min(shot.elevation_rad, STEEP_RAD), default=None),
+        min(sides, key=lambda shot: shot.elevation_rad, default=None),
+    )
+
+
+def measure_foods(top: Shot, side: Shot | None, photos: int) -> list[StillFood]:
+    unused = "" if photos <= 1 + bool(side) else TWO_USED if side else NO_SIDE
+    beside, foods = matched_labels(top, side) if side else None, []
+    for number in range(1, int(top.outlines.labels.max()) + 1):
+        mask = top.outlines.labels == number
+        if mask.sum() - mask[1:-1, 1:-1].sum() > CUT_OFF * np.sqrt(mask.sum()):
+            foods.append(StillFood(number, note=OUT_OF_VIEW))
+            continue
+        found = (
+            from_two_views(top, mask, side, beside == number) if side else from_one_view(top, mask)
+        )
+        volume = Volume(*np.round([found.ml, found.low_ml, found.high_ml], 3).tolist())
+        note = "; ".join(filter(None, (found.note, unused)))
+        foods.append(StillFood(number, volume=volume, note=note, method=found.method))
+    return foods
+
+
+def _shoot(path: Path, segmenter: Segmenter, scale: Scale | None) -> Shot:
     rgb = read_photo(path, LONGEST_PX)
-    outlines = outline_photo(rgb, Segmenter(settings.head))
-    labels = cv2.resize(outlines.labels, photo_size(path), interpolation=cv2.INTER_NEAREST_EXACT)
-    foods = [StillFood(n, note=NO_DEPTH) for n in range(1, int(outlines.labels.max()) + 1)]
-    return Still(conceal_photo(rgb, outlines.tableware), labels, foods)
+    optics = Optics.of(rgb.shape[1], rgb.shape[0], focal_length_mm(path))
+    return locate(rgb, outline_photo(rgb, segmenter), optics, scale)

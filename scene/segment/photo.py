@@ -19,6 +19,12 @@ class Outlines:
     labels: np.ndarray  # each pixel's food, from 1, or 0
     tableware: np.ndarray  # bool: food or dish
 
+    def islands(self) -> list[np.ndarray]:
+        """The pixels round each dish with all that lies on it, and round each food with none."""
+        tableware = self.tableware.view(np.uint8)
+        contours = cv2.findContours(tableware, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        return [contour[:, 0] for contour in contours]
+
 
 def outline_photo(rgb: np.ndarray, segmenter: Segmenter) -> Outlines:
     height, width, _ = rgb.shape

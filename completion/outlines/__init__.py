@@ -1,0 +1,1 @@
+"""A food's shape from its outline in one photo or two."""
