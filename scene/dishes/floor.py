@@ -36,19 +36,21 @@ def fit_floor(
     Some of the bare cells may in truth hold food. `ground_m` is what the dish stands on.
     """
     bare = bare & np.isfinite(height_m)
+    food = food | _level_with(food, height_m, ground_m)
     clear = bare & ~layers.grow(food, HALO_M)
     bare = clear if clear.sum() > bare.sum() / 4 else bare
     ground = np.abs(height_m - ground_m) < HALO_M
     camera_m = _noise_m(height_m - ground_m, ground)  # on what is known to be smooth
-    if outline and bare.sum() * CELL_M**2 > PATCH_M2:
+    # Of a dish that is nearly full, too little wall is seen to say how it goes on.
+    inner = bare & (
+        outline.reach_layer(len(bare)) < 1 - SHORE_M / outline.radius_m if outline else False
+    )
+    if outline and inner.sum() * CELL_M**2 > PATCH_M2:
         floor_m, sd_m = fit_revolution(height_m, bare, outline, ground_m)
         noise_m = min(_noise_m(height_m - floor_m, bare), 2 * camera_m if ground.any() else np.inf)
         off = np.abs(height_m - floor_m) > 4 * tolerance_m(floor_m, noise_m)
-        inner = bare & (outline.reach_layer(len(bare)) < 1 - SHORE_M / outline.radius_m)
-        sunk = food & (height_m < floor_m - 2 * noise_m)  # nothing lies under its floor
-        if (
-            off & inner
-        ).sum() < MOST_MISFIT * bare.sum() and 5 * sunk.sum() <= MOST_MISFIT * food.sum():
+        symmetric = (off & inner).sum() < MOST_MISFIT * bare.sum()
+        if symmetric and _holds(floor_m, height_m, food, ground_m, noise_m):
             return Floor(floor_m, sd_m, noise_m)
     return _food_by_food(height_m, bare, food, ground_m, camera_m)
 
@@ -76,6 +78,25 @@ def ground_under(height_m: np.ndarray, inside: np.ndarray) -> float:
     return max(float(np.quantile(around_m, 0.2)), 0.0) if around_m.size else 0.0
 
 
+def _level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.ndarray:
+    """What goes on level from a food, too high for a well: milk that was taken for china."""
+    seen = np.isfinite(height_m)
+    smooth_m = layers.blur(height_m, seen, CELL_M)
+    level = seen & (layers.slope(smooth_m) < LEVEL) & (smooth_m > ground_m + 3 * WELL_M)
+    return layers.reaching(level, food, cells=round(4 * PATCH_M2 / CELL_M**2))
+
+
+def _holds(
+    floor_m: np.ndarray, height_m: np.ndarray, food: np.ndarray, ground_m: float, noise_m: float
+) -> bool:
+    """Nothing lies under its floor, and what is flush with a floor high up is a filling."""
+    above_m = (height_m - floor_m)[food & np.isfinite(height_m)]
+    if not above_m.size:
+        return True
+    flush = np.median(above_m) < noise_m and np.median(floor_m[food]) > ground_m + 3 * WELL_M
+    return bool(np.mean(above_m < -2 * noise_m) < MOST_MISFIT / 5 and not flush)
+
+
 def _noise_m(misfit_m: np.ndarray, bare: np.ndarray) -> float:
     """Only the fine part of a misfit is noise; the rest is the dish's own shape."""
     fine_m = misfit_m - layers.blur(misfit_m, bare & (np.abs(misfit_m) < SHORE_M), SHORE_M)
@@ -87,9 +108,8 @@ def _food_by_food(
 ) -> Floor:
     """Each food lies as low as its lowest shore, if that is level. A wall goes on down."""
     shore_m = layers.nearest(layers.blur(height_m, bare, CELL_M), bare)
-    slope = layers.slope(shore_m)
+    slope, sharp = layers.slope(shore_m), layers.slope(height_m)
     level = layers.shrink(bare & (slope < LEVEL), CELL_M)
-    offshore_m = CELL_M * cv2.distanceTransform((~bare).view(np.uint8), cv2.DIST_L2, 3)
     floor_m = np.where(bare, shore_m, layers.fill(shore_m, bare)).astype(np.float32)
     sd_m = noise_m / 2 * (~bare).astype(np.float32)
     for island in layers.islands(layers.grow(food, HALO_M)):
@@ -99,18 +119,21 @@ def _food_by_food(
             (float(np.quantile(each, 0.05)) for each in lows_m if each.size), default=0.0
         )
         well = shore & level & (shore_m < lowest_m + EDGE_M + noise_m)
-        if well.sum() * CELL_M**2 > PATCH_M2 / 2:
+        under_food = lows_m[1].size and np.median(lows_m[1]) > lowest_m + EDGE_M + noise_m
+        if well.sum() * CELL_M**2 > PATCH_M2 / 2 and (under_food or well.sum() > shore.sum() / 2):
             base_m = layers.fill(shore_m, well)
         else:
             base_m = min(lowest_m, ground_m + WELL_M)
-            sd_m[island] = np.hypot(noise_m, (lowest_m - base_m) / 4 + EDGE_M / 2)
+            sd_m[island] = np.hypot(noise_m, (lowest_m - base_m) / 3 + EDGE_M / 2)
         under = island & ~bare
-        near = shore & layers.grow(island, SHORE_M / 2)
-        wall, half_m = (
-            max(np.median(slope[near]) if near.any() else 0, LEAST_WALL),
-            offshore_m[island].max() + CELL_M,
+        near = (
+            layers.grow(island, HALO_M) & ~layers.shrink(island, SHORE_M / 2) & np.isfinite(sharp)
         )
+        wall = max(np.quantile(sharp[near], 0.75) if near.any() else 0, LEAST_WALL)
+        in_m = CELL_M * cv2.distanceTransform((island & food).view(np.uint8), cv2.DIST_L2, 3)
+        half_m = in_m.max() + CELL_M
         ball_m = half_m * np.tan(np.arctan(wall) / 2)  # no dish is deeper for its wall's slope
-        fall_m = ball_m * (1 - (1 - offshore_m / half_m).clip(0) ** (wall * half_m / ball_m))
-        floor_m[under] = np.maximum(base_m, np.fmin(shore_m - fall_m, height_m - noise_m))[under]
+        fall_m = ball_m * (1 - (1 - in_m / half_m) ** (wall * half_m / ball_m))
+        edge_m = np.where(food, np.minimum(shore_m, lowest_m + EDGE_M), np.fmin(shore_m, height_m))
+        floor_m[under] = np.maximum(base_m, edge_m - fall_m)[under]
     return Floor(floor_m, sd_m, noise_m)

@@ -140,7 +140,7 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
         return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
-    arm_came = dish.arm_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
+    arm_came = hands.over_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
     watched = hands.watched_since_s < intact_s
     if arm_came and watched and hidden_s < REACH_S:  # a utensil that has no depth
         return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
@@ -158,10 +158,10 @@ def even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, flo
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
     cells = len(rise_m)
-    if liquid:  # its surface goes on to the wall, and behind the near one
+    if liquid:  # its surface goes on behind the near wall
         under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
-        beside = grow(food, MARGIN_M) | np.isnan(dish.settled.height_m)
-        cells = int((gentle | under & beside & dish.layout.inside).sum())
+        hidden = under & dish.layout.inside & np.isnan(dish.settled.height_m)
+        cells = int(reaching(food | hidden, food).sum())
     ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
     least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
@@ -175,10 +175,12 @@ def cause_of_even_loss(
 ) -> Cause | None:
     """None if nothing can have touched the food since it was last booked."""
     booked_s = float(np.median(dish.booked_s[food]))
-    if visits := hands.visits(grow(food, ON_THE_SPOT_M), booked_s - SETTLE_S):
-        since = [each for each in visits if each.end_s > max(intact_s, booked_s) - SETTLE_S]
-        return Cause(dish.time_s, tuple(since or visits[-1:]))
+    if visits := hands.visits(
+        grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
+    ):
+        return Cause(dish.time_s, tuple(visits))
     if hands.watched_since_s > booked_s:
         return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
-    left_s = float(dish.arm_s[food].max())
+    left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
+    left_s = min(left_s, max(intact_s, booked_s) + GLIMPSE_S) if left_s > intact_s else left_s
     return Cause(dish.time_s, (Visit(left_s, left_s),)) if left_s > booked_s - SETTLE_S else None

@@ -44,6 +44,7 @@ class Hands:
         self._time_s = time_s
         self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
         self.overhead = self.hiding  # those that the camera sees under a high one
+        self.over_s = np.full(inside.shape, -np.inf)  # when an arm was last over each cell
         self.tip = np.empty(0, int)  # the cells being touched, as flat indices
         self.watched_since_s = time_s  # the dish has been in the picture ever since
 
@@ -61,6 +62,7 @@ class Hands:
         arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
         self.overhead = arm & ~self.hiding
+        self.over_s[arm | self.hiding] = frame.time_s
         if frame.time_s - self._time_s > TRIP_GAP_S:
             self.watched_since_s = frame.time_s
         self._note_touch(frame.time_s, arm, height_m - dish.expected_m)

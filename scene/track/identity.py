@@ -113,9 +113,11 @@ def relabel(
 
 
 def drained(dish: DishMap, now: Surface, pool: np.ndarray) -> Layout:
-    """A liquid's outline is where its level meets the wall."""
-    layout, level_m = dish.layout, np.nanmedian(now.height_m[pool])
-    dry = pool & (layout.floor_m > level_m) & ~shrink(pool, MARGIN_M)
+    """A liquid's outline draws in as far as the wall's slope says, from where the model drew it."""
+    layout, floor_m = dish.layout, dish.layout.floor_m[pool]
+    was_m, level_m = (np.nanmedian(each.height_m[pool]) for each in (dish.settled, now))
+    share = np.mean((floor_m < was_m) & (floor_m > level_m))
+    dry = pool & (layout.floor_m > np.quantile(floor_m, 1 - share)) & ~shrink(pool, SLOP_M)
     return replace(layout, food=layout.food * ~dry)
 
 

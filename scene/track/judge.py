@@ -219,9 +219,10 @@ class Judge:
             if ml < least_ml / 2:
                 self._intact_s[food_id] = layers.time_s
             intact_s = self._intact_s.get(food_id, -np.inf)
-            if ml < least_ml or not (
-                cause := cause_of_even_loss(layers, self._dish.hands, cells, intact_s)
-            ):
+            if ml < least_ml:
+                continue
+            cause = cause_of_even_loss(layers, self._dish.hands, cells, intact_s)
+            if not (cause := cause or (Cause(layers.time_s) if liquid else None)):
                 continue
             if (
                 liquid

@@ -88,7 +88,8 @@ def refine(
             hessian[4, 4] = hessian[5, 5] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         moved = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M
-        yaw *= moved or not still  # else each new pit would turn a round dish a little further
+        if still and not moved:  # else each new pit would push the dish a little further
+            x = y = yaw = 0.0
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
         step[:3, 3] = x, y, 0 if still else rise
