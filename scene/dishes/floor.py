@@ -36,7 +36,6 @@ def fit_floor(
     Some of the bare cells may in truth hold food. `ground_m` is what the dish stands on.
     """
     bare = bare & np.isfinite(height_m)
-    food = food | _level_with(food, height_m, ground_m)
     clear = bare & ~layers.grow(food, HALO_M)
     bare = clear if clear.sum() > bare.sum() / 4 else bare
     ground = np.abs(height_m - ground_m) < HALO_M
@@ -78,7 +77,7 @@ def ground_under(height_m: np.ndarray, inside: np.ndarray) -> float:
     return max(float(np.quantile(around_m, 0.2)), 0.0) if around_m.size else 0.0
 
 
-def _level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.ndarray:
+def level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.ndarray:
     """What goes on level from a food, too high for a well: milk that was taken for china."""
     seen = np.isfinite(height_m)
     smooth_m = layers.blur(height_m, seen, CELL_M)

@@ -22,7 +22,7 @@ from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
 from ..segment.verdict import LIKELY, Verdict, sort_out
-from .floor import HALO_M, Floor, add_relief, fit_floor, ground_under, tolerance_m
+from .floor import HALO_M, Floor, add_relief, fit_floor, ground_under, level_with, tolerance_m
 from .outline import Outline
 from .profiles import Profile, glaze_of, recognise
 from .revolution import EDGE_M
@@ -145,9 +145,12 @@ def _floor_and_food(
         return sort_out(opinion, height_m - floor.height_m, noise_m, inside)
 
     ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
+    pool = inside & level_with(inside & (opinion.food > LIKELY), height_m, ground_m)
+    if outline and (opinion.food[pool] > LIKELY).sum() > pool.sum() / 2:
+        opinion = replace(opinion, food=np.maximum(opinion.food, pool))
     food = inside & (opinion.food > LIKELY)
     if outline:
-        bare = seen & (opinion.dish > LIKELY)
+        bare = seen & (opinion.dish > LIKELY) & ~food
         if bare.sum() < seen.sum() / 20:  # full to the brim
             bare |= seen & (outline.reach_layer(len(seen)) > 1 - 2 * EDGE_M / outline.radius_m)
     else:

@@ -87,7 +87,8 @@ def refine(
         if still:
             hessian[4, 4] = hessian[5, 5] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
-        moved = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > SLIDING_M
+        unsure_m = width_m * np.sqrt(np.trace(np.linalg.inv(hessian)[:2, :2]))
+        moved = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > max(SLIDING_M, unsure_m)
         if still and not moved:  # else each new pit would push the dish a little further
             x = y = yaw = 0.0
         step = np.eye(4)
@@ -224,7 +225,8 @@ def _normal_equations(
             gx, gy, bare = target[i, j, 1], target[i, j, 2], target[i, j, 3]
             rise = z - pose[2, 3] - gx * (x - pose[0, 3]) - gy * (y - pose[1, 3]) if still else 1.0
             # Only food says how a round dish is turned, and only bare cells how high it is.
-            row[0], row[1], row[2] = -gx, -gy, (1 - bare) * (gx * y - gy * x)
+            pull = bare if still else 1.0  # a falling level would pass for a shift
+            row[0], row[1], row[2] = -gx * pull, -gy * pull, (1 - bare) * (gx * y - gy * x)
             row[3], row[4], row[5] = bare * rise, bare * (y + gy * z), bare * (-x - gx * z)
             weight = (1 - (off / width_m) ** 2) ** 2 / (1 + gx * gx + gy * gy)
             points += 1
