@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .app.session import load_session
     from .app.settings import Settings
     from .app.tracker import Tracker
+    from .app.trays.api import compare, measure
     from .files.errors import InputError
     from .stream.recording import open_recording
 
@@ -19,7 +20,9 @@ __all__ = [
     "InputError",
     "Settings",
     "Tracker",
+    "compare",
     "load_session",
+    "measure",
     "open_recording",
     "run",
     "study",
@@ -30,7 +33,9 @@ _MODULES = {
     "InputError": ".files.errors",
     "Settings": ".app.settings",
     "Tracker": ".app.tracker",
+    "compare": ".app.trays.api",
     "load_session": ".app.session",
+    "measure": ".app.trays.api",
     "open_recording": ".stream.recording",
     "run": ".app.runner",
     "study": ".app.api",

@@ -59,7 +59,9 @@ class Mean:
 
 def is_included(meal: Record) -> bool:
     """A meal in which no food was seen has no bites, but that is not a count of none."""
-    seen = meal.get("bites") or meal.get("eaten_ml") is not None
+    seen = (
+        meal.get("bites") or meal.get("eaten_ml") is not None or meal.get("eaten_share") is not None
+    )
     return bool(seen) and not meal.get("excluded")
 
 

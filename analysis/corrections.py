@@ -15,6 +15,7 @@ from .edits import (
     Bound,
     Delete,
     Edit,
+    Judge,
     Merge,
     Reassign,
     Recode,
@@ -41,6 +42,7 @@ class Corrected:
     origins: dict[int, int] = field(default_factory=dict)  # a new bite, and whose pictures it has
     bound: Bound = field(default_factory=Bound)
     ticked: list[str] = field(default_factory=list)
+    judged: dict[int, float] = field(default_factory=dict)  # a food, and the share that was eaten
 
     @property
     def next_id(self) -> int:
@@ -83,6 +85,8 @@ class Corrected:
                 self.foods.setdefault(food_id, []).append("renamed")
             case Merge():
                 self._merge(self._food(edit.food_id), self._food(edit.into_id))
+            case Judge():
+                self._judge(self._food(edit.food_id), edit.share)
         self.sentences.append(sentence)
 
     def leave_out_what_is_beyond_the_meal(self) -> None:
@@ -122,6 +126,8 @@ class Corrected:
                 return f"Named {self._label(edit.food_id)} “{edit.name}”"
             case Merge():
                 return f"Merged {self._label(edit.food_id)} into {self._label(edit.into_id)}"
+            case Judge():
+                return f"Judged that {edit.share:.0%} of {self._label(edit.food_id)} was eaten"
 
     def _told(self, bite_id: int) -> str:
         bite = self._bite(bite_id)
@@ -210,6 +216,19 @@ class Corrected:
             part_id = min(FIRST_PART_ID, min(self.ledger.transfers, default=0) - 1)
             self.ledger.enter(replace(share, id=part_id, time_s=time_s, part_of=bite_id))
 
+    def _judge(self, food_id: int, share: float) -> None:
+        ledger, food = self.ledger, self.ledger.foods[food_id]
+        if ledger.bites:
+            raise InputError("a meal with bites is corrected bite by bite")
+        parts = {food_id, *(gone for gone, heir in self.merged.items() if heir == food_id)}
+        ledger.transfers = {n: t for n, t in ledger.transfers.items() if t.food_id != food_id}
+        ledger.doubts = {n: d for n, d in ledger.doubts.items() if d.food_id not in parts}
+        volume = Volume.around(share * food.volume.ml, share * food.volume.sd_ml)
+        ids = self.next_id, food_id, food.dish_id
+        ledger.enter(Transfer(food.time_s, *ids, Account.DISH, Account.EATEN, volume))
+        self.judged |= dict.fromkeys(parts, share)
+        self.foods.setdefault(food_id, []).append("judged")
+
     def _merge(self, gone_id: int, heir_id: int) -> None:
         if gone_id == heir_id:
             raise InputError(f"food {gone_id} cannot be merged with itself")
@@ -225,6 +244,8 @@ class Corrected:
             ledger.enter(replace(named, food_id=heir_id))
         self.merged = {old: heir_id if new == gone_id else new for old, new in self.merged.items()}
         self.merged[gone_id] = heir_id
+        for doubt in [each for each in ledger.doubts.values() if each.food_id == gone_id]:
+            ledger.enter(replace(doubt, food_id=heir_id))
         ledger.mixtures = [
             Mixed(each.time_s, tuple({self.merged.get(n, n) for n in each.food_ids}))
             for each in ledger.mixtures

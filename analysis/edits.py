@@ -80,6 +80,13 @@ class Merge(Signed, frozen=True):
     into_id: int
 
 
+class Judge(Signed, frozen=True):
+    """This share of a food on a tray was eaten, by a person's eye."""
+
+    food_id: int
+    share: Annotated[float, Meta(ge=0, le=1)]
+
+
 class Accept(Signed, frozen=True):
     """The bite was looked at, and is right."""
 
@@ -93,7 +100,7 @@ class Tick(Signed, frozen=True):
 
 
 Check = Accept | Tick  # these change no figure
-Edit = Delete | Add | Retime | Reassign | Split | Recode | Bound | Rename | Merge | Check
+Edit = Delete | Add | Retime | Reassign | Split | Recode | Bound | Rename | Merge | Judge | Check
 
 
 class Corrections(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import msgspec
 
-from . import dictionary
+from . import dictionary, waste
 from .drinks import Drink, drink_measures
 from .meal import Meal
 from .measures import Measures, Timing, measure, transitions
@@ -36,6 +36,11 @@ class Summary:
     figures: Record  # summary.json
     tables: dict[str, list[Record]]  # by the names in TABLES
     observed: Observed
+
+    @property
+    def is_tray(self) -> bool:
+        """It was seen in one still or two, so it has no bites and no times."""
+        return "pictures" in self.figures
 
 
 def summarise(
@@ -103,6 +108,9 @@ def summarise(
         ],
         **{name: tables[name] for name in ("foods", "dishes", "diners")},
     }
+    if "pictures" in facts:
+        figures = waste.tray_figures(meal, figures)
+        tables = {name: [] for name in tables} | {"foods": figures["foods"]}
     return Summary(meal, figures, tables, observed)
 
 

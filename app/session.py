@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 VERSION = 1
 EVENTS, INFO, MENU = "events.jsonl", "session.json", "menu.csv"
+TRAY = "tray.json"  # only a session of stills has it
 TRAJECTORY, VIEW, PICTURES, MESHES = "trajectory.txt", "view.rrd", "pictures", "ply"
 
 
@@ -80,6 +81,9 @@ class Session:
 
     def dish_picture(self, dish_id: int, moment: Literal["first", "last"]) -> Path:
         return self.folder / PICTURES / f"dish-{dish_id}-{moment}.jpg"
+
+    def tray_picture(self, moment: Literal["before", "after"]) -> Path:
+        return self.folder / PICTURES / f"tray-{moment}.jpg"
 
     def served_picture(self, food_id: int) -> Path:
         return self.folder / PICTURES / f"served-{food_id}.jpg"

@@ -48,6 +48,7 @@ COLUMNS = {
     "protein_g_per_100g": _spellings("protein proteins", _G_PER_100G),
     "fat_g_per_100g": _spellings("fat fats total_fat lipid lipids", _G_PER_100G),
     "carbohydrate_g_per_100g": _spellings("carbohydrate carbohydrates carbs carb", _G_PER_100G),
+    "portion_g": ["standard_portion_g", "serving_g", "portion_size_g", "serving_size_g"],
     "source": [],
 }
 # A heading that matches one of these was probably meant as that column, in some other unit.
@@ -90,6 +91,7 @@ class MenuFood:
     carbohydrate_g_per_100g: float | None = None
     looks_like: str = ""  # plain English for the camera, where the name is not
     source: str = ""
+    portion_g: float | None = None  # the standard one, which can stand in for a first picture
 
     def density(self, solid: bool | None = None) -> tuple[float, float] | None:
         """The g/mL, and its standard deviation, of a volume measured as pieces or as a heap."""
@@ -210,7 +212,7 @@ def _check_headings(rows: list[Row]) -> None:
     _check_energy(rows)
     figures = [column for column in row.headings if column in COLUMNS and "100g" in column]
     if not all(_says(row, column, "100") for column in figures):
-        refuse_suspects(rows, COLUMNS, _PORTION)
+        refuse_suspects(rows, COLUMNS.keys() - {"portion_g"}, _PORTION)
     name_unread(rows, COLUMNS)
 
 
@@ -258,6 +260,7 @@ def _food(row: Row) -> MenuFood:
         carbohydrate_g_per_100g=carbohydrate,
         looks_like=row.text("looks_like"),
         source=row.text("source"),
+        portion_g=row.number("portion_g", "g", minimum=0) or None,
     )
 
 

@@ -18,12 +18,14 @@ from ...analysis.quality import assess
 from ...analysis.served import name_as_served
 from ...analysis.summary import Observed, Summary, summarise
 from ...analysis.tables import Record
+from ...analysis.tray import Tray
+from ...analysis.waste import weigh_tray
 from ...analysis.weights import Weight
 from ...files.errors import InputError
 from ...foods.menu import Menu, read_menu, write_menu
 from ...intake.ledger import Ledger
 from ..output import write_json
-from ..session import EVENTS, MENU, Session
+from ..session import EVENTS, MENU, TRAY, Session
 
 CHOICES, CORRECTIONS = "analysis.json", "corrections.json"
 LARGEST_MB = 10  # of either file; a thousand corrections take 0.1
@@ -115,7 +117,13 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
     )
     meal = name_as_served(meal, choices.served)
     changes = sum(not isinstance(edit, Check) for edit in corrections.edits)
-    meal = with_grams(meal, list(map(heirs, choices.weights)), additions.menu)
+    weights = list(map(heirs, choices.weights))
+    if (session.folder / TRAY).exists():
+        tray = read_json(session.folder / TRAY, Tray)
+        meal, findings = weigh_tray(meal, tray, corrected, weights, additions.menu)
+    else:
+        meal = with_grams(meal, weights, additions.menu)
+        findings = asdict(assess(ledger, meal))
     facts = {
         **msgspec.structs.asdict(session.info.about),
         "started": session.info.started,
@@ -137,7 +145,7 @@ def analyse(session: Session, additions: Additions | None = None) -> Analysis:
         "ticked": corrected.ticked,
         "meal_start_s": corrected.bound.start_s,
         "meal_end_s": corrected.bound.end_s,
-        **asdict(assess(ledger, meal)),
+        **findings,
         "notes": session.info.notes,
         "gaps": [
             {

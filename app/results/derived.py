@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ...analysis import waste
 from ...analysis.corrections import latest_s
 from ...analysis.summary import TABLES, Summary
 from ...analysis.tables import Record
@@ -87,7 +88,7 @@ def applied_to(analysis: Analysis, folder: str) -> "Applied":
 
 
 def _write_tables(folder: Path, summary: Summary) -> None:
-    for name, columns in TABLES.items():
+    for name, columns in ({"foods": waste.FOODS} if summary.is_tray else TABLES).items():
         path = folder / f"{name}.csv"
         if summary.tables[name] or name not in ("dishes", "diners") or path.exists():
             write_table(path, columns, summary.tables[name])

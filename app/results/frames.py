@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from ...analysis import dictionary
+from ...analysis import dictionary, waste
 from ...analysis.summary import TABLES, to_review
 from ...analysis.tables import Record
 from ..session import Session
@@ -22,5 +22,8 @@ def frame(rows: list[Record], columns: Iterable[str] | None = None) -> pd.DataFr
 def session_frames(session: Session) -> dict[str, pd.DataFrame]:
     summary = analyse(session).summary
     meal = summary.figures | {"review": " ".join(to_review(summary.figures))}
+    if summary.is_tray:
+        totals = frame([meal], [*waste.TOTALS, "corrected", "review"])
+        return {"meal": totals, "foods": frame(summary.tables["foods"], waste.FOODS)}
     tables = {name: frame(summary.tables[name], columns) for name, columns in TABLES.items()}
     return {"meal": frame([meal], MEAL), **tables}

@@ -1,33 +1,35 @@
-"""Names for the foods of a still and, from a menu, their weight and energy."""
+"""Names for the foods of a still."""
 
 from dataclasses import replace
-
-import cv2
+from functools import cache, lru_cache
 
 from ...foods.crops import crops_of_outline
+from ...foods.encoder import Encoder
 from ...foods.learned import load_model
-from ...foods.menu import read_menu
+from ...foods.menu import Menu, read_menu
 from ...foods.namer import Namer
-from ...intake.events import Volume
 from ..settings import Settings
 from .result import Still
 
 
-def name_foods(still: Still, settings: Settings) -> Still:
-    menu = read_menu(settings.menu) if settings.menu else None
-    if not still.foods:
-        return still
-    namer, foods = Namer(menu, load_model(settings.model) if settings.model else None), []
-    labels = cv2.resize(
-        still.labels, still.colour.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT
-    )
+def name_foods(still: Still, settings: Settings, menu: Menu | None = None) -> Still:
+    """From this menu, or else that of the settings. A food that has a name keeps it."""
+    menu = menu or (read_menu(settings.menu) if settings.menu else None)
+    foods, labels = [], still.shown_labels
     for food in still.foods:
-        crops = crops_of_outline(still.colour, labels, food.food_id)
-        food = replace(food, name=namer.name(*zip(*crops, strict=True)).name if crops else "")
-        if menu and food.volume and (listed := menu.find(food.name)):
-            portion = listed.portion(food.volume.ml, food.volume.sd_ml, food.solid)
-            if portion.grams is not None:
-                grams = Volume.around(portion.grams, portion.grams_sd or 0.0)
-                food = replace(food, grams=grams, kcal=portion.kcal)
+        if not food.name and (crops := crops_of_outline(still.colour, labels, food.food_id)):
+            crops = crops[::2]  # without their mirror images, which double a ward's time
+            verdict = _namer(menu, settings.model).name(*zip(*crops, strict=True))
+            food = replace(food, name=verdict.name)
         foods.append(food)
     return replace(still, foods=foods)
+
+
+@lru_cache(maxsize=16)  # a ward's worker names tray after tray from a few menus
+def _namer(menu: Menu | None, model: str | None) -> Namer:
+    return Namer(menu, load_model(model) if model else None, _encoder())
+
+
+@cache
+def _encoder() -> Encoder:
+    return Encoder()

@@ -9,15 +9,18 @@ from ...analysis.dictionary import MEALS
 from ...analysis.drinks import Drink, parse_drinks
 from ...analysis.weights import ROW_COLUMNS, ROW_SUSPECTS, eaten_g, is_food_only
 from ...files.errors import InputError
-from ...files.headings import key
+from ...files.headings import key, label_key
 from ...files.spreadsheet import DECIMAL, MISSING, Row, read_table
 from ...files.unread import name_unread, refuse_suspects
 from ..session import EVENTS
+from ..trays.columns import PARTICIPANT, TRAY_COLUMNS
+from ..trays.days import read_days
 from .labels import read_labels
+from .pairs import Pair, needs_in, pair_in
 
 MOST_MEALS = 20_000
 COLUMNS = {
-    "participant": ["participant_id", "subject", "subject_id", "pid"],
+    "participant": PARTICIPANT,
     "condition": ["treatment"],
     "meal": [],
     "recording": ["session", "file", "path"],
@@ -36,6 +39,7 @@ COPIED = {
     "offset_s": ["offset"],
     **{name: [] for name in ("observation", "log")},
     "behaviour": ["behavior"],
+    **TRAY_COLUMNS,
 }
 LABELS = ("participant", "condition", "meal")
 FOR_VALIDATE = ("scale", "scale_offset_s", "subject")
@@ -67,40 +71,65 @@ class Entry:
     offset_s: float
     choice: Choice
     excluded: str  # why, if it is
+    pair: Pair | None  # a tray's pictures, in place of a recording
+    day: str
+    needs: dict[str, float | None]
 
     @property
     def is_table(self) -> bool:
-        return self.path.suffix.lower() in TABLE_SUFFIXES and not self.path.is_dir()
+        is_table = self.path.suffix.lower() in TABLE_SUFFIXES and not self.path.is_dir()
+        return is_table and not self.pair
 
     @property
     def is_recording(self) -> bool:
         """And neither a table nor a session that was made elsewhere, which are only read."""
-        return not self.is_table and not (self.path / EVENTS).exists()
+        return bool(self.pair) or not (self.is_table or (self.path / EVENTS).exists())
 
 
 def read_manifest(path: Path) -> list[Entry]:
-    rows = read_table(path, COLUMNS | COPIED, ["participant", "recording"], others=True)
+    rows = read_table(
+        path, COLUMNS | COPIED, ["participant", ("recording", "before", "after")], others=True
+    )
     if not 0 < len(rows) <= MOST_MEALS:
         raise InputError(f"{path} lists {len(rows)} meals. List from 1 to {MOST_MEALS}.")
     own = {key(name) for name in MEALS}
     if clash := next((n for n in rows[0].cells if n not in COLUMNS and key(n) in own), None):
         raise InputError(f"{path}: the study writes its own column {clash!r}. Rename yours.")
     _check_unread(rows)
+    is_ward = any(row.text("before") or row.text("after") for row in rows)
+    days = read_days(rows, "day") if is_ward else [""] * len(rows)
 
     seats: dict[Path, list[tuple[int, set[int]]]] = {}
     entries: dict[str, Entry] = {}
-    for row, *labels in zip(rows, *(read_labels(rows, each) for each in LABELS), strict=True):
-        entry = _entry(row, labels)
+    labelled = zip(rows, days, *(read_labels(rows, each) for each in LABELS), strict=True)
+    for row, day, *labels in labelled:
+        if is_ward and not any(map(row.text, ("recording", "before", "after"))):
+            continue  # typed ahead, for its needs
+        entry = _entry(row, labels, day)
         for line, dish_ids in seats.setdefault(entry.path, []):
             if not dish_ids or not entry.dish_ids or dish_ids.intersection(entry.dish_ids):
                 problem = f"row {line} has it too. Remove one, or give each diner's dish_id."
+                if entry.pair:
+                    raise row.error("after", f"row {line} has this picture too. Remove one.")
                 raise row.error("recording", problem)
         seats[entry.path].append((row.line, set(entry.dish_ids)))
         meal_id, repeat = entry.meal_id, 1
         while meal_id in entries:
             meal_id = f"{entry.meal_id}-{(repeat := repeat + 1)}"
         entries[meal_id] = replace(entry, meal_id=meal_id)
-    return list(entries.values())
+    return _with_needs(list(entries.values()), rows) if is_ward else list(entries.values())
+
+
+def _with_needs(entries: list[Entry], rows: list[Row]) -> list[Entry]:
+    """A row with no picture may give the needs of a patient whose trays give none."""
+    usual = {}
+    for row in [each for each in rows if not (each.text("before") or each.text("after"))]:
+        given = {name: need for name, need in needs_in(row).items() if need}
+        usual.setdefault(label_key(row.text("participant")), {}).update(given)
+    for entry in entries:
+        own = {name: need for name, need in entry.needs.items() if need}
+        entry.needs.update(usual.get(label_key(entry.participant), {}) | own)
+    return entries
 
 
 def path_in(row: Row, column: str, folder: Path | None = None) -> Path | None:
@@ -150,6 +179,8 @@ def _check_unread(rows: list[Row]) -> None:
         if row := next((each for each in rows if file_in(each, heading)), None):
             raise row.error(heading, "it names a file. Head it menu, if that is the row's menu.")
     labels = {n for n in ("menu", "ratings") if not any(file_in(row, n) for row in rows)}
+    if not any(row.text("before") or row.text("after") for row in rows):
+        labels |= TRAY_COLUMNS.keys()
     name_unread(rows, {*COLUMNS, *COPIED, *FOR_VALIDATE} - labels, "only copied to meals.csv")
 
 
@@ -171,20 +202,22 @@ def _path_text(row: Row, column: str) -> str:
     return row.text(column).strip('"').replace("\\", "/")
 
 
-def _entry(row: Row, labels: list[str]) -> Entry:
+def _entry(row: Row, labels: list[str], day: str) -> Entry:
     participant, condition, meal = labels
-    path, weights, scale_g = path_in(row, "recording"), path_in(row, "weights"), eaten_g(row)
+    pair = pair_in(row, path_in)
+    source = "recording" if not pair else "after" if pair.after else "before"
+    path, weights, scale_g = path_in(row, source), path_in(row, "weights"), eaten_g(row)
     if not participant or not path:
         column = "recording" if participant else "participant"
         raise row.error(column, "it is empty. Fill it in, or remove the row.")
     if weights and scale_g is not None:
         raise row.error("weights", "this row has weights of its own too. Keep one or the other.")
     return Entry(
-        meal_id="-".join(filter(None, labels)),
+        meal_id="-".join(filter(None, [participant, day, condition, meal])),
         participant=participant,
         condition=condition,
         meal=meal,
-        recording=_path_text(row, "recording"),
+        recording=_path_text(row, source),
         path=path,
         dish_ids=dish_ids_in(row),
         weights=weights,
@@ -205,4 +238,7 @@ def _entry(row: Row, labels: list[str]) -> Entry:
         offset_s=row.seconds("offset_s") or 0.0,
         choice=choice_in(row, Choice()),
         excluded=_exclusion(row),
+        pair=pair,
+        day=day,
+        needs=needs_in(row) if day or pair else {},
     )

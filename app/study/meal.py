@@ -58,7 +58,9 @@ def _update(entries: list[Entry], plan: Plan, replay: bool) -> bool:
     path, folder = entries[0].path, folder_of(entries[0], plan)
     who, name, condition = (_joined(entries, n) for n in ("participant", "meal", "condition"))
     about = About(str(path), who, name, condition)
-    replayed = replay and replay_if_changed(path, folder, about, *naming_choices(entries, plan))
+    replayed = replay and replay_if_changed(
+        entries[0], folder, about, *naming_choices(entries, plan)
+    )
     with changing(folder) as session:
         old = Additions.read(folder)
         labelled = replace(session, info=revise(session.info, about=about))

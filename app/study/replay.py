@@ -19,6 +19,7 @@ from ..results.analysis import CHOICES, CORRECTIONS, Additions, log_digest
 from ..results.derived import REPORT
 from ..session import EVENTS, INFO, MENU, About, load_session, read_info
 from ..settings import Settings
+from .manifest import Entry
 
 SESSIONS, SUPERSEDED, FINGERPRINT = "sessions", "superseded", "fingerprint.txt"
 
@@ -39,22 +40,28 @@ def is_current(folder: Path, settings: Settings, menu: Menu | None) -> bool:
 
 
 def replay_if_changed(
-    recording: Path, folder: Path, about: About, settings: Settings, menu: Menu | None
+    entry: Entry, folder: Path, about: About, settings: Settings, menu: Menu | None
 ) -> bool:
     """The session of a recording that has been archived stands, since nothing can replace it."""
     _recover(folder)
-    fingerprint = f"{_options(settings, menu)} {_digest(_stats(recording))}"
+    pair, inputs = entry.pair, [entry.path]
+    source: object = _stats(entry.path)
+    if pair:
+        inputs = [*pair.before, *pair.after]
+        portions = [] if pair.before or not menu else [entry.foods, menu]
+        source = [*map(_stats, inputs), pair.scale, pair.focal_px, pair.depth_scale, portions]
+    fingerprint = f"{_options(settings, menu)} {_digest(source)}"
     unchanged = _stamp(folder) == fingerprint and is_current(folder, settings, menu)
-    if unchanged or (_stamp(folder) and not recording.exists()):
+    if unchanged or (_stamp(folder) and not any(each.exists() for each in inputs)):
         return False
-
-    from ...stream.recording import open_recording
-    from ..runner import Outputs, run
 
     # A session takes its name only when it is whole, so a killed worker leaves just a draft.
     draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
     try:
-        run(open_recording(recording), draft, settings, about, Outputs(quiet=True))
+        if pair:
+            pair.measure(draft, settings, entry.foods, about)
+        else:
+            _replay(entry.path, draft, settings, about)
         (draft / REPORT).unlink(missing_ok=True)  # it names the draft
         (draft / FINGERPRINT).write_text(fingerprint)
         with exclusive(folder):
@@ -64,6 +71,13 @@ def replay_if_changed(
     finally:
         _recover(folder)
     return True
+
+
+def _replay(recording: Path, out: Path, settings: Settings, about: About) -> None:
+    from ...stream.recording import open_recording
+    from ..runner import Outputs, run
+
+    run(open_recording(recording), out, settings, about, Outputs(quiet=True))
 
 
 def _retired(folder: Path) -> Path:

@@ -13,6 +13,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.system import MEMORY_LIMIT
 from msgspec.structs import replace as revise
 
+from ...analysis import ward
 from ...analysis.measures import Timing
 from ...analysis.tables import Record
 from ...files.errors import InputError
@@ -57,7 +58,11 @@ def run_study(
         with (
             nullcontext(read_json(out / INFO, StudyInfo)) if (out / INFO).exists() else claimed(out)
         ):
-            if lost := inputs & {plan.out / f"{name}.csv" for name in TABLES}:
+            names = [
+                *TABLES,
+                *(ward.TABLES if any(e.pair or not e.is_recording for e in entries) else ()),
+            ]
+            if lost := inputs & {plan.out / f"{name}.csv" for name in names}:
                 raise InputError(f"The study would write over {lost.pop()}. Give it another name.")
             info = StudyInfo(1, relative(manifest.resolve(), plan.out), settings, timing)
             write_json(out / INFO, info)

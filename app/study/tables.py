@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...analysis import dictionary
+from ...analysis import dictionary, ward, waste
 from ...analysis.comparison import CONDITIONS, compare_conditions, is_included
 from ...analysis.methods import methods_paragraph
 from ...analysis.summary import to_review
@@ -10,12 +10,13 @@ from ...analysis.tables import Record, why_empty
 from ...files.atomic import replace_file
 from ...files.spreadsheet import write_table
 from ...viz.pages.study import study_page
+from ...viz.pages.ward import ward_page
 from .manifest import Entry
 from .meal import Outcome
 from .plan import relative
 from .reports import report_file
 
-PAGE, METHODS = "study.html", "methods-draft.txt"
+PAGE, WARD_PAGE, METHODS = "study.html", "ward.html", "methods-draft.txt"
 TABLES = (*dictionary.STUDY, "conditions", "dictionary")
 SOMETIMES = ("ratings", "review_log")  # written only for a study that has some
 
@@ -25,11 +26,14 @@ def write_study(
 ) -> dict[str, list[Record]]:
     """Returns the tables, by the names of their files."""
     tables: dict[str, list[Record]] = {name: [] for name in dictionary.STUDY}
-    meals = []  # without the user's own columns, which may be called anything
+    trays, meals = [], []  # without the user's own columns, which may be called anything
     for entry, outcome in results:
         keys = {name: getattr(entry, name) for name in dictionary.KEYS}
         own = meal_row(entry, outcome, out) | keys
         meals.append(outcome.figures | own | {"intake": outcome.intake, "excluded": entry.excluded})
+        if entry.pair or outcome.figures.get("pictures") == 2:
+            needs = {"need_kcal": None, "need_protein_g": None} | entry.needs
+            trays.append(meals[-1] | needs | {"day": entry.day})
         tables["meals"].append(outcome.figures | entry.others | own)
         parts = {name: outcome.figures.get(name, []) for name in SOMETIMES}
         for name, rows in {"foods": outcome.foods, "bites": outcome.bites, **parts}.items():
@@ -38,6 +42,11 @@ def write_study(
     others = dict.fromkeys(results[0][0].others, ("", "From the manifest"))
     columns = dictionary.STUDY | {"meals": dictionary.KEYS | others | dictionary.MEALS}
     columns["conditions"] = CONDITIONS
+    if trays:
+        tables |= ward.ward_tables(trays)
+        filmed = columns["foods"] if len(trays) < len(meals) else dictionary.KEYS
+        columns |= ward.TABLES | {"foods": filmed | waste.FOODS}
+        replace_file(out / WARD_PAGE, ward_page(title, tables))
     tables["dictionary"] = [
         {"table": table, "column": name, "unit": unit, "meaning": meaning}
         for table in tables
@@ -47,9 +56,12 @@ def write_study(
     for name, rows in tables.items():
         if rows or name not in SOMETIMES or _is_ours(out / f"{name}.csv"):
             write_table(out / f"{name}.csv", names[name], rows)
-    methods = methods_paragraph(meals)
-    replace_file(out / METHODS, f"{methods}\n".encode())
-    replace_file(out / PAGE, study_page(title, meals, methods))
+    if filmed_meals := [
+        m for m, (e, _) in zip(meals, results, strict=True) if not (e.pair or "pictures" in m)
+    ]:
+        methods = methods_paragraph(filmed_meals)
+        replace_file(out / METHODS, f"{methods}\n".encode())
+        replace_file(out / PAGE, study_page(title, filmed_meals, methods))
     return {
         name: [{n: r.get(n) for n in names[name]} for r in rows] for name, rows in tables.items()
     }

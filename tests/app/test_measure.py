@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import cv2
+import mealscope
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -62,6 +63,27 @@ def test_measure_writes_a_volume_with_its_interval_labels_and_an_overlay(tmp_pat
         measure(meal, tmp_path)
 
 
+def test_a_still_is_a_session_that_takes_names_a_menu_and_weights(tmp_path):
+    *pair, _, focal_px = photograph(meal_of(PLATE, menu.MASH, 150), tmp_path)
+    session = mealscope.measure(pair, out := tmp_path / "out", focal_px=focal_px)
+    (tmp_path / "menu.csv").write_text("name,density_g_per_ml,kcal_per_100g\nmash,1.1,100\n")
+    assert "Food 1 has no name" in run("report", out, "--menu", tmp_path / "menu.csv").output
+    edits = [{"edit": "rename", "food_id": 1, "name": "Mash"}]
+    (tmp_path / "edits.json").write_text(json.dumps({"format_version": 1, "edits": edits}))
+    assert "no name" not in run("correct", out, tmp_path / "edits.json").output
+    food = session.tables()["foods"].iloc[0]
+    assert food.served_kcal == pytest.approx(1.1 * food.served_ml, rel=1e-3)
+    assert np.isnan([food.eaten_ml, food.left_ml, food.eaten_share]).all()
+
+    (weights := tmp_path / "weights.csv").write_text("food,before_g,after_g\nmash,160,0\n")
+    pairs = mealscope.validate(out, tmp_path / "agreement", weights=weights)["pairs"]
+    assert np.isclose(pairs.select_dtypes("number"), food.served_g, rtol=1e-3).any()
+    run("report", out, "--weights", weights)
+    assert session.tables()["foods"].served_g[0] == pytest.approx(160)
+    again = mealscope.compare(out, out, tmp_path / "again").tables()["foods"].iloc[0]
+    assert (again["name"], again.eaten_kcal) == ("Mash", 0)
+
+
 def test_measure_says_when_there_is_no_dish(tmp_path):
     meal = Meal(Script(np.random.default_rng(1)), LENS, 6, Sensor())
     assert "No dish" in run("measure", *photograph(meal, tmp_path), "--out", tmp_path / "o").output
@@ -90,6 +112,8 @@ def test_measure_refuses_bad_input_before_it_writes(tmp_path):
 def test_food_is_found_in_real_stills():
     found, left_out = [], []
     for still in json.loads((REAL / "stills.json").read_text()).values():
+        if "depth" not in still:
+            continue
         paths = REAL / still["rgb"], REAL / still["depth"]
         frame = read_still(*paths, still["focal_px"], still["depth_scale"])
         labels = measure_frame(frame, Settings(completion="symmetry")).labels

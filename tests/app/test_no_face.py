@@ -4,6 +4,7 @@ One is upright across the table. The other is bent to the plate's rim, and turne
 """
 
 import base64
+import itertools
 import re
 from dataclasses import replace
 from functools import cache
@@ -21,6 +22,9 @@ from mealscope.app.live.meal import watch_camera
 from mealscope.app.runner import Outputs, Runner
 from mealscope.app.session import About
 from mealscope.app.settings import Settings
+from mealscope.app.stills.stored import load_still
+from mealscope.app.trays.register import Register
+from mealscope.app.trays.snap import Round, snap_trays
 from mealscope.intake.album import BLANK
 from mealscope.scene.dishes.profiles import load_profiles
 from mealscope.sim.head import head, head_pose
@@ -168,6 +172,12 @@ def in_file(path):
             cloud = o3d.io.read_point_cloud(path)
             colours = 255 * np.asarray(cloud.colors) if path.stem == "map" else ()
             yield from in_points(np.asarray(cloud.points), colours)
+        case ".npz":
+            still = load_still(path.parent)
+            yield from in_picture(still.colour)
+            for relief in still.reliefs:
+                u, v = relief.pixel[np.isfinite(relief.height_m)].T
+                yield from ("relief" for face in faces() if face[v, u].any())
         case ".rrd":
             yield from in_view(path)
         case _:
@@ -231,7 +241,22 @@ def live(_, out):
 def measure(recording, out):
     pair = [min((recording / kind).iterdir()) for kind in ("rgb", "depth")]
     mealscope("measure", *pair, "--out", out, "--focal-px", LENS.fx)
-    return "overlay.jpg", "labels.png"
+    return "overlay.jpg", "labels.png", "capture.npz", "report.html"
+
+
+def compare(recording, out):
+    mealscope("compare", recording, recording, "--out", out)
+    return "tray-before.jpg", "tray-after.jpg", "report.html"
+
+
+def snap(_, out):
+    def steady(_stop):
+        return (replace(frames()[0], time_s=index / FPS) for index in itertools.count())
+
+    out.mkdir()
+    camera = SimpleNamespace(frames=steady, calibration=SimpleNamespace(depth_unit_m=0.001))
+    snap_trays(camera, Register(out / "ward.csv"), Round("before", "lunch", "1"), ["P1"], print)
+    return ("*.mcap",)
 
 
 def measure_photo(recording, out):
@@ -257,7 +282,7 @@ def dishes(_, out):
     return ("plate.json",)
 
 
-COMMANDS = [replay, convert, live, measure, measure_photo, study, dishes]
+COMMANDS = [replay, convert, live, measure, measure_photo, compare, snap, study, dishes]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -46,6 +46,7 @@ class Pictures(Protocol):
     def change_outline(self, transfer_id: int) -> Path: ...
     def dish_picture(self, dish_id: int, moment: Any) -> Path: ...
     def served_picture(self, food_id: int) -> Path: ...
+    def tray_picture(self, moment: Any) -> Path: ...
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,22 @@ def meal_report(
     script: str = "",
     live: Live | None = None,
 ) -> bytes:
-    meal, figures, plots = summary.meal, summary.figures, MealPlots(summary)
+    meal, figures = summary.meal, summary.figures
+    common = {
+        "title": title,
+        "review": to_review(figures),
+        "live": live,
+        "src": _served if live else embedded,
+        "s": figures,
+        "foods": meal.foods,
+        "session": session,
+        "applied": applied,
+        "symbols": SYMBOL,
+        "colour": colour,
+    }
+    if summary.is_tray:
+        return render("tray.html", script, plots={}, **common)
+    plots = MealPlots(summary)
     units = [u for u in UNITS if any(u in food.units for food in meal.foods.values())]
     foods = [("", row) for row in figures["foods"] if len(meal.foods) > 1]
     places = [(row["diner"], row) for row in figures["diners"]]
@@ -92,17 +108,12 @@ def meal_report(
     return render(
         "meal.html",
         script,
-        title=title,
-        review=to_review(figures),
-        live=live,
-        src=_served if live else embedded,
+        **common,
         coded=summary.observed.coding,
         mouthfuls={row["bite_id"]: row for row in summary.tables["bites"]},
-        s=figures,
         plots=plots.all(),
         unit=plots.unit,
         units=units,
-        foods=meal.foods,
         dish_ids=meal.dish_ids,
         portions=takings(meal),
         beside=_beside(meal),
@@ -111,13 +122,9 @@ def meal_report(
         transitions=transitions(meal),
         measured=measured,
         shown=_shown(units, figures),
-        session=session,
-        applied=applied,
         curves=curve_columns(plots.unit),
         accounts=ACCOUNTS,
         dictionary=MEASURES | DRINKS,
-        symbols=SYMBOL,
-        colour=colour,
         bite_size=bite_size,
     )
 

@@ -9,6 +9,7 @@ import click
 
 from ....files.errors import InputError
 from ..options import PATH
+from ..stills import announce_tray
 
 if TYPE_CHECKING:
     from ....analysis.coding import Choice
@@ -121,6 +122,9 @@ def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) 
     from ....viz.words import weight_and_energy
     from ...terminal import Terminal
 
+    if "pictures" in summary:
+        announce_tray(summary, folder)
+        return
     say, parts = Terminal().say, [f"{summary['bites']} bites"]
     for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
         if summary[name] is not None:

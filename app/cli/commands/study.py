@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 def study(manifest: Path, out: Path | None, **options: Any) -> None:
     """Measure every meal of a study, and write tidy tables.
 
-    MANIFEST is CSV or xlsx with the columns participant, condition and recording. Run it again to
-    resume: only what has changed is measured again.
+    MANIFEST is CSV or xlsx with the columns participant, condition and recording or, for a ward's
+    trays, before and after. Run it again to resume: only what has changed is measured again.
     """
     from ....analysis.measures import Timing
     from ...study.manifest import read_manifest
@@ -39,16 +39,17 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
     read_manifest(manifest)  # a mistake in it is said first, and before Dask is loaded
 
     from ...study.run import run_study
-    from ...study.tables import PAGE
+    from ...study.tables import PAGE, WARD_PAGE
 
     out = out or manifest.parent / f"{manifest.stem}-results"
     settings, timing = read_settings(options), Timing(**read_timing(options))
     click.echo(f"Working in {out}. If this is interrupted, run it again to resume.", err=True)
-    meals = run_study(
+    tables = run_study(
         manifest, out, settings, timing, options["scheduler"], options["workers"], _progress
-    )["meals"]
+    )
+    meals, page = tables["meals"], WARD_PAGE if "trays" in tables else PAGE
     statuses = [meal["status"] for meal in meals]
-    click.echo(f"{len(meals)} meals, {statuses.count('review')} to review. See {out / PAGE}")
+    click.echo(f"{len(meals)} meals, {statuses.count('review')} to review. See {out / page}")
     if "review" in statuses:
         click.echo(f"To go through them: mealscope review {shlex.quote(str(out))}")
     if failed := statuses.count("failed"):
@@ -57,5 +58,7 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
 
 def _progress(entry: "Entry", outcome: "Outcome", done: int, meals: int) -> None:
     if outcome.error or outcome.replayed:
-        result = f"failed. {outcome.error}" if outcome.error else f"{len(outcome.bites)} bites"
+        share = outcome.figures.get("eaten_share")
+        found = f"{len(outcome.bites)} bites" if share is None else f"{share:.0%} eaten"
+        result = f"failed. {outcome.error}" if outcome.error else found
         click.echo(f"[{done}/{meals}] {entry.meal_id}: {result}")

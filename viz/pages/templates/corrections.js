@@ -33,6 +33,8 @@ function foodEdits(row) {
   const food_id = Number(row.dataset.food), name = one(".name", row), into = one(".merge", row);
   const edits = into.value ? [{ edit: "merge", food_id, into_id: Number(into.value) }] : [];
   if (name.value !== name.defaultValue) edits.push({ edit: "rename", food_id, name: name.value });
+  const judged = one(".judge", row);
+  if (judged?.value) edits.unshift({ edit: "judge", food_id, share: judged.valueAsNumber / 100 });
   return edits;
 }
 
@@ -57,7 +59,7 @@ function valid() {
     name.setCustomValidity(typed && names.get(last) !== name.value ? "Merged foods have one name. Type it once." : "");
   }
   const kept = all("[data-bite].changed").filter(row => !one(".delete", row).checked);
-  return [...kept.map(row => one(".time", row)), ...all("[data-food] .merge"), ...all("[data-food] .name")]
+  return [...kept.map(row => one(".time", row)), ...all("[data-food] .merge"), ...all("[data-food] input")]
     .every(control => control.reportValidity());
 }
 

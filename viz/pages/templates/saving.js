@@ -58,8 +58,8 @@ function show() {
   if (sending || unsaved() || inUse) return showSoon();
   const page = new DOMParser().parseFromString(fresh, "text/html"), open = one("details")?.open;
   // Laying out 300 rows that nobody is looking at would make the clip stutter.
-  const [rows, were] = [page, document].map(each => one("#bites", each).parentNode);
-  if (were.getBoundingClientRect().top > 2 * innerHeight)
+  const [rows, were] = [page, document].map(each => one("#bites", each)?.parentNode);
+  if (were?.getBoundingClientRect().top > 2 * innerHeight)
     rows.style.cssText = `content-visibility: auto; contain-intrinsic-height: auto ${were.offsetHeight}px`;
   for (const plot of all(".js-plotly-plot")) Plotly.purge(plot);
   for (const id of ["lead", "headline", "details", "plots"]) one(`#${id}`).replaceWith(page.getElementById(id));

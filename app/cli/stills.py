@@ -1,0 +1,64 @@
+"""What `measure` and `compare` have in common: their options, and how they tell a result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+OPTIONS = {
+    "--plate-mm": "For photos: the largest round dish's diameter.",
+    "--coin-mm": "For photos: the diameter of a coin on the table.",
+    "--focal-px": "For a picture with its depth: the colour's focal length, in pixels.",
+    "--depth-scale": "For a picture with its depth: depth units a metre.  [default: 1000]",
+}
+
+
+def capture_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [click.option(name, type=float, help=text) for name, text in OPTIONS.items()]
+    card = "For photos: a card of a bank card's size lies there."
+    naming = "Foods are named in a photo, and wherever there is a menu or a model."
+    options.insert(2, click.option("--card", is_flag=True, help=card))
+    options.append(click.option("--name-foods/--no-names", default=None, help=naming))
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def read_capture_options(options: dict[str, Any]) -> dict[str, Any]:
+    names = "plate_mm", "coin_mm", "card", "focal_px", "depth_scale", "name_foods"
+    return {name: options[name] for name in names}
+
+
+def announce_tray(figures: dict[str, Any], folder: Path) -> None:
+    from ...analysis.summary import to_review
+
+    for food in figures["foods"]:
+        label = f"{food['name'] or 'food'} {food['food_id']}"
+        label += f", dish {food['dish_id']}" if food["dish_id"] else ""
+        click.echo(f"{label}: {_amounts(food) or food['note']}")
+    if figures["eaten_share"] is not None:
+        click.echo(f"In all, by {figures['share_of']}: {_amounts(figures)}")
+    for sentence in to_review(figures):
+        click.echo(sentence)
+    click.echo(f"Check the outlines in {folder / 'report.html'}")
+
+
+def _amounts(row: dict[str, Any]) -> str:
+    compared, parts = row["eaten_share"] is not None, []
+    what = "eaten" if compared else "served"
+    for unit, symbol, factor in (
+        ("share", "%", 100),
+        ("ml", " mL", 1),
+        ("g", " g", 1),
+        ("kcal", " kcal", 1),
+    ):
+        value, low, high = (row.get(f"{what}_{end}{unit}") for end in ("", "low_", "high_"))
+        if value is not None:
+            ends = (
+                ""
+                if low == high or low is None or high is None
+                else f" ({factor * low:.0f} to {factor * high:.0f})"
+            )
+            parts.append(f"{factor * value:.0f}{symbol}{ends}")
+    return "ate " * compared + ", ".join(parts)
