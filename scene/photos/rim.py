@@ -15,6 +15,7 @@ POINTS, LEAST_SHOWN = 180, 0.3
 ON_EDGE = 0.85  # of what shows of a round rim; a square plate has far less on any ellipse
 LOW = 0.6  # a dish that is less tall than this for its width may be seen from the side
 EDGE_ON = 0.4  # and less tall than this, its outline is more its wall's than its rim's
+FLATTEST = 0.06  # any straight edge passes for a flatter rim
 ON_EDGE_IF_LOW = 0.6  # from the side, its near half is white on white
 OUT_OF_ROUND, SIZE_SD = 0.007, 0.008  # of fired clay, and of a diameter taken with a ruler
 LOW_SHAPE_SD, LOW_SIZE_SD = 0.1, 0.04  # from the side, the rim's own thickness blurs both
@@ -86,7 +87,7 @@ def _traced(
         edge = nearest_edges(colours, points[shown], normals[shown], max(each * radius_px, 2))
         ellipse, kept = fit_ellipse(edge, max(FINE * radius_px, 1))
         share = len(kept) / len(edge)
-    return ellipse if share > on_edge else None
+    return ellipse if share > on_edge and ellipse.radii[1] > FLATTEST * ellipse.radii[0] else None
 
 
 def _from_the_side(
@@ -124,7 +125,7 @@ def _from_the_side(
         (left - beyond[0] * width, left + 0.15 * width),
         (right - 0.15 * width, right + beyond[1] * width),
         (top, bottom),
-        (0.01 * width, LOW / 2 * width),
+        (FLATTEST / 2 * width, LOW / 2 * width),
         (-0.1, 0.1),
     ]
     start, end, y, short, roll = differential_evolution(

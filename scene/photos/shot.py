@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ..grid import layers
 from ..segment.photo import Outlines
 from .card import find_cards
 from .coin import find_coins
-from .edges import colours_of
+from .edges import colours_of, pixels_at
 from .marks import Disc, Mark
 from .rim import find_rims, main_rim
 from .scale import DIAMETERS_MM, Scale
@@ -17,10 +18,12 @@ from .viewpoint import Optics, Viewpoint
 # Of a usual plate, each with its deviation: the floor above the table, and below the rim.
 FLOOR_M, BELOW_RIM_M = (0.008, 0.004), (0.013, 0.008)
 FROM_THE_SIDE_RAD = np.radians(35)  # from lower than this, a food's outline shows its height
-SQUARE_ON_RAD = np.radians(70)
+SQUARE_ON_RAD, UNAIDED_RAD = np.radians([70, 55])
 CLEAR = 2.0  # a coin or card stands out at least this much; wood grain and crumbs reach 1.5
 RIVAL, SAME_SIZE = 0.7, 0.1  # a second that is this clear, and of another size, leaves a doubt
-HEIGHTS_M = (0.05, 1.5)  # of a camera over a meal
+BESIDE_MM = 120  # from the dish
+WIDEST_HELPING_M = 0.42  # a full tray; a speck that is taken for a coin makes the food wider
+HEIGHTS_M = (0.08, 0.9)  # of a camera over a meal
 VAGUEST = 0.2  # of a distance; a volume would be in doubt threefold
 
 NO_SCALE = (
@@ -98,6 +101,8 @@ def locate(rgb: np.ndarray, outlines: Outlines, optics: Optics, scale: Scale | N
     if by_rim and not fits:  # the dish may be oval, but only a mark seen square-on can show that
         fits = [(clear, replace(fit, rim=None)) for clear, fit in fits_to(anywhere)]
         fits = [(clear, fit) for clear, fit in fits if fit.elevation_rad > SQUARE_ON_RAD]
+    if not by_rim:  # any oval is a coin from somewhere, and no rim bears it out
+        fits = [(clear, fit) for clear, fit in fits if fit.elevation_rad > UNAIDED_RAD]
     if not fits:
         return shot
     (clearest, best), *others = fits
@@ -116,12 +121,24 @@ def _with(shot: Shot, start: Viewpoint, mark: Mark, scale: Scale) -> Shot | None
         return None
     if not HEIGHTS_M[0] < view.weights @ view.height_m < HEIGHTS_M[1]:
         return None
-    if view.distance_m(np.array([view.pinhole.cx, view.pinhole.cy]), 0)[1] > VAGUEST:
-        return None
     outlines = _without(shot.outlines, mark)
-    if shot.outlines.labels.any() and not outlines.labels.any():  # it is the food itself
+    if not _is_beside(mark, outlines, scale):
+        return None
+    food = outlines.labels > 0
+    distance_m, distance_sd = view.distance_m(middle_of(food), 0)
+    spread_m = np.ptp(np.argwhere(food), axis=0).max() / view.pinhole.fx * distance_m
+    if distance_sd > VAGUEST or spread_m > WIDEST_HELPING_M:
         return None
     return replace(shot, outlines=outlines, view=view, yardstick=mark, reason="")
+
+
+def _is_beside(mark: Mark, outlines: Outlines, scale: Scale) -> bool:
+    """Whether it is near some food or its dish, as a knob or a label further off is not."""
+    served = layers.reaching(outlines.tableware, outlines.labels > 0)
+    gaps_px = cv2.distanceTransform((~served).view(np.uint8), cv2.DIST_L2, 3)
+    length_px = 2 * cv2.minEnclosingCircle(mark.outline_px.astype(np.float32))[1]
+    gap_mm = pixels_at(gaps_px, mark.outline_px).min() / length_px * scale.mm
+    return bool(served.any() and gap_mm < BESIDE_MM)
 
 
 def _differ(a: Shot, b: Shot) -> bool:

@@ -89,9 +89,9 @@ class Viewpoint:
 
     def size_of(self, mark: Mark, rise_m: float) -> float:
         """The size in metres of a mark that lies this far above the floor."""
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # NaN where it would cross the horizon
             sizes_m = mark.laid(self.pixel_from_plane).size * (self.height_m - rise_m)
-        return float(np.ma.average(np.ma.masked_invalid(sizes_m), weights=self.weights))
+            return float(np.nansum(self.weights * sizes_m) / (self.weights @ np.isfinite(sizes_m)))
 
     def elevation_rad(self, pixel: np.ndarray) -> float:
         """Of the camera, seen from what this pixel shows."""

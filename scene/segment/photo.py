@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
 from .appearance import split_foods
 from .head import FOOD, OTHER
 from .masks import CLOSE_LOOK, Segmenter, box_around
-from .verdict import LIKELY, food_in_photo
+from .verdict import LIKELY, POSSIBLE, food_in_photo
 
 SIDE_PX = 640  # a photo is outlined at about this size
 CRUMB_PX = 12  # at that size, about 7 mm on a plate that fills half of it
@@ -36,6 +37,7 @@ def outline_photo(rgb: np.ndarray, segmenter: Segmenter) -> Outlines:
     if len(u):
         masks = segmenter.look(small, box_around(u, v, small.shape), 2 * CLOSE_LOOK)
     food = food_in_photo(masks.chances[..., FOOD], CRUMB_PX**2)
+    food = _mended(food, masks.chances[..., FOOD])
     u, v = np.meshgrid(*map(np.arange, size))
     labels = split_foods(food, masks.appearance_at(u, v), small, CRUMB_PX)
 
@@ -45,3 +47,13 @@ def outline_photo(rgb: np.ndarray, segmenter: Segmenter) -> Outlines:
         )
 
     return Outlines(enlarged(labels), enlarged(food | (glance.chances[..., OTHER] < LIKELY)) > 0)
+
+
+def _mended(food: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """With the gaps filled that may be food, such as a highlight. A ring keeps its hole."""
+    crumb = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (CRUMB_PX + 1,) * 2)
+    closed = cv2.morphologyEx(food.view(np.uint8), cv2.MORPH_CLOSE, crumb)
+    gaps = np.asarray(binary_fill_holes(closed)) & ~food
+    numbers = cv2.connectedComponents(gaps.view(np.uint8))[1].astype(int)
+    votes = np.bincount(numbers.ravel(), (chance - POSSIBLE).ravel())
+    return food | gaps & (votes > 0)[numbers]

@@ -75,6 +75,7 @@ def test_a_coin_serves_for_a_dish_that_is_not_round(dish):
         (BY_PLATE, SQUARE_PLATE, [], "no round dish"),
         (BY_COIN, PLATE, [CARD], "no coin"),
         (BY_CARD, PLATE, [COIN], "no card"),
+        (Scale("coin", 60), SQUARE_PLATE, [replace(COIN, mesh=COIN.mesh.scaled(0.6))], "no coin"),
         (BY_CARD, PLATE, [replace(CARD, mesh=CARD.mesh.scaled((1.4, 1, 1)))], "no card"),
         (
             BY_COIN,
