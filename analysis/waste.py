@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 from ..foods.menu import Menu, MenuFood
-from ..intake.events import Volume
+from ..intake.events import Doubt, Volume
 from ..intake.ledger import total
 from . import dictionary
 from .corrections import Corrected
@@ -96,9 +97,8 @@ def weigh_tray(
         for n in sorted(unsized)
     ]
 
-    doubts = [each for each in meal.doubts if each.more_ml or each.less_ml]
     weighed = with_grams(
-        replace(meal, foods=foods, portions=portions, doubts=doubts),
+        replace(meal, foods=foods, portions=portions, doubts=[]),
         [each for each in weights if each not in by_share],
         menu,
     )
@@ -107,6 +107,7 @@ def weigh_tray(
         "pictures": 1 + tray.compared,
         "share_of": tray.sized_by,
         "helpings": helpings,
+        "doubts": meal.doubts,
         "kcal_per_g": {n: e and e.weighed(1.0).kcal for n, e in entries.items()},
         "review": [
             *_review(weighed, tray, helpings, entries, menu),
@@ -119,9 +120,11 @@ def tray_figures(meal: Meal, figures: Record) -> Record:
     """From the figures of any meal, those that hold for a tray, and its shares."""
     figures = dict(figures)
     helpings, kcal_per_g = figures.pop("helpings"), figures.pop("kcal_per_g")
-    compared, foods = figures["pictures"] == 2, []
-    for row in figures["foods"]:
+    compared, doubts, foods = figures["pictures"] == 2, figures.pop("doubts"), []
+    for row in map(dict, figures["foods"]):
         food_id = row["food_id"]
+        for doubt in [each for each in doubts if each.food_id == food_id]:
+            _widen([row, figures], doubt, _per_ml(row, kcal_per_g[food_id]))
         foods.append(_food_row(row, helpings[food_id], kcal_per_g[food_id], compared))
     sums = {name: sum_of(row[name] for row in foods) for name in SUMS}
     by_weight = bool(sums["served_g"])
@@ -132,6 +135,21 @@ def tray_figures(meal: Meal, figures: Record) -> Record:
     figures |= dict.fromkeys([*dictionary.MEASURES, *dictionary.QUALITY, *TOTALS])
     figures |= values(sums | shares | eaten) | {"foods": foods, "dishes": [], "diners": []}
     return figures | {"share_of": share_of, "empty": _reasons(figures, compared)}
+
+
+def _per_ml(row: Record, kcal_per_g: float | None) -> dict[str, float]:
+    """A food that was weighed is in no doubt, except for its volume."""
+    g_per_ml = 0.0 if "scale" in row["grams_from"] else row["density_g_per_ml"] or 0.0
+    return {"ml": 1.0, "g": g_per_ml, "kcal": g_per_ml * (kcal_per_g or 0.0)}
+
+
+def _widen(rows: list[Record], doubt: Doubt, per_ml: dict[str, float]) -> None:
+    """Unlike noise, what may be hidden or gone lies to one side, and adds whole."""
+    for row, (unit, factor) in product(rows, per_ml.items()):
+        _, low, high = _ends("eaten", unit)
+        if row[low] is not None:
+            row[low] = max(row[low] - factor * doubt.less_ml, 0.0)
+            row[high] += factor * doubt.more_ml
 
 
 def _helping(food: Food, tray: Tray, corrected: Corrected) -> Helping:

@@ -31,6 +31,7 @@ from mealscope.stream.privacy.rule import conceal
 from mealscope.stream.ros.recorder import Recorder
 
 ROUNDING = 0.005  # of a share, as pages print it
+SAME_PLATE_S = 400  # a Nutrition5k plate's id is the time of its photo
 
 
 @click.group()
@@ -104,7 +105,8 @@ def real(folder: Path) -> None:
         grams[row["dish"]][row["ingredient"]] = float(row["grams"])
     for less, more in pairwise(sorted(grams)):
         added = grams[more].keys() - grams[less].keys()
-        if len(added) == 1 and grams[less].keys() < grams[more].keys():
+        soon = int(more[-10:]) - int(less[-10:]) < SAME_PLATE_S
+        if soon and len(added) == 1 and grams[less].items() < grams[more].items():
             stills = [measure_photos([photos / f"{n}.jpg"], Settings(), None) for n in (more, less)]
             value = _whole_share(compare_stills(*stills))
             true = 1 - sum(grams[less].values()) / sum(grams[more].values())

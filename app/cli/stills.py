@@ -36,7 +36,8 @@ def announce_tray(figures: dict[str, Any], folder: Path) -> None:
     for food in figures["foods"]:
         label = f"{food['name'] or 'food'} {food['food_id']}"
         label += f", dish {food['dish_id']}" if food["dish_id"] else ""
-        click.echo(f"{label}: {_amounts(food) or food['note']}")
+        label += f", {food['method']}" if food["method"] not in ("", "depth") else ""
+        click.echo(f"{label}: {'; '.join(filter(None, [_amounts(food), food['note']]))}")
     if figures["eaten_share"] is not None:
         click.echo(f"In all, by {figures['share_of']}: {_amounts(figures)}")
     for sentence in to_review(figures):

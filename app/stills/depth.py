@@ -19,6 +19,7 @@ from .relief import relief_of
 from .result import Still, StillFood
 
 HIDDEN = 0.1  # the share of a dish under an arm or a napkin at which food may be missed
+UNSEEN_FLOOR = "level, on a floor that is not seen"
 
 
 def measure_frame(frame: Frame, settings: Settings) -> Still:
@@ -55,6 +56,6 @@ def _note(dish: Sighting, number: int) -> str:
         UNKNOWN_THING: number in dish.doubtful,
         CUT_OFF: number in dish.cut_off,
         "something is over its dish, so some may be missed": dish.hidden > HIDDEN,
-        "level, on a floor that is not seen": number in dish.liquids and not dish.profile,
+        UNSEEN_FLOOR: number in dish.liquids and not dish.profile,
     }
     return "; ".join(note for note, holds in notes.items() if holds)

@@ -66,7 +66,11 @@ def amounts_of(before: Still, after: Still, pairing: Pairing, origins: dict[int,
             zooms = {n: float(max(after.colour.shape) / max(before.colour.shape)) for n in zooms}
         left_px = {n: px / zooms[n] ** 2 for n, px in _areas_px(after).items()}
         served = {n: Amount(px, 0.0) for n, px in served_px.items()}
-        left = {n: Amount(px, sd * px) for n, px in left_px.items()}
+        # A smear is as wide as a heap, so a small area is less sure for its size.
+        left = {
+            n: Amount(px, sd * math.sqrt(px * max(served_px.get(origins[n], 0.0), px)))
+            for n, px in left_px.items()
+        }
     covers = {}
     for dish_id, first_id in pairing.origins.items():
         own = [food.food_id for food in before.foods if food.dish_id == first_id]

@@ -13,6 +13,7 @@ from ...analysis.tray import Share
 from ...intake.events import Volume
 from ..stills.result import Still, StillFood
 from .amounts import UNSHARED, Amount, Amounts, amounts_of
+from .crowded import with_rough_rims
 from .dishes import Pairing, pair_dishes
 from .looks import Look, looks_of
 
@@ -23,6 +24,7 @@ CROWDING, ROUNDS = 0.01, 10  # a food of which too much came back yields this mu
 TOUCHING = 0.012  # of the picture's width
 SCRAPS_SD = 0.02  # of a food: smears and crumbs, which are seen or not
 NOISE_SD, MOST_NOISE = 2.0, 0.12  # a smaller loss is no sign that a food was touched
+RIVAL = 0.1  # of likeness: a food that trails the likest by less may as well be the leftover
 CONTACT = 0.5  # of likeness: what lies against a food may be a part of it, or lie on it
 LEAST_KEPT = 0.5  # of a food's hidden part: leftovers are often what a napkin is laid on
 WORTH_A_LOOK = 0.05  # of a food
@@ -95,6 +97,7 @@ class Comparison:
 
 
 def compare_stills(before: Still, after: Still) -> Comparison:
+    before, after = with_rough_rims(before), with_rough_rims(after)
     served, left = looks_of(before), looks_of(after)
     likeness = {(n, m): left[n].likeness(served[m]) for n in left for m in served}
     pairing = pair_dishes(before, after, likeness)
@@ -114,12 +117,13 @@ def compare_stills(before: Still, after: Still) -> Comparison:
     neighbours = _neighbours(after)
     notes = _return_surplus(fates, origins, neighbours, _neighbours(before))
     for food_id in origins.keys() - known.keys():
-        beside = Counter(origins[n] for n in neighbours[food_id].elements())
+        beside = Counter(origins.get(n, 0) for n in neighbours[food_id].elements())
         notes += _hold_stranger(food_id, amounts, fates, affinity[food_id], beside)
     _hold_the_unseen(fates, before, after, pairing, amounts)
-    if not (amounts.in_ml or pairing.zooms):
+    if not (before.reliefs and after.reliefs) and not pairing.zooms:
         notes.append(
-            "No dish's rim was found in both photos, so they are taken to be from one distance."
+            "No round dish was found in both pictures. Check that no dish has gone, and that they "
+            "are from one distance."
         )
     return Comparison(before.foods, "volume" if amounts.in_ml else "area", fates, origins, notes)
 
@@ -181,13 +185,13 @@ def _share_out(
 
 
 def _neighbours(still: Still) -> dict[int, Counter[int]]:
-    """The foods that each touches, and with how many pixels."""
+    """The pixels round each food, by the food that they show, or 0."""
     labels = still.shown_labels
     square = np.ones((2 * round(TOUCHING * labels.shape[1]) + 1,) * 2, np.uint8)
     touching = {}
     for n in (food.food_id for food in still.foods):
         near = cv2.dilate((labels == n).view(np.uint8), square) > 0
-        touching[n] = Counter(labels[near & (labels != n) & (labels > 0)].tolist())
+        touching[n] = Counter(labels[near & (labels != n)].tolist())
     return touching
 
 
@@ -201,7 +205,9 @@ def _return_surplus(
     notes = []
     for food_id, fate in fates.items():
         surplus = fate.left - fate.served.value
-        beside = {origins[m] for n in origins if origins[n] == food_id for m in touching_after[n]}
+        beside = {
+            origins.get(m, 0) for n in origins if origins[n] == food_id for m in touching_after[n]
+        }
         beside = beside.union(touching_before[food_id]) & fates.keys() - {food_id}
         others = [fates[n] for n in beside if fates[n].left > WORTH_A_LOOK * fates[n].missing]
         missing = sum(each.missing for each in others)
@@ -230,7 +236,10 @@ def _hold_stranger(
     for n in sorted(
         fates, key=lambda n: -affinity[n] - CONTACT * beside[n] / max(beside.total(), 1)
     ):
-        rest -= fates[n].hold(rest, STRANGER)
+        held = fates[n].hold(rest, STRANGER)
+        rest -= held
+        if affinity[n] > max(affinity.values()) - RIVAL:
+            fates[n].perhaps_left = min(fates[n].perhaps_left + whole - held, fates[n].missing)
     if rest > WORTH_A_LOOK * sum(fate.served.value for fate in fates.values()) and rest > whole / 2:
         return ["Something came back that was not served. It is marked ? in the second picture."]
     return []
@@ -249,6 +258,6 @@ def _hold_the_unseen(
             under = cover.hidden.get(food.food_id, 0.0)
             shows = max(fate.served.value - under, SCRAPS_SD * fate.served.value)
             hidden = fate.hold(under * float(np.clip(fate.left / shows, LEAST_KEPT, 1)), COVERED)
-            fate.perhaps_left = min(fate.missing, cover.room - hidden)
+            fate.perhaps_left = min(fate.missing, fate.perhaps_left + cover.room - hidden)
             if fate.perhaps_left > 4 * WORTH_A_LOOK * fate.served.value and not fate.reasons:
                 fate.reasons.append(COVERED)

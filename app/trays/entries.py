@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...analysis.meal import UNSIZED
 from ...analysis.tray import Helping, Tray
@@ -17,11 +18,13 @@ from ...intake.events import (
     Transfer,
     Volume,
 )
+from ..stills.depth import UNSEEN_FLOOR
 from ..stills.result import Still, StillFood
 from .amounts import UNSHARED
 from .compare import Comparison, Fate
 
 NOWHERE = (0.0, 0.0, 0.0)  # the centre of a food that has no depth
+BARED = 0.1  # of a soup: with its floor's error below this, the second picture has shown the floor
 JUDGE = "Look at the pictures, and type the share eaten if you can judge it."
 
 
@@ -54,6 +57,8 @@ def of_comparison(found: Comparison, named: bool) -> tuple[list[Event], Tray]:
         if not (fate := found.fates.get(food.food_id)):
             events += _serve(food, None)
             continue
+        if food.note == UNSEEN_FLOOR and 0 < fate.served.floor_sd < BARED * fate.served.value:
+            food = replace(food, note="")
         served, left, ml_each = food.volume, found.left.get(food.food_id), 0.0
         if found.sized_by == "volume":
             served = Volume.around(fate.served.value, fate.served.sd)
@@ -87,7 +92,7 @@ def _transfers(
     ml, common_ml = fate.eaten * ml_each, fate.common_sd * ml_each
     if not fate.served.sd:  # an area has no error of its own, and the volume has
         common_ml = served.sd_ml * ml / max(served.ml, 1.0)
-    unbooked = fate.missing - fate.eaten + fate.held * (not fate.reasons)
+    unbooked = fate.missing - fate.eaten + (fate.held + fate.perhaps_left) * (not fate.reasons)
     sd_ml = math.hypot(fate.eaten_sd * ml_each, common_ml) + unbooked * ml_each / 1.96
     whose = food.food_id, food.dish_id or 0, Account.DISH
     eaten, scale_ml = Volume.around(ml, sd_ml), fate.served.scale_sd * ml / fate.served.value

@@ -13,10 +13,11 @@ import pytest
 from click.testing import CliRunner
 from mealscope.app.cli.main import cli
 from mealscope.app.stills.depth import measure_frame
-from mealscope.app.stills.result import Still
+from mealscope.app.stills.result import Still, StillFood
 from mealscope.app.stills.stored import load_still, save_still
 from mealscope.app.trays import sessions
 from mealscope.app.trays.compare import COVERED, GONE, STRANGER, compare_stills
+from mealscope.app.trays.crowded import with_rough_rims
 from mealscope.sim.trays import tray_pair
 
 SEED = 3  # potatoes, beans and bread are partly eaten, and the broccoli is finished
@@ -157,6 +158,18 @@ def test_areas_allow_for_a_nearer_camera():
         assert fate.left == pytest.approx(fate.served.value, rel=0.05)
 
 
+def test_touching_plates_are_told_apart_in_a_photo_and_no_rim_runs_through_food():
+    colour, labels = np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint8)
+    for food_id, x, radius, grey in (1, 190, 140, 230), (2, 425, 100, 170):
+        cv2.circle(colour, (x, 240), radius, (grey,) * 3, cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(labels, (x, 240), 40, food_id, cv2.FILLED)
+    found = with_rough_rims(Still(colour, labels, [StillFood(1), StillFood(2)]))
+    widths = [np.ptp(found.rims_px[food.dish_id - 1][:, 0]) for food in found.foods]
+    assert widths == pytest.approx([280, 200], rel=0.05)
+    labels[120:360] = 1
+    assert not with_rough_rims(Still(colour, labels, [StillFood(1)])).rims_px
+
+
 def test_a_menu_and_weights_give_grams(session, stored, tmp_path):
     run("report", session, "--menu", stored / "menu.csv")
     bread = foods_of(session).loc["bread"]
@@ -172,7 +185,9 @@ def test_a_menu_and_weights_give_grams(session, stored, tmp_path):
 def test_a_person_judges_a_share_and_merges_foods(stored, tmp_path):
     out = tmp_path / "tray"
     assert "was not found" in run("compare", stored / "before", stored / "gone", "--out", out)
+    run("report", out, "--menu", stored / "menu.csv")
     old = foods_of(out)
+    assert old.eaten_kcal["bread"] == 0 and old.eaten_high_kcal["bread"] >= old.served_kcal["bread"]
     merge = {"edit": "merge", "food_id": ids()["beans"], "into_id": ids()["potato"]}
     assert "not found" not in correct(
         out, {"edit": "judge", "food_id": ids()["bread"], "share": 0.75}, merge

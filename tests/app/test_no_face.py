@@ -46,7 +46,7 @@ HEADS = [
 ]
 TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf", ".js"}
 WRITE_NO_PICTURE = {"cameras", "correct", "export", "review", "rig", "validate", "view"}
-SEE_NO_CAMERA = {"demo", "foods", "outlines", "train"}
+SEE_NO_CAMERA = {"demo", "foods", "outlines", "thickness", "train"}
 
 
 @cache
