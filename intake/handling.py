@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..scene.track.hands import TRIP_GAP_S, Visit
+from ..scene.track.hands import TRIP_GAP_S, Visit, merged
 from .events import Account, Transfer, Volume
 from .movement import Movement
 
@@ -155,14 +155,7 @@ class Handling:
         return replace(transfer, unobserved_s=unobserved_s, common_sd_ml=round(common_ml, 3))
 
     def _trips(self) -> list[Visit]:
-        trips: list[Visit] = []
-        visits = (visit for each in self.taking for visit in each.cause.visits)
-        for visit in sorted(visits, key=lambda visit: visit.start_s):
-            if trips and visit.start_s - trips[-1].end_s < TRIP_GAP_S:
-                last = trips.pop()
-                visit = Visit(last.start_s, max(last.end_s, visit.end_s))
-            trips.append(visit)
-        return trips
+        return merged(visit for each in self.taking for visit in each.cause.visits)
 
     @staticmethod
     def _nets(movements: list[Movement]) -> dict[int, tuple[float, float]]:

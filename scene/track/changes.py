@@ -9,7 +9,7 @@ from ..findings import Cause
 from ..grid.layers import blur, grow, islands, reaching, shrink, wider_than
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from .dishmap import SETTLE_S, SHADOW_M, DishMap
-from .hands import Hands, Visit
+from .hands import TRIP_GAP_S, Hands, Visit, merged
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
 MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
@@ -178,7 +178,7 @@ def cause_of_even_loss(
     if visits := hands.visits(
         grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
     ):
-        return Cause(dish.time_s, tuple(visits))
+        return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
     if hands.watched_since_s > booked_s:
         return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
     left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has

@@ -1,7 +1,7 @@
 """Hands and utensils over a dish: what they hide, and when they touched it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -34,6 +34,17 @@ class Visit:
 
     start_s: float
     end_s: float
+
+
+def merged(visits: Iterable[Visit], gap_s: float = TRIP_GAP_S) -> list[Visit]:
+    """In order, and as one wherever the hand cannot have been to the mouth in between."""
+    trips: list[Visit] = []
+    for visit in sorted(visits, key=lambda visit: visit.start_s):
+        if trips and visit.start_s - trips[-1].end_s < gap_s:
+            last = trips.pop()
+            visit = Visit(last.start_s, max(last.end_s, visit.end_s))
+        trips.append(visit)
+    return trips
 
 
 class Hands:
