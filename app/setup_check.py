@@ -34,7 +34,7 @@ WARMING_C, WARMING_SPAN_S = 2, 120  # the camera's thermometer reads whole degre
 MB_A_MINUTE, LONG_MEAL_MINUTES = 400, 45
 CHECK_EVERY_S = 1.0
 PATIENCE = 3  # checks in a row before a finding comes or goes: an arm passes sooner
-NOT_THE_MEALS = {"disk", "warm-up", "cut"}  # harmless, corrected for, or doubted food by food
+NOT_THE_MEALS = {"disk", "warm-up", "noise", "cut"}  # harmless, or already in the figures
 
 Findings = dict[str, str]  # by kind
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..scene.findings import OutOfSight
+from ..scene.track.servings import UNKNOWN_THING
 from .events import Account, Doubt, Gap
 from .handling import FASTEST_ML_PER_S, MOUTHFUL_ML, NOT_PUT_BACK
 from .ledger import Ledger
@@ -27,7 +28,11 @@ def of_food_out_of_sight(span: OutOfSight, ledger: Ledger) -> Iterator[Gap | Dou
 
 
 def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
-    """Food that left its dish, and of which nobody saw what became."""
+    """What left its dish, and may not have been eaten or may not have been food."""
+    for food_id, served in ledger.foods.items():
+        if served.doubt == UNKNOWN_THING and (ml := ledger.balance(food_id).eaten.ml) > 0:
+            text = f"If food {food_id} is not food, delete its {ml:.0f} mL of bites."
+            yield Doubt(served.time_s, f"unknown {food_id}", text, 0.0, ml, food_id)
     for each in ledger.transfers.values():
         what = f"{each.volume.ml:.0f} mL of food {each.food_id}"
         if each.target is Account.HAND:

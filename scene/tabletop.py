@@ -239,7 +239,7 @@ class Tabletop:
                 doubts[ids[number]] = doubt
         food = np.vectorize(ids.get, otypes=[np.int32])(first.layout.food)
         layers.install(layers.settled, replace(layers.layout, food=food))
-        dish.liquids = {ids[number] for number in seen.liquids}
+        dish.foods, dish.liquids = dish.food_ids, {ids[number] for number in seen.liquids}
         servings = Servings(dish, doubts, seen.outline, scanned=bool(seen.profile))
         covers = Covers(first.layout.clutter, first.surface.height_m)
         judge = Judge(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..findings import Cause
-from ..grid.layers import blur, grow, islands, reaching, shrink, wider_than
+from ..grid.layers import blur, grow, islands, reaching, wider_than
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from .dishmap import SETTLE_S, SHADOW_M, DishMap
-from .hands import TRIP_GAP_S, Hands, Visit, merged
+from .hands import Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
 MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
@@ -21,9 +21,6 @@ STIRRING_S = 2.0  # a longer visit may have smeared food about too thinly to sho
 ON_THE_SPOT_M, NEARBY_M = 0.008, 0.035
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
 REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
-# A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
-# also pass a share of its volume, since its slopes are measured less well than a level.
-LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.5, 0.005
 
 
 @dataclass(frozen=True)
@@ -145,42 +142,3 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     if arm_came and watched and hidden_s < REACH_S:  # a utensil that has no depth
         return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
     return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)
-
-
-def even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
-    """What a food has lost all over, and the least that would be real, in mL. None if hidden.
-
-    It may be a spoonful of soup, or nibbles that have added up.
-    """
-    gentle = (shrink(food, MARGIN_M) if liquid else food) & np.isfinite(dish.target[..., 0])
-    compared = gentle & dish.at_rest
-    if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
-        return None
-    rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
-    cells = len(rise_m)
-    if liquid:  # its surface goes on behind the near wall, as it does before the far one
-        under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
-        hidden = (under | food[::-1, ::-1]) & dish.layout.inside & np.isnan(dish.settled.height_m)
-        cells = int(reaching(food | hidden, food).sum())
-    ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
-    held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
-    least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
-    if ml > least_ml:
-        least_ml = max(least_ml, (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food))
-    return ml, least_ml
-
-
-def cause_of_even_loss(
-    dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float
-) -> Cause | None:
-    """None if nothing can have touched the food since it was last booked."""
-    booked_s = float(np.median(dish.booked_s[food]))
-    if visits := hands.visits(
-        grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
-    ):
-        return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
-    if hands.watched_since_s > booked_s:
-        return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
-    left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
-    left_s = min(left_s, max(intact_s, booked_s) + GLIMPSE_S) if left_s > intact_s else left_s
-    return Cause(dish.time_s, (Visit(left_s, left_s),)) if left_s > booked_s - SETTLE_S else None

@@ -9,11 +9,11 @@ from ...stream.frame import Frame, Pinhole, Pose
 from ..dishes.survey import Sighting, from_above
 from ..grid.layers import grow
 from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, cell_centres_m, look
-from ..grid.views import Views
 from .changes import Difference
 from .dishmap import DishMap
 from .hands import TOUCH_M, Hands
 from .registration import Placement, refine, search
+from .views import Views
 
 LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
 CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
@@ -35,6 +35,7 @@ class Dish:
     def __init__(self, dish_id: int, seen: Sighting, time_s: float) -> None:
         first = seen.snapshot
         self.id, self.radius_m, self.rimmed = dish_id, seen.radius_m, seen.outline is not None
+        self.foods: set[int] = set()  # all that have been on it
         self.liquids: set[int] = set()
         self.last_frame: Frame | None = None  # that the map took in
         self._seen, self._errors = seen, first.errors

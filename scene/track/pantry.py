@@ -31,8 +31,11 @@ class Pantry:
         self._appearances[food_id] = appearance
         return food_id
 
-    def appearance(self, food_id: int) -> np.ndarray:
-        return self._appearances[food_id]
+    def label(self, appearances: np.ndarray, food_ids: set[int]) -> np.ndarray:
+        """For a layer of appearances, the likest of these foods; 0 if there is none."""
+        ids = np.array([0, *sorted(food_ids)], np.int32)
+        likeness = [appearances @ self._appearances[food_id] for food_id in ids[1:]]
+        return ids[np.argmax([np.full(appearances.shape[:2], -np.inf), *likeness], axis=0)]
 
     def refresh(self, food_id: int, appearance: np.ndarray) -> None:
         """A food changes its looks as it is eaten, and with the light."""

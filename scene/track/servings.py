@@ -32,6 +32,11 @@ class Servings:
         self._due_s = [self._first_seen_s]
         self._fitted_cells = int(self._bare().sum())
 
+    @property
+    def food_ids(self) -> set[int]:
+        """Those that were served on this dish, and not brought to it later."""
+        return set(self._as_served)
+
     def saw_more(self) -> None:
         self._due_s = self._due_s or [self._dish.map.time_s + AVERAGED_S]
 

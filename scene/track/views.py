@@ -2,11 +2,17 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ...stream.frame import Frame
-from ..track.registration import Placement
-from .surface import View, window
+from ..grid.layers import grow, islands, wider_than
+from ..grid.sightlines import SEEN_THROUGH, trace
+from ..grid.surface import CELL_M, View, cell_centres_m, window
+from ..segment.opinion import pixels_of
+from .changes import MARGIN_M
+from .dishmap import DishMap
+from .registration import Placement
 
 MOST_VIEWS = 6
 SAME_DIRECTION = np.cos(np.radians(20))
@@ -36,6 +42,19 @@ class Views:
                 return False
         self._views = [(towards, view), *self._views[: MOST_VIEWS - 1]]
         return True
+
+
+def as_mapped(frame: Frame, dish: DishMap, placement: Placement) -> Frame:
+    """Without the pixels that see through food which the map still holds, as yet unbooked."""
+    pose, layout = placement.dish_from_depth, dish.layout
+    top_m = np.where(layout.food > 0, dish.lowest_m - dish.jump_m, np.nan).astype(np.float32)
+    gone = wider_than(trace(frame, pose, top_m) == SEEN_THROUGH, 3 * CELL_M)
+    depth_m, centres_m = frame.depth_m.copy(), cell_centres_m(len(gone))
+    for cells in islands(grow(gone, MARGIN_M)):
+        ends_m = [np.dstack([*centres_m, z])[cells] for z in (dish.expected_m, layout.floor_m)]
+        pixels = np.column_stack(pixels_of(frame, pose, np.vstack(ends_m))[:2]).astype(np.int32)
+        cv2.fillConvexPoly(depth_m, cv2.convexHull(pixels), (0,))
+    return replace(frame, depth_m=depth_m)
 
 
 def _view(frame: Frame, placement: Placement, cells: int) -> View:

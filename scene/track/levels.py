@@ -1,0 +1,107 @@
+"""Foods that sink all over, by too little for any one cell to show: soup, and nibbled heaps."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..findings import Cause
+from ..grid.layers import grow, reaching, shrink
+from ..grid.surface import CELL_ML_PER_M
+from ..segment.verdict import MORSEL_ML
+from .changes import GLIMPSE_S, MARGIN_M, ON_THE_SPOT_M, PATIENCE_S, RESTING_SHARE, Difference
+from .dish import Dish
+from .dishmap import SETTLE_S, DishMap
+from .hands import TRIP_GAP_S, Hands, Visit, merged
+
+# A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
+# also pass a share of its volume, since its slopes are measured less well than a level.
+LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.5, 0.005
+
+
+@dataclass(frozen=True)
+class Fall:
+    food_id: int
+    ml: float
+    cause: Cause
+
+
+class Levels:
+    def __init__(self, dish: Dish) -> None:
+        self._dish = dish
+        # When each food was last found to have lost nothing, and when first to be sinking.
+        self._intact_s: dict[int, float] = defaultdict(lambda: -np.inf)
+        self._sinking_s: dict[int, float] = defaultdict(lambda: -np.inf)
+
+    def without_liquids(self, changed: Difference) -> Difference:
+        """A liquid's level is judged as a whole. One that keeps a pit was no liquid."""
+        layers = self._dish.map
+        for food_id in sorted(self._dish.liquids):
+            pool = layers.layout.food == food_id
+            if (lost := changed.lost & pool & layers.at_rest).any():
+                rise_m = layers.rise_m
+                below_m = np.median(rise_m[pool & layers.current]) - rise_m[lost]
+                if below_m[below_m > layers.change_m].sum() * CELL_ML_PER_M > MORSEL_ML:
+                    self._dish.liquids.remove(food_id)
+                    continue
+            changed = replace(changed, lost=changed.lost & ~pool)
+        return changed
+
+    def next_fall(self, busy: np.ndarray, last: bool) -> Fall | None:
+        """The `last` time of asking, a level is not given time to steady."""
+        layers = self._dish.map
+        for food_id in sorted(self._dish.foods):
+            cells, liquid = layers.layout.food == food_id, food_id in self._dish.liquids
+            loss = _even_loss(layers, cells, liquid) if liquid or not busy[cells].any() else None
+            if not loss:
+                continue
+            ml, least_ml = loss
+            if ml < least_ml / 2:
+                self._intact_s[food_id] = layers.time_s
+            if ml < least_ml:
+                continue
+            if liquid and not last and self._sinking_s[food_id] < layers.time_s - PATIENCE_S:
+                self._sinking_s[food_id] = layers.time_s
+                layers.forget(cells)  # the average still holds the old level
+                continue
+            cause = _cause(layers, self._dish.hands, cells, self._intact_s[food_id])
+            if cause or liquid:
+                return Fall(food_id, ml, cause or Cause(layers.time_s))
+        return None
+
+
+def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
+    """What a food has lost all over, and the least that would be real, in mL. None if hidden.
+
+    It may be a spoonful of soup, or nibbles that have added up.
+    """
+    gentle = (shrink(food, MARGIN_M) if liquid else food) & np.isfinite(dish.target[..., 0])
+    compared = gentle & dish.at_rest
+    if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
+        return None
+    rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
+    cells = len(rise_m)
+    if liquid:  # its surface goes on behind the near wall, as it does before the far one
+        under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
+        hidden = (under | food[::-1, ::-1]) & dish.layout.inside & np.isnan(dish.settled.height_m)
+        cells = int(reaching(food | hidden, food).sum())
+    ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
+    held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
+    least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
+    if ml > least_ml:
+        least_ml = max(least_ml, (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food))
+    return ml, least_ml
+
+
+def _cause(dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float) -> Cause | None:
+    """None if nothing can have touched the food since it was last booked."""
+    booked_s = float(np.median(dish.booked_s[food]))
+    if visits := hands.visits(
+        grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
+    ):
+        return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
+    if hands.watched_since_s > booked_s:
+        return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
+    left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
+    left_s = min(left_s, max(intact_s, booked_s) + GLIMPSE_S) if left_s > intact_s else left_s
+    return Cause(dish.time_s, (Visit(left_s, left_s),)) if left_s > booked_s - SETTLE_S else None
