@@ -276,7 +276,8 @@ class Tabletop:
         )
         if not (never_left or (less_of_the_same and frame.time_s - left_s < CARRIED_S)):
             return []
-        if not dish.find(frame, first.views[0].dish_from_camera, by_food=False):
+        by_shape = dish.find(frame, first.views[0].dish_from_camera, by_food=False)
+        if not (by_shape or dish.find_by_rim(seen)):
             return []
         findings, now = self._found(place, frame, report.fix, change), dish.surface_in(frame)
         opinion = opinion_of(

@@ -161,7 +161,7 @@ def _extend_inwards(fit: _Fit, ground_m: float) -> tuple[np.ndarray, np.ndarray]
     first = max(int(np.argmax(seen)) if seen.any() else len(knots) - 1, 1)
     edge_m, edge = fit.profile_m[first], knots[first]
     drop_m = max(edge_m - ground_m - WELL_M, 0)
-    # The hidden part is a power of the reach that meets the wall at its slope, no deeper than a ball.
+    # What is hidden is a power of the reach: as steep as the wall, and no deeper than a ball.
     rise_m = float(np.median(np.gradient(fit.profile_m, knots)[first : first + 5]))
     if edge < LIP:
         ball_m = edge * radius_m * np.tan(np.arctan2(rise_m, radius_m) / 2)

@@ -145,6 +145,15 @@ class Dish:
             self._reseat(found)
         return found is not None
 
+    def find_by_rim(self, seen: Sighting) -> bool:
+        """A full bowl shows too little of itself to search for, but a round rim needs no turn."""
+        both = self._seen, seen
+        alike = all(each.outline and each.outline.is_round for each in both)
+        if alike := alike and abs(seen.rim_m - self._seen.rim_m) < RAISED_M:
+            pose = seen.snapshot.views[0].dish_from_camera
+            self._reseat(replace(self.placement, dish_from_camera=pose))
+        return alike
+
     def has_turned(self, frame: Frame, changed: Difference) -> bool:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
         resting = changed.within(self.map.at_rest)

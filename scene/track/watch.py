@@ -77,8 +77,8 @@ class Watch:
         ]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
             text = (
-                f"A hand went to the food on dish {self._dish.id} {len(self._visited_s)} times, and "
-                f"{len(idle_s)} of them changed nothing that could be seen. Look for missed bites."
+                f"A hand went to the food on dish {self._dish.id} {len(self._visited_s)} times, "
+                f"and {len(idle_s)} of them changed nothing in sight. Look for missed bites."
             )
             yield Concern(f"visits {self._dish.id}", idle_s[0], text, len(idle_s) * MORSEL_ML)
 
@@ -109,7 +109,8 @@ class Watch:
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
             for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M)):
                 unchecked = own & (self._cell_seen_s < visit.end_s)
-                if unchecked[grow(tip, ON_THE_SPOT_M) & own].mean() > 1 / 3:
+                spot = grow(tip, ON_THE_SPOT_M) & own
+                if unchecked[spot].sum() > spot.sum() / 3:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())
             if held_ml[own & stale].sum() > 2 * MORSEL_ML:
