@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ..scene.findings import OutOfSight
+from ..scene.segment.verdict import MORSEL_ML
 from ..scene.track.servings import UNKNOWN_THING
-from .events import Account, Doubt, Gap
+from .events import Account, Doubt, Gap, Transfer
 from .handling import FASTEST_ML_PER_S, MOUTHFUL_ML, NOT_PUT_BACK
 from .ledger import Ledger
 
@@ -34,6 +35,9 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
             text = f"If food {food_id} is not food, delete its {ml:.0f} mL of bites."
             yield Doubt(served.time_s, f"unknown {food_id}", text, 0.0, ml, food_id)
     for each in ledger.transfers.values():
+        if each.source is Account.UNEXPLAINED and (ml := _eaten_again_ml(each, ledger)) > MORSEL_ML:
+            text = f"Food {each.food_id} grew by {ml:.0f} mL for no reason. Check its later bites."
+            yield Doubt(each.time_s, f"transfer {each.id}", text, 0.0, ml, each.food_id)
         what = f"{each.volume.ml:.0f} mL of food {each.food_id}"
         if each.target is Account.HAND:
             text = f"{what} was taken and was still in hand at the end. If it was eaten, add it."
@@ -43,3 +47,10 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
         elif each.target is Account.EATEN and each.doubt.startswith(NOT_PUT_BACK):
             text = f"{what} was taken and not put back. It counts as eaten: check that it was."
             yield Doubt(each.time_s, f"transfer {each.id}", text, 0.0, each.volume.ml, each.food_id)
+
+
+def _eaten_again_ml(gain: Transfer, ledger: Ledger) -> float:
+    """A food that was wrongly seen to grow shrinks again, and that passes for eating."""
+    later = [t for t in ledger.eaten if t.food_id == gain.food_id and t.time_s > gain.time_s]
+    net_ml = -ledger.balance(gain.food_id).unexplained.ml
+    return min(gain.volume.ml, net_ml, sum(each.volume.ml for each in later))

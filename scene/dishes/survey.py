@@ -155,7 +155,8 @@ def _floor_and_food(
             bare |= seen & (outline.reach_layer(len(seen)) > 1 - 2 * EDGE_M / outline.radius_m)
     else:
         bare = seen & ~food
-        bare &= (opinion.dish > LIKELY) | (height_m < np.median(height_m[bare]) + DROP_M)
+        if bare.any():
+            bare &= (opinion.dish > LIKELY) | (height_m < np.median(height_m[bare]) + DROP_M)
     floor = fit_floor(height_m, bare, food, outline, ground_m)
     verdict = verdict_over(floor)
     bare &= ~layers.grow(verdict.food | verdict.clutter, HALO_M)
