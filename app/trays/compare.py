@@ -26,7 +26,8 @@ SCRAPS_SD = 0.02  # of a food: smears and crumbs, which are seen or not
 NOISE_SD, MOST_NOISE = 2.0, 0.12  # a smaller loss is no sign that a food was touched
 RIVAL = 0.1  # of likeness: a food that trails the likest by less may as well be the leftover
 CONTACT = 0.5  # of likeness: what lies against a food may be a part of it, or lie on it
-LEAST_KEPT = 0.5  # of a food's hidden part: leftovers are often what a napkin is laid on
+# Of the hidden part of a heap, and of pieces, which go whole. Napkins are often laid on leftovers.
+LEAST_KEPT = 0.5, 0.8
 WORTH_A_LOOK = 0.05  # of a food
 
 GONE = "its dish was not found in the second picture"
@@ -257,7 +258,9 @@ def _hold_the_unseen(
             # As much is taken to be left of its hidden part as of the part that shows.
             under = cover.hidden.get(food.food_id, 0.0)
             shows = max(fate.served.value - under, SCRAPS_SD * fate.served.value)
-            hidden = fate.hold(under * float(np.clip(fate.left / shows, LEAST_KEPT, 1)), COVERED)
+            hidden = fate.hold(
+                under * float(np.clip(fate.left / shows, LEAST_KEPT[bool(food.solid)], 1)), COVERED
+            )
             fate.perhaps_left = min(fate.missing, fate.perhaps_left + cover.room - hidden)
             if fate.perhaps_left > 4 * WORTH_A_LOOK * fate.served.value and not fate.reasons:
                 fate.reasons.append(COVERED)
