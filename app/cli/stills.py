@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+UNITS = {"share": ("%", 100), "ml": (" mL", 1), "g": (" g", 1), "kcal": (" kcal", 1)}
 OPTIONS = {
     "--plate-mm": "For photos: the largest round dish's diameter.",
     "--coin-mm": "For photos: the diameter of a coin on the table.",
@@ -48,18 +49,10 @@ def announce_tray(figures: dict[str, Any], folder: Path) -> None:
 def _amounts(row: dict[str, Any]) -> str:
     compared, parts = row["eaten_share"] is not None, []
     what = "eaten" if compared else "served"
-    for unit, symbol, factor in (
-        ("share", "%", 100),
-        ("ml", " mL", 1),
-        ("g", " g", 1),
-        ("kcal", " kcal", 1),
-    ):
+    for unit, (symbol, factor) in UNITS.items():
         value, low, high = (row.get(f"{what}_{end}{unit}") for end in ("", "low_", "high_"))
         if value is not None:
-            ends = (
-                ""
-                if low == high or low is None or high is None
-                else f" ({factor * low:.0f} to {factor * high:.0f})"
-            )
-            parts.append(f"{factor * value:.0f}{symbol}{ends}")
+            parts.append(f"{factor * value:.0f}{symbol}")
+        if low is not None and high is not None and low != high:
+            parts[-1] += f" ({factor * low:.0f} to {factor * high:.0f})"
     return "ate " * compared + ", ".join(parts)

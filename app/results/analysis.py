@@ -12,6 +12,7 @@ from ...analysis.corrections import Corrected, correct
 from ...analysis.drinks import Drink, with_energy
 from ...analysis.edits import Check, Corrections
 from ...analysis.grams import with_grams
+from ...analysis.helpings import weigh_tray
 from ...analysis.meal import Meal
 from ...analysis.measures import Timing
 from ...analysis.quality import assess
@@ -19,7 +20,6 @@ from ...analysis.served import name_as_served
 from ...analysis.summary import Observed, Summary, summarise
 from ...analysis.tables import Record
 from ...analysis.tray import Tray
-from ...analysis.waste import weigh_tray
 from ...analysis.weights import Weight
 from ...files.errors import InputError
 from ...foods.menu import Menu, read_menu, write_menu

@@ -9,8 +9,8 @@ from scipy.ndimage import map_coordinates
 from ..stills.result import Still
 
 SIDE_PX = 400
-RADII_PX = {"minRadius": 36, "maxRadius": 150}
-HOUGH = {"param1": 120, "param2": 0.55}  # an edge's strength, and how round a tilted plate looks
+RADII_PX = 36, 150
+HOUGH = 120, 0.55  # an edge's strength, and how round a tilted plate looks
 STEP_LEVELS, SLACK_PX = 4.0, 4  # across a rim, for each pixel; and how far off a circle it may be
 LEAST_TRACED = 0.5  # of a circle
 LEAST_SHOWN = 0.9  # of a dish, as the photo is kept: all else is black
@@ -51,7 +51,7 @@ def with_rough_rims(still: Still) -> Still:
 def _circles(rgb: np.ndarray) -> list[np.ndarray]:
     """The points of each, with the large and well traced first."""
     grey = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (0, 0), 1)
-    found = cv2.HoughCircles(grey, cv2.HOUGH_GRADIENT_ALT, 1.5, 10, **HOUGH, **RADII_PX)
+    found = cv2.HoughCircles(grey, cv2.HOUGH_GRADIENT_ALT, 1.5, 10, None, *HOUGH, *RADII_PX)
     circles = []
     for x, y, radius in [] if found is None else found[0].tolist():
         radii = radius + np.arange(-SLACK_PX - 1, SLACK_PX + 2)

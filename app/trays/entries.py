@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...analysis.helpings import SPECK
 from ...analysis.meal import UNSIZED
 from ...analysis.tray import Helping, Tray
-from ...analysis.waste import SPECK
 from ...intake.events import (
     Account,
     DishChanged,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ...analysis.waste import PORTION_SD
+from ...analysis.helpings import PORTION_SD
 from ...files.errors import InputError
 from ...foods.menu import Menu, MenuFood, name_key
 from ...intake.events import Volume
