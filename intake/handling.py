@@ -46,6 +46,9 @@ class Handling:
 
     def absorb(self, movement: Movement) -> bool:
         """Take in a movement that was made during the same visit."""
+        back_s = max((_span(each).end_s for each in self.returning), default=math.inf)
+        if movement.ml < 0 and _span(movement).end_s > back_s + TRIP_GAP_S:
+            return False  # it is taken again, by a hand that never went far
         for part in (self.taking, self.returning):
             if any(_together(movement, each) for each in part):
                 part.append(movement)
@@ -63,7 +66,11 @@ class Handling:
         same_dish = other.taking[0].dish_id == self.taking[0].dish_id
         limit_s = SPOON_BACK_S if spoonful and same_dish else PUT_BACK_S
         in_time = 0 < other.end_s - self.end_s < limit_s
-        return in_time and _is_real(back_ml, back_sd_ml) and 0 < back_ml < -ml + slack_ml and ml < 0
+        # What comes out larger for being cut or pushed about was not brought back.
+        brought = _is_real(back_ml, back_sd_ml) and back_ml > sum(
+            each.turnover_ml for each in other.taking
+        )
+        return in_time and brought and back_ml < -ml + slack_ml and ml < 0
 
     @property
     def main_food_id(self) -> int:

@@ -18,7 +18,8 @@ from .rises import hidden_pit_m, rises
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
-LEVEL_SD_M, SHORE_SD = 0.00003, 0.03  # of the fall of a whole food, and of its area
+LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
+PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
 EDGE_ML = 0.6  # what a camera's smoothing does to the edges of any change
 REMAINS_FILL, REMAINS_SD = 0.8, 0.25  # a bone or peel fills about this much of what is under it
 
@@ -158,16 +159,15 @@ def _movement(
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
     noise_ml = math.hypot(
-        pit_ml / 2,
         change.noise_ml,
         EDGE_ML * (not change.amends),
         relief_ml,
+        PIT_SD * min(ml, 0) * (not before.solid),
         *(UNSEEN_SD * each for each in guesses_ml),
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
-    shape_sd = math.hypot(
-        _net_sd(change), UNDERSIDE_SD * underside_ml / max(abs(ml), turnover_ml, 1.0)
-    )
+    guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)
+    shape_sd = math.hypot(_net_sd(change), guessed_ml / max(abs(ml), turnover_ml, 1.0))
     return Movement(food_id, change.dish_id, change.cause, ml, noise_ml, shape_sd, turnover_ml)
 
 

@@ -119,7 +119,7 @@ def steady_frame(path: Path, from_s: float = 0.0) -> Frame:
         if (first := next(usable, None)) is None:
             raise InputError(f"{path} has no frame with both depth and colour. Record it again.")
         soon = takewhile(lambda frame: frame.time_s < first.time_s + SEARCH_S, usable)
-        return _calmest(first, soon)
+        return calmest(first, soon)
 
 
 def _is_unaligned(depth_m: np.ndarray, colour: np.ndarray, lens: Pinhole) -> bool:
@@ -135,7 +135,7 @@ def _is_unaligned(depth_m: np.ndarray, colour: np.ndarray, lens: Pinhole) -> boo
     return max(fit(*rig) for rig in rigs) > CLEARLY * fit(1, 0)
 
 
-def _calmest(first: Frame, others: Iterable[Frame]) -> Frame:
+def calmest(first: Frame, others: Iterable[Frame]) -> Frame:
     recent, calmest, least = deque([first], maxlen=STEADY_FRAMES), first, math.inf
     for frame in others:
         if (motion := _changed_share(recent[-1], frame)) <= least:

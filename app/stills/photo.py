@@ -62,7 +62,7 @@ def measure_photos(paths: Sequence[Path], settings: Settings, scale: Scale | Non
     else:
         reason = next((shot.reason for shot in shots if not shot.is_from_the_side), "") or TOO_LOW
         foods = [StillFood(number, note=reason) for number in range(1, int(labels.max()) + 1)]
-    shown = first.outlines.tableware
+    shown = first.outlines.safe_to_show
     if scale and scale.thing == "card" and not first.yardstick:  # it may pass for a dish
         shown = layers.reaching(shown, first.outlines.labels > 0)
     colour = conceal_photo(first.rgb, shown)

@@ -15,7 +15,7 @@ from ...stream.frame import Frame
 from ...stream.privacy.rule import conceal
 from ...stream.realsense.camera import Camera
 from ...stream.ros.recorder import Recorder
-from ...stream.stills import _calmest as calmest
+from ...stream.stills import calmest
 from .register import Register, Slot
 
 PATIENCE_S = 4.0  # for the hand to leave and the tray to stand still

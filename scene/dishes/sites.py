@@ -20,6 +20,7 @@ from .rims import DROP_M, Rim, find_rims
 OVERHANG_M = 0.02  # food within this of a rim is that dish's
 APRON_M = 0.036  # the bare surface this far round a loose food is its floor
 SMALLEST_M2 = 2e-4  # of a loose food
+FRINGE_CELLS = 3  # of the plan, by which a small food stands wider than the model draws it
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ def find_sites(
         free &= ~claim.holds(x, y, OVERHANG_M / 2 * claim.rimmed)
     loose = np.zeros_like(seen)
     standing = free & (height_m > DROP_M) & ~(dish > LIKELY)
+    least = LIKELY if known else SURE  # what is laid down during a meal is likelier to be food
     for island in layers.islands((food > LIKELY) & free):
         thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
-        sure_m2 = np.count_nonzero(island & (food > SURE)) * PLAN_CELL_M**2
+        sure_m2 = np.count_nonzero(island & (food > least)) * PLAN_CELL_M**2
         overhang = (layers.reaching(food > LIKELY, island) & ~free).sum() > 4 * island.sum()
-        loose |= island & (
-            sure_m2 > SMALLEST_M2 / 2 and food[thing].mean() > LIKELY and not overhang
-        )
+        fringed = cv2.dilate(island.view(np.uint8), np.ones((2 * FRINGE_CELLS + 1,) * 2)) > 0
+        whole = food[thing].mean() > LIKELY or fringed[thing].all()
+        loose |= island & (sure_m2 > SMALLEST_M2 / 2 and whole and not overhang)
     across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
     circles = []
     for group in layers.islands(cv2.dilate(loose.view(np.uint8), across) > 0):

@@ -13,12 +13,21 @@ from .verdict import LIKELY, POSSIBLE, food_in_photo
 
 SIDE_PX = 640  # a photo is outlined at about this size
 CRUMB_PX = 12  # at that size, about 7 mm on a plate that fills half of it
+SPUR_PX = 48  # at that size: narrower than any dish
 
 
 @dataclass(frozen=True)
 class Outlines:
     labels: np.ndarray  # each pixel's food, from 1, or 0
     tableware: np.ndarray  # bool: food or dish
+
+    @property
+    def safe_to_show(self) -> np.ndarray:
+        """The foods, and the dishes without what sticks out of them, which may be a chin."""
+        across = round(SPUR_PX * max(self.labels.shape) / SIDE_PX) | 1
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across, across))
+        bodies = cv2.morphologyEx(self.tableware.view(np.uint8), cv2.MORPH_OPEN, disc)
+        return (bodies > 0) | (self.labels > 0)
 
     def islands(self) -> list[np.ndarray]:
         """The pixels round each dish with all that lies on it, and round each food with none."""
