@@ -20,7 +20,7 @@ from .rims import DROP_M, Rim, find_rims
 OVERHANG_M = 0.02  # food within this of a rim is that dish's
 APRON_M = 0.036  # the bare surface this far round a loose food is its floor
 SMALLEST_M2 = 2e-4  # of a loose food
-FRINGE_CELLS = 3  # of the plan, by which a small food stands wider than the model draws it
+OUTLINED = 1 / 3  # of a small food: a glance may outline no more of it than this
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,7 @@ def find_sites(
         thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
         sure_m2 = np.count_nonzero(island & (food > least)) * PLAN_CELL_M**2
         overhang = (layers.reaching(food > LIKELY, island) & ~free).sum() > 4 * island.sum()
-        fringed = cv2.dilate(island.view(np.uint8), np.ones((2 * FRINGE_CELLS + 1,) * 2)) > 0
-        whole = food[thing].mean() > LIKELY or fringed[thing].all()
+        whole = food[thing].mean() > LIKELY or island.sum() > OUTLINED * thing.sum()
         loose |= island & (sure_m2 > SMALLEST_M2 / 2 and whole and not overhang)
     across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
     circles = []
