@@ -39,7 +39,8 @@ def rises(
             stayed |= (old.layout.food == food_id) & (new.layout.food == 0)
         else:
             emptied = (old.layout.food == food_id) & (new.layout.food == 0) & (clear_m < 0)
-            reshaped = grow(emptied, RESHAPED_M)
+            cut = clear_m[emptied].sum() < clear_m[stayed].sum()  # else it is a pit in the piece
+            reshaped = grow(emptied, RESHAPED_M) if cut else emptied
             stayed, counted = stayed & in_place & ~reshaped, compared | reshaped
         completed_m = now[food_id] - was[food_id]
         if food_id in heaps and in_place:
