@@ -45,7 +45,7 @@ def test_a_time_that_is_no_number_is_refused(option):
     ("line", "cause"),
     [
         ("study notes.txt", "no header with participant"),
-        ("validate notes.txt --events lunch --out new", "notes.txt is not one session"),
+        ("validate notes.txt --events lunch --out new", "notes.txt has no header with start_s"),
         ("view absent", "There is no absent"),
     ],
 )

@@ -29,6 +29,7 @@ from mealscope.app.settings import Settings
 from mealscope.app.tracker import Tracker
 from mealscope.intake.events import Ended, Gap, Marker
 from mealscope.intake.update import Update
+from mealscope.scene.worker import Worker
 from mealscope.sim.meal import simulate
 from mealscope.sim.software_camera import D435, SoftwareCamera
 from mealscope.slam.fix import Fix
@@ -44,6 +45,11 @@ rs = pytest.importorskip("pyrealsense2")
 
 FPS = 10
 SETTINGS = Settings(completion="symmetry")
+
+
+def punctual(worker, delay_s, waits=True, init=Worker.__init__):
+    """Frames come faster here than from a camera, so the model is given its time."""
+    init(worker, delay_s)
 
 
 @cache
@@ -126,6 +132,7 @@ def patient(monkeypatch):
     for name in ("STALL_S", "RESTART_S"):
         monkeypatch.setattr(camera_module, name, 300)
     monkeypatch.setattr(live, "SILENCE_S", 300)
+    monkeypatch.setattr(Worker, "__init__", punctual)
 
 
 def of(kind, session):
@@ -434,6 +441,7 @@ if __name__ == "__main__":  # the process in `at_a_terminal`
     device, stepped, step = device_for(shown[0]), [], Runner.step
     rs.context = lambda: device.context
     camera_module.STALL_S = camera_module.RESTART_S = live.SILENCE_S = 300
+    Worker.__init__ = punctual
     Runner.step = lambda *a: stepped.append(step(*a)) or stepped[-1]
 
     def feed():

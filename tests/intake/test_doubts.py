@@ -33,9 +33,9 @@ def told(ledger, events):
     [
         (OutOfSight(1, 20, 90, seen_again=True), 0),
         (OutOfSight(1, 20, 90, seen_again=False, visits=0), 0),
-        (OutOfSight(1, 20, 90, seen_again=False, visits=2), 2 * MOUTHFUL_ML),
-        (OutOfSight(1, 80, 90, seen_again=False), 10 * FASTEST_ML_PER_S),
-        (OutOfSight(1, 20, 90, seen_again=False, visits=30), 190),  # all that was left
+        (OutOfSight(1, 20, 90, seen_again=False, hidden_ml=190, visits=2), 2 * MOUTHFUL_ML),
+        (OutOfSight(1, 80, 90, seen_again=False, hidden_ml=190), 10 * FASTEST_ML_PER_S),
+        (OutOfSight(1, 20, 90, False, hidden_ml=190, visits=30), 190),  # all that was left
     ],
 )
 def test_a_food_out_of_sight_is_a_gap_and_may_have_lost_what_hands_could_take(span, more_ml):

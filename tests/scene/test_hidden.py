@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from mealscope.scene.findings import Cause, OutOfSight
-from mealscope.scene.grid.surface import Layout, Snapshot, Surface, cell_centres_m
+from mealscope.scene.grid.surface import CELL_ML_PER_M, Layout, Snapshot, Surface, cell_centres_m
 from mealscope.scene.track.covers import Covers
 from mealscope.scene.track.debts import Debts
 from mealscope.scene.track.dishmap import DishMap
@@ -30,7 +30,7 @@ def surface(height_m):
 def dish():
     flat_m, food = np.zeros_like(SERVED_M), (RICE + 2 * PEAS).astype(np.int32)
     first = Snapshot(surface(SERVED_M), Layout(INSIDE, flat_m, flat_m, food, NOWHERE), (), 0.0005)
-    return SimpleNamespace(map=DishMap(first, 0.0), hands=Hands(INSIDE, 0.0))
+    return SimpleNamespace(id=1, map=DishMap(first, 0.0), hands=Hands(INSIDE, 0.0), last_frame=None)
 
 
 def show(dish, seconds, height_m=SERVED_M, hiding=NOWHERE, touching=None, then=list):
@@ -94,13 +94,13 @@ def test_a_later_change_takes_over_what_was_owed_in_its_region(debts):
 
 def watching(dish, *phases):
     """What a watch notes during the phases, and what it says when it is closed."""
-    watch = Watch(dish)
+    watch = Watch(dish, NOWHERE)
     noted = [
         span
-        for seconds, how in [(1, {}), *phases]
+        for seconds, how in [(3, {}), *phases]
         for span in show(dish, seconds, **how, then=lambda: watch.note(NOWHERE))
     ]
-    return noted, watch.close(dish.map.time_s)
+    return noted, watch.close(dish.map.time_s, NOWHERE)
 
 
 def test_a_bites_worth_of_hiding_is_no_gap(dish):
@@ -109,11 +109,15 @@ def test_a_bites_worth_of_hiding_is_no_gap(dish):
 
 def test_a_food_that_was_long_hidden_has_a_gap_of_its_own(dish):
     (span,), at_the_end = watching(dish, (5, {"hiding": RICE}), (1, {}))
-    assert (span.food_id, span.start_s, span.seen_again, at_the_end) == (1, 1, True, [])
-    assert span.end_s == pytest.approx(6.25, abs=0.25)
+    assert (span.food_id, span.start_s, span.seen_again, at_the_end) == (1, 3, True, [])
+    assert span.end_s == pytest.approx(8.25, abs=0.25)
 
 
 def test_a_food_hidden_until_the_end_counts_the_visits_that_it_had(dish):
     hidden, visited = (2, {"hiding": RICE}), (0.5, {"hiding": RICE, "touching": FORK})
-    spans = [OutOfSight(1, 1, 8, seen_again=False, visits=2)]
-    assert watching(dish, hidden, visited, hidden, visited, hidden) == ([], spans)
+    noted, (span,) = watching(dish, hidden, visited, hidden, visited, hidden)
+    rice_ml = SERVED_M[RICE].sum() * CELL_ML_PER_M
+    assert (noted, span) == (
+        [],
+        OutOfSight(1, 5.125, 10, False, pytest.approx(rice_ml, rel=0.01), 2),
+    )

@@ -1,10 +1,13 @@
 """When a survey is called for, and when a hand is at the mouth, on a table seen from above."""
 
+import threading
+
 import numpy as np
 import pytest
 from mealscope.scene.dishes.sites import Claim
 from mealscope.scene.lookout import SURVEY_S, Lookout
 from mealscope.scene.trips import Trips
+from mealscope.scene.worker import Worker
 from mealscope.slam.fix import Fix
 from mealscope.stream.frame import Frame, Pinhole
 
@@ -24,7 +27,7 @@ def reports(show, seconds=6, known=(), surveyor=lambda *_: "a survey", again=Fal
     lookout, found = Lookout(surveyor), {}
     for time_s in np.arange(seconds * FPS) / FPS:
         fix = Fix(np.eye(4), 0, True)
-        if report := lookout.step(show(time_s), fix, TABLE_FROM_CAMERA, known, eager=False):
+        for report in lookout.step(show(time_s), fix, TABLE_FROM_CAMERA, known, eager=False):
             found[time_s] = report
             if again:
                 lookout.look_again()
@@ -55,6 +58,14 @@ def test_a_survey_that_fails_is_reported_and_can_be_tried_again():
     answers = iter([lambda: 1 / 0, lambda: "a survey"])
     found = reports(lambda s: frame(s, 0.03), 4, surveyor=lambda *_: next(answers)(), again=True)
     assert [each.survey for each in found.values()] == [None, "a survey"]
+
+
+def test_a_late_answer_holds_up_no_live_frame():
+    worker, answered = Worker(1.0, waits=False), threading.Event()
+    worker.start(0.0, answered.wait)
+    assert not list(worker.due(5.0))
+    answered.set()
+    assert list(worker.due(np.inf)) == [True]
 
 
 def trips(height_m, seconds=10):

@@ -47,4 +47,4 @@ async function drawAll(lazily = document.body.matches(".live")) {
   document.body.dataset.drawn = figures.length;
 }
 
-drawAll();
+addEventListener("DOMContentLoaded", () => drawAll());  // a later script may fill them in

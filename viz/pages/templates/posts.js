@@ -81,6 +81,7 @@
   }
 
   function fill() {
+    const stored = document.getElementById("plots"), plots = JSON.parse(stored.textContent);
     const own = regions.filter(each => each.source === source.value), id = each => `${each.level} ${each.region}`;
     offer(food, [["", "the commonest food"], ...own[0].foods.map(([name]) => [name, name])]);
     offer(region, own.map(each => [id(each), each.region]));
@@ -94,14 +95,14 @@
       Object.assign(layout.xaxis, { visible, autorange: true, type: name === "matrix" ? "category" : "linear" });
       Object.assign(layout.yaxis, { visible, autorange: name === "matrix" ? "reversed" : true, type: "category", ticksuffix: " " });
     }
+    stored.textContent = JSON.stringify(plots);
   }
 
   fill();
   for (const select of [source, food, region]) {
-    select.onchange = async () => {
+    select.onchange = () => {
       fill();
-      const figures = [...document.querySelectorAll("[data-plot]")];
-      for (const step of [draw, drawForPrint]) for (const figure of figures) await step(figure);
+      drawAll();
     };
   }
 }
