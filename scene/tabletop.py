@@ -7,14 +7,14 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..slam.system import Slam
-from ..stream.frame import Frame, Pose
+from ..stream.frame import Frame, Pose, transform
 from .dishes.profiles import Profile
 from .dishes.sites import Claim
 from .dishes.survey import Sighting, Survey, survey
 from .dishes.table_plane import find_table, is_same_plane
 from .findings import AtMouth, Cause, Change, Concern, Finding, Whereabouts
 from .grid.layers import grow
-from .grid.surface import CELL_ML_PER_M, Snapshot
+from .grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from .lookout import EVERY_S, Lookout, Report
 from .segment.masks import Segmenter
 from .segment.opinion import opinion_of
@@ -207,6 +207,8 @@ class Tabletop:
             )
             if near and abs(seen.radius_m / dish.radius_m - 1) < SAME_SIZE:
                 return []
+        if self._is_counted(seen.snapshot, world_from_dish):
+            return []
         dish = Dish(len(self._places) + 1, seen, report.frame.time_s)
         there, gone = dish.compare(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera)
         if there < STILL_THERE or gone > STILL_THERE / 2:
@@ -221,6 +223,14 @@ class Tabletop:
         judge, carried = self._take_on(dish, seen, world_from_dish)
         self._places.append(_Place(dish, judge, anchor, anchor))
         return [*self._found(self._places[-1], report.frame, report.fix, "arrived"), *carried]
+
+    def _is_counted(self, first: Snapshot, world_from_dish: Pose) -> bool:
+        """A tray may be seen once whole and once by its compartments. Its food is served once."""
+        food = (first.layout.food > 0) & np.isfinite(first.surface.height_m)
+        points_m = np.dstack([*cell_centres_m(len(food)), first.surface.height_m])[food]
+        world_m = transform(world_from_dish, points_m)
+        counted = np.any([dish.has_food_at(world_m) for dish in self.dishes], axis=0)
+        return bool(counted.sum() > food.sum() / 2)
 
     def _take_on(
         self, dish: Dish, seen: Sighting, world_from_dish: Pose

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ...stream.frame import Frame, Pinhole, Pose
+from ...stream.frame import Frame, Pinhole, Pose, transform
 from ..dishes.survey import Sighting, from_above
 from ..grid.layers import grow
 from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, cell_centres_m, look
@@ -81,6 +81,16 @@ class Dish:
         gone, there = self._sunk(seen), seen.height_m < layers.highest_m + layers.jump_m
         cells = max(body.sum(), 1)
         return (body & there & ~gone).sum() / cells, (body & gone).sum() / cells
+
+    def has_food_at(self, world_m: np.ndarray) -> np.ndarray:
+        """Which of these points lie on its food, as it is mapped."""
+        x_m, y_m, z_m = transform(np.linalg.inv(self.world_from_dish), world_m).T
+        cell = tuple(
+            (each / CELL_M + self._cells / 2).astype(int).clip(0, self._cells - 1)
+            for each in (y_m, x_m)
+        )
+        level = np.abs(self.map.settled.height_m[cell] - z_m) < NUDGED_M
+        return (self.map.layout.food[cell] > 0) & level
 
     def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
         """Add a frame to the map. True if it is time to judge what has changed."""

@@ -13,6 +13,7 @@ from mealscope.intake.events import Account, Ended
 from mealscope.intake.ledger import Ledger
 from mealscope.scene import tabletop
 from mealscope.scene.segment.backbone import Backbone
+from mealscope.sim.everyday import draw
 from mealscope.sim.meal import Meal, simulate
 from mealscope.stream.frame import transform
 from scipy.optimize import linear_sum_assignment
@@ -374,3 +375,15 @@ def test_a_worn_camera_and_a_messy_eater():
     report.check()
     assert not any(each.source is Account.KITCHEN for each in report.ledger.transfers.values())
     report.check_interval()
+
+
+def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
+    drawn = draw(2066)
+    assert drawn.dish == "tray" and "slide" in drawn.habits
+    with Tracker() as tracker:
+        for frame in drawn.meal.frames():
+            tracker.step(frame)
+        tracker.finish()
+    report = Report(drawn.meal, tracker.ledger)
+    assert len(report.ledger.foods) == 2
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
