@@ -65,16 +65,19 @@ class Firefox:
         wait.until(lambda _: self.run("return !window.stale && document.readyState == 'complete'"))
 
     def fill(self, selector, text):
-        (element := self.driver.find_element("css selector", selector)).clear()
+        (element := self.centred(selector)).clear()
         element.send_keys(text)
 
     def click(self, selector):
+        self.centred(selector).click()
+
+    def centred(self, selector):
         element = self.driver.find_element("css selector", selector)
         centre = (
             "(arguments[0].closest('select') ?? arguments[0]).scrollIntoView({block: 'center'})"
         )
         self.driver.execute_script(centre, [element])  # from under the bar that saves
-        element.click()
+        return element
 
     def press(self, keys):
         self.driver.actions.sequence("key", "keyboard").send_keys(keys).perform()
