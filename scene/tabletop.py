@@ -273,20 +273,19 @@ class Tabletop:
         if abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE or not report.survey:
             return []
         change, left_s = "returned" if place.cleared else "moved", place.left_s or 0.0
-        if dish.find(frame, first.views[0].dish_from_camera):
+        dish_from_camera = first.views[0].dish_from_camera
+        if dish.find(frame, dish_from_camera):
             return self._found(place, frame, report.fix, change)
         foods = [self._pantry.likest(looks, dish.food_ids) for looks in seen.appearances.values()]
         was_ml, ml = (_rough_ml(each, each.layout.food > 0) for each in (dish.snapshot, first))
         less_of_the_same = dish.food_ids and all(foods) and ml < (1 + SAME_SIZE) * was_ml
-        here_m = (report.fix.world_from_camera @ np.linalg.inv(first.views[0].dish_from_camera))[
-            :3, 3
-        ]
+        here_m = (report.fix.world_from_camera @ np.linalg.inv(dish_from_camera))[:3, 3]
         never_left = (
             not place.vacated and np.linalg.norm(here_m - dish.world_from_dish[:3, 3]) < SLID_M
         )
         if not (never_left or (less_of_the_same and frame.time_s - left_s < CARRIED_S)):
             return []
-        by_shape = dish.find(frame, first.views[0].dish_from_camera, by_food=False)
+        by_shape = dish.find(frame, dish_from_camera, by_food=False)
         if not (by_shape or dish.find_by_rim(seen)):
             return []
         findings, now = self._found(place, frame, report.fix, change), dish.surface_in(frame)
