@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ...stream.plane import largest_plane
 from .pyramid import Level
 from .template import Template
 
@@ -10,7 +11,6 @@ FLAT = 0.012  # 1/m, 3 mm at half a metre: a plate's floor is higher, and most n
 BEYOND = 1.3  # times as far as the plane: a lap just under the table's edge is nearer
 MARGIN_RAD = 0.04  # round whatever stands on the plane, where its shadow moves with it
 SPECK_RAD = 0.02  # a blotch of depth noise is narrower
-CANDIDATES = 48
 
 
 def find_ground(finest: Level, templates: list[Template]) -> list[np.ndarray]:
@@ -26,13 +26,11 @@ def find_ground(finest: Level, templates: list[Template]) -> list[np.ndarray]:
 
 
 def _largest_plane(template: Template) -> np.ndarray:
-    """The points' own planes are the candidates, and the best is refitted to its supporters."""
-    if not len(template):
+    """As `plane @ point == 1`."""
+    if len(template) < 3:
         return np.zeros(3)
-    rays, nearness = template.points_m / template.points_m[2], 1 / template.points_m[2]
-    candidates = template.planes.T[:: len(template) // CANDIDATES + 1]
-    plane = candidates[(np.abs(candidates @ rays - nearness) < 2 * FLAT).sum(axis=1).argmax()]
-    for width in (2 * FLAT, FLAT, FLAT):
-        near = np.abs(plane @ rays - nearness) < width
-        plane = np.linalg.lstsq(rays[:, near].T, nearness[near])[0]
-    return plane
+    thickness_per_m = FLAT * float(template.centre_m[2])
+    plane = largest_plane(
+        template.points_m.T.astype(float), thickness_per_m, np.random.default_rng(0)
+    )
+    return -plane.normal / max(plane.camera_height_m, 1e-6)
