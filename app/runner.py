@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Self
 import numba.core.event
 
 from ..files.errors import InputError
-from ..intake.events import Ended, Event, Named, Transfer
+from ..intake.events import Ended, Event, Named
 from ..intake.ledger import Ledger
 from ..intake.update import Update
 from ..scene.segment.backbone import MissingBackbone
 from ..stream.frame import Frame
-from ..viz.words import clock, describe, weight_and_energy
+from ..viz.words import clock, weight_and_energy
 from .archive import Archive
 from .results import derived as results
 from .session import MENU, MESHES, VIEW, About, Session, load_session, wall_clock
@@ -55,14 +55,14 @@ class Runner:
         about: About,
         outputs: Outputs,
         total_frames: int | None = None,
+        live: bool = False,
         recording: bool = False,
     ) -> None:
-        """While a camera is `recording`, the meal goes on even if the model cannot be had."""
-        self._recording = recording
+        """`live` frames do not wait for the model. While `recording`, they go on without one."""
+        self._live, self._recording = live, recording
         self.out, self.settings, self.about, self.outputs = out, settings, about, outputs
         self.stop = threading.Event()
         self.skipped_frames = 0
-        self.ledger = Ledger()
         self.terminal = Terminal(total_frames or None, outputs.quiet)
         self._frames = self._tracked_frames = 0
         self._time_s = 0.0
@@ -78,15 +78,13 @@ class Runner:
             notice = _CompilationNotice(self.say)
             stack.enter_context(numba.core.event.install_listener("numba:compile", notice))
             try:
-                self.tracker, unmeasured = Tracker(self.settings), ""
+                self.tracker, unmeasured = Tracker(self.settings, waits=not self._live), ""
             except MissingBackbone as error:
                 if not self._recording:
                     raise
-                self.tracker, unmeasured = (
-                    Tracker(self.settings, blind=True),
-                    f"{error} {REPLAY_LATER}",
-                )
-            stack.callback(self.tracker.slam.close)
+                self.tracker = Tracker(self.settings, blind=True)
+                unmeasured = f"{error} {REPLAY_LATER}"
+            stack.enter_context(self.tracker)
             stack.callback(self.terminal.close)
             self._archive = Archive(self.out, self.about, self.settings)
             try:
@@ -119,6 +117,10 @@ class Runner:
             self._write_results()
 
     @property
+    def ledger(self) -> Ledger:
+        return self.tracker.ledger
+
+    @property
     def session(self) -> Session:
         return load_session(self.out)
 
@@ -138,16 +140,9 @@ class Runner:
         return update
 
     def enter(self, events: list[Event]) -> None:
-        """Events are on the disk before they are announced."""
-        self._archive.add_events(events)
-        self._save()
-        for event in events:
-            if text := describe(event, self.ledger):
-                bite = isinstance(event, Transfer) and event.bite
-                self.terminal.say(f"{clock(event.time_s):>6}  {text}", "" if bite else "dim")
-            self.ledger.enter(event)
-        if self._viewer and events:
-            self._viewer.enter(events)
+        """Add events that the tracker did not find."""
+        self.tracker.enter(events)
+        self._publish(events)
 
     def advise(self, findings: list[str]) -> None:
         """Show what is wrong with the set-up now."""
@@ -205,11 +200,19 @@ class Runner:
 
     def _take(self, update: Update) -> None:
         self._archive.add_pictures(update)
-        self.enter(update.events)
+        self._publish(update.events)
         if self._naming:
             self._name(self._naming.step(update), self._naming.notes)
         if self._viewer:
             self._viewer.show(update, self.tracker.slam)
+
+    def _publish(self, events: list[Event]) -> None:
+        """Events are on the disk before they are announced."""
+        self._archive.add_events(events)
+        self._save()
+        self.terminal.announce(events)
+        if self._viewer and events:
+            self._viewer.enter(events)
 
     def _name(self, names: list[Named], notes: list[str]) -> None:
         self.enter([*names])

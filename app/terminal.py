@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 
 from ..analysis.tables import ACCOUNTS
+from ..intake.events import Event, Transfer
 from ..intake.ledger import Ledger, total
-from ..viz.words import amount, clock, food_name
+from ..viz.words import amount, clock, describe, food_name
 
 REFRESH_HZ = 4  # each redraw holds the interpreter for a millisecond or two
 
@@ -30,12 +31,20 @@ class Terminal:
             disable=quiet or not self._console.is_terminal,
         )
         self._task = self._progress.add_task("starting", total=total_frames)
+        self._told = Ledger()  # what has been announced, so that a revision is told as one
 
     def advance(self, frames: int, time_s: float, tracked: bool) -> None:
         state = f"{clock(time_s):>6}  {'tracking' if tracked else 'lost':8}"
         self._progress.update(self._task, completed=frames, description=state)
         if not self._progress.live.is_started and not self._progress.disable:
             self._progress.start()
+
+    def announce(self, events: list[Event]) -> None:
+        for event in events:
+            if text := describe(event, self._told):
+                bite = isinstance(event, Transfer) and event.bite
+                self.say(f"{clock(event.time_s):>6}  {text}", "" if bite else "dim")
+            self._told.enter(event)
 
     def say(self, text: str, style: str = "") -> None:
         self._console.print(text.translate(CONTROL_CODES), style=style, soft_wrap=True)

@@ -24,15 +24,21 @@ from ..stream.frame import Frame
 from .settings import Settings
 
 MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a change's shapes
+LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 
 
 class Tracker:
-    def __init__(self, settings: Settings | None = None, blind: bool = False) -> None:
-        """A `blind` tracker needs no model. It follows the camera and the table, and no food."""
+    def __init__(
+        self, settings: Settings | None = None, blind: bool = False, waits: bool = True
+    ) -> None:
+        """A `blind` tracker needs no model. It follows the camera and the table, and no food.
+
+        It `waits` for a late model, so that a replay is the same on any machine. A camera cannot.
+        """
         settings = settings or Settings()
         self._segmenter = None if blind else Segmenter(settings.head)
         self.slam = Slam()
-        self.table = Tabletop(self.slam, self._segmenter, load_profiles(settings.profiles))
+        self.table = Tabletop(self.slam, self._segmenter, load_profiles(settings.profiles), waits)
         self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
@@ -40,6 +46,7 @@ class Tracker:
         self.ledger = self._books.ledger
         self._album = Album()
         self._last: tuple[Frame, Fix | None] | None = None
+        self._tracked_s = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -48,8 +55,8 @@ class Tracker:
         self.slam.close()
 
     def step(self, frame: Frame) -> Update:
-        fix = self.slam.locate(frame)
-        events = self._note(self.table.observe(frame, fix), frame.time_s)
+        fix = self._locate(frame)
+        events = self._note(self.table.observe(frame, fix) if fix else [], frame.time_s)
         for measurement in self._measurements.due(frame.time_s):
             events += self._book(measurement, frame.time_s)
         events += self._books.review(frame.time_s)
@@ -68,6 +75,10 @@ class Tracker:
         events += self._books.enter(self._gaps.note(frame.time_s, ""))
         return self._update(frame, fix, events)
 
+    def enter(self, events: list[Event]) -> None:
+        """Put in the ledger what the frames do not show, such as a name or a marker."""
+        self._books.enter(events)
+
     def warm_up(self) -> None:
         """Load every kernel now, so that no frame has to wait for one."""
         system.warm_up()
@@ -75,6 +86,15 @@ class Tracker:
         self._completer.warm_up()
         if self._segmenter:
             self._segmenter.warm_up()
+
+    def _locate(self, frame: Frame) -> Fix | None:
+        if fix := self.slam.locate(frame):
+            self._tracked_s = frame.time_s
+        elif frame.time_s - self._tracked_s > (
+            LOST_FOR_GOOD_S if self.table.dishes else LOST_EARLY_S
+        ):
+            self.slam.restart()
+        return fix
 
     def _note(self, findings: list[Finding], time_s: float) -> list[Event]:
         """Where a dish is goes in the ledger at once. What happened on it is measured first."""

@@ -31,7 +31,6 @@ from .trips import Trips
 CLEARED_S = 4.0  # a dish that is not found again in this time was cleared
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
 SLID_M, ONE_MOVE_S = 0.025, 2.0  # how far a dish's food must go for the move to be worth an entry
-LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 STILL_THERE = 0.4  # of a new dish; an arm may hide the rest
 SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
@@ -73,16 +72,19 @@ class _Place:
 
 class Tabletop:
     def __init__(
-        self, slam: Slam, segmenter: Segmenter | None, profiles: Sequence[Profile] = ()
+        self,
+        slam: Slam,
+        segmenter: Segmenter | None,
+        profiles: Sequence[Profile] = (),
+        waits: bool = True,
     ) -> None:
-        """With no segmenter, it finds the table and nothing on it."""
-        self.waits = True  # for a late model, so that a replay is the same on any machine
-        self._slam, self._segmenter, self._profiles = slam, segmenter, profiles
-        self._lookout, self._pantry = Lookout(self._survey, self.waits), Pantry()
+        """With no segmenter, it finds the table and nothing on it. It only reads the `slam`."""
+        self._slam, self._segmenter, self._profiles, self._waits = slam, segmenter, profiles, waits
+        self._lookout, self._pantry = Lookout(self._survey, waits), Pantry()
         self._places: list[_Place] = []
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane
-        self._origin, self._tracked_s, self._levelled_s = 0, 0.0, -np.inf
+        self._origin, self._levelled_s = 0, -np.inf
         self._trips, self._survey_failed = Trips(), False
 
     @property
@@ -99,12 +101,7 @@ class Tabletop:
         """On any dish, cleared or not."""
         return {food_id for place in self._places for food_id in place.dish.food_ids}
 
-    def observe(self, frame: Frame, fix: Fix | None) -> list[Finding]:
-        if fix is None:
-            if frame.time_s - self._tracked_s > (LOST_FOR_GOOD_S if self.dishes else LOST_EARLY_S):
-                self._slam.restart()
-            return []
-        self._tracked_s = frame.time_s
+    def observe(self, frame: Frame, fix: Fix) -> list[Finding]:
         findings: list[Finding] = []
         if (origin := self._slam.origin_of(fix.keyframe_id)) != self._origin:
             findings += self._begin_afresh(origin, frame.time_s)
@@ -147,7 +144,7 @@ class Tabletop:
             return
         world_from_table = fix.world_from_camera @ np.linalg.inv(found)
         self._table = Anchor.at(world_from_table, fix.keyframe_id, self._slam)
-        self._lookout = Lookout(self._survey, self.waits)
+        self._lookout = Lookout(self._survey, self._waits)
 
     def _survey(self, frame: Frame, table_from_camera: Pose, known: Sequence[Claim]) -> Survey:
         assert self._segmenter
@@ -253,7 +250,7 @@ class Tabletop:
         servings = Servings(dish, doubts, seen.outline, scanned=bool(seen.profile))
         covers = Covers(first.layout.clutter, first.surface.height_m)
         judge = Judge(
-            dish, servings, covers, self._pantry, Inquiry(dish, self._segmenter, self.waits)
+            dish, servings, covers, self._pantry, Inquiry(dish, self._segmenter, self._waits)
         )
 
         brought = (food > 0) & ~np.isin(food, list(doubts))

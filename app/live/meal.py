@@ -173,7 +173,6 @@ def _watch(
     temperature_c: Callable[[], float | None],
 ) -> list[str]:
     analysed, findings, failure = 0, [], None
-    runner.tracker.table.waits = False  # a camera does not
 
     def report() -> None:
         if events := capture.events():

@@ -11,6 +11,7 @@ from mealscope.app import archive, runner
 from mealscope.app.runner import Outputs, Runner
 from mealscope.app.session import About
 from mealscope.intake.events import Ended, Marker, Named
+from mealscope.intake.ledger import Ledger
 from mealscope.intake.log import LogWriter, read_log
 from mealscope.intake.update import Evidence, Update
 from mealscope.slam.fix import Fix
@@ -38,14 +39,25 @@ OPTIMISED_SHIFT_M = 0.5
 class ScriptedTracker:
     """One event for each frame, while they last."""
 
-    def __init__(self, settings):
-        self.slam, self.count = self, 0
+    def __init__(self, settings, waits):
+        self.slam, self.count, self.ledger = self, 0, Ledger()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def enter(self, events):
+        for event in events:
+            self.ledger.enter(event)
 
     def step(self, frame):
         index, self.count = self.count, self.count + 1
         picture = np.zeros((16, 16, 3), np.uint8)
         evidence = [Evidence(1, picture, picture)] if index == 4 else []
         fix = Fix(POSES[index], 0, False)
+        self.enter(EVENTS[index : index + 1])
         return Update(frame, fix, events=EVENTS[index : index + 1], evidence=evidence)
 
     def finish(self):

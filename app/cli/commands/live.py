@@ -41,10 +41,9 @@ def live(
     settings, about, outputs = read_options(str(camera), options)
     if check:
         with tempfile.TemporaryDirectory(prefix="mealscope-") as scratch:
-            check_setup(
-                camera, Runner(Path(scratch), settings, about, outputs), seconds or math.inf
-            )
+            runner = Runner(Path(scratch), settings, about, outputs, live=True)
+            check_setup(camera, runner, seconds or math.inf)
         return
     out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
-    with Runner(out, settings, about, outputs, recording=not no_record) as runner:
+    with Runner(out, settings, about, outputs, live=True, recording=not no_record) as runner:
         watch_camera(camera, runner, not no_record, seconds or math.inf)

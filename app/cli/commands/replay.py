@@ -32,6 +32,6 @@ def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
 
     from ...live.meal import replay_realtime
 
-    with Runner(out, settings, about, outputs, len(frames)) as runner:
+    with Runner(out, settings, about, outputs, len(frames), live=True) as runner:
         runner.warm_up()
         replay_realtime(frames, runner)
