@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# What OpenCV, Open3D and the RealSense SDK load, by their Debian names.
-LIBRARIES := libegl1 libgl1 libglib2.0-0 libidn2-0 libsm6 libudev1 libusb-1.0-0 libx11-6 libxext6
+# What the RealSense SDK loads, and what Open3D does, by their Debian names.
+CAMERA := libudev1 libusb-1.0-0
+OPEN3D := libegl1 libgl1 libgomp1 libidn2-0 libx11-6
 # What the viewer's window needs. The demo goes on without it.
 WINDOW := libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers
-# A processor is all that we use. Where pip finds this version's CPU build, it saves several GB.
+# Only the tests need it. docs/architecture.md says how to get its CPU build, and save several GB.
 TORCH ?= torch==2.13.0
 
 .PHONY: demo install test lint libraries
@@ -26,7 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
 libraries:
-	@.ci/system-packages $(LIBRARIES)
+	@.ci/system-packages $(CAMERA)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mealscope needs Python 3.11 or newer: make PYTHON=...")'
@@ -34,9 +35,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | libraries $(BIN)/pip
-	$(BIN)/pip install $(TORCH) --editable .
+	$(BIN)/pip install --editable .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | libraries $(BIN)/pip
-	$(BIN)/pip install $(TORCH) --editable '.[dev,foods]'
+	@.ci/system-packages $(OPEN3D)
+	$(BIN)/pip install $(TORCH) --editable '.[dev,foods,train]'
 	@touch $@ .venv/installed

@@ -6,7 +6,6 @@ import datetime
 import io
 import itertools
 import json
-import logging
 import re
 import unicodedata
 import warnings
@@ -98,8 +97,6 @@ Grid = Delimited | list[list[Cell]]
 
 def read_grids(path: Path, limits: Limits) -> list[Grid]:
     """Each way to read the file: by every delimiter, or sheet by sheet."""
-    from bs4.dammit import UnicodeDammit
-
     try:
         if path.stat().st_size > limits.text_bytes:
             raise too_large(path, f"{limits.text_bytes // 10**6} MB")
@@ -110,9 +107,7 @@ def read_grids(path: Path, limits: Limits) -> list[Grid]:
         raise InputError(f"{path} is empty. Save the table again.")
     if data.startswith(b"PK\x03\x04"):
         return [*_sheets(path, data, limits.workbook_bytes)]
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say what is wrong ourselves
-    encodings = [json.detect_encoding(data), "windows-1252"]  # UTF-8 or 16, else Excel's "CSV"
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    text = _decode(data)
     if "\0" in text:
         raise _no_table(path)
     if max(text.count("\n"), text.count("\r")) > limits.lines:
@@ -122,6 +117,14 @@ def read_grids(path: Path, limits: Limits) -> list[Grid]:
 
 def too_large(path: Path, limit: str) -> InputError:
     return InputError(f"{path} holds over {limit}. Split it into smaller tables.")
+
+
+def _decode(data: bytes) -> str:
+    """UTF-8 or 16, or else what Excel saves as "CSV"."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("windows-1252", "replace")
 
 
 def _no_table(path: Path) -> InputError:

@@ -79,7 +79,7 @@ def write_tum(frames: Iterable[Frame], folder: Path, depth_scale: int = 5000) ->
             }
             (folder / "intrinsic.json").write_text(json.dumps(intrinsics, indent=1))
     for kind, lines in lists.items():
-        (folder / f"{kind}.txt").write_text("\n".join(lines) + "\n")
+        (folder / f"{kind}.txt").write_text("\n".join(lines) + "\n", "utf-8")
 
 
 def _read_text(path: Path, contents: str) -> str:

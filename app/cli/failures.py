@@ -4,20 +4,16 @@ import errno
 import re
 
 from ...files.errors import InputError
+from ...files.extras import EXTRAS, how_to_install
 
 DEBIAN_PACKAGES = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
-    "libICE.so.6": "libsm6",
-    "libSM.so.6": "libsm6",
     "libX11.so.6": "libx11-6",
-    "libXext.so.6": "libxext6",
-    "libglib-2.0.so.0": "libglib2.0-0",
-    "libgthread-2.0.so.0": "libglib2.0-0",
+    "libgomp.so.1": "libgomp1",
     "libidn2.so.0": "libidn2-0",
     "libudev.so.1": "libudev1",
     "libusb-1.0.so.0": "libusb-1.0-0",
-    "libxcb.so.1": "libxcb1",
 }
 
 MORE_MEMORY = "Close other programs, and try again."
@@ -40,6 +36,13 @@ def explain(error: Exception) -> str | None:
             return str(error)
         case MemoryError():
             return f"The computer ran out of memory. {MORE_MEMORY}"
+        case ModuleNotFoundError(name="pycolmap"):
+            return (
+                "Plain video needs pycolmap, which is not installed. It has wheels for Windows, "
+                "Apple silicon and x86 Linux only: replay the video on one of those."
+            )
+        case ModuleNotFoundError(name=str(name)) if name in EXTRAS:
+            return f"This needs {name}, which is not installed. {how_to_install(EXTRAS[name])}"
         case ImportError() | OSError() if missing:
             package = DEBIAN_PACKAGES.get(missing[1])
             remedy = f"sudo apt install {package}" if package else f"apt-file search {missing[1]}"

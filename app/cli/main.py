@@ -15,6 +15,40 @@ import click
 from . import commands
 from .failures import explain
 
+USES = {  # for --help. A command may serve more than one
+    "A camera at a table": {
+        "demo": "Measure a simulated meal, and compare it with its truth.",
+        "cameras": "List the cameras that are plugged in.",
+        "live": "Measure and record a meal.",
+        "replay": "Measure the meal in a recording.",
+        "review": "Check and correct bites in the browser.",
+        "view": "Open a session's saved view.",
+    },
+    "A phone": {
+        "measure": "Measure one helping, from photos or LiDAR.",
+        "replay": "Measure the meal in a video or a LiDAR export.",
+    },
+    "Trays": {
+        "compare": "Say what was eaten, from pictures before and after.",
+        "snap": "Photograph a ward's trays with a RealSense.",
+    },
+    "A study": {
+        "study": "Measure every meal of a study, and write tidy tables.",
+        "validate": "Compare meals with a coder's events and a scale's weights.",
+        "report": "Write the tables and report of a session or a bite table.",
+        "correct": "Apply the corrections saved from a report.",
+        "export": "Write a session's bites for BORIS, ELAN or bitemodelr.",
+    },
+    "Reference and training": {
+        "foods": "Name foods, draft a menu, learn new foods, survey posts.",
+        "dishes": "Scan empty dishes, so that their floors are known.",
+        "rig": "Check your camera and table against a known volume.",
+        "convert": "Shrink a recording into an MCAP file.",
+        "outlines": "Retrain the head that outlines foods and dishes.",
+        "train": "Retrain the network that completes a food's hidden side.",
+    },
+}
+
 
 class Commands(click.Group):
     """Each module in `commands` holds the command of the same name."""
@@ -27,11 +61,16 @@ class Commands(click.Group):
             return None
         return getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for use, lines in USES.items():
+            with formatter.section(use):
+                formatter.write_dl([(name.ljust(8), line) for name, line in lines.items()])
+
 
 @click.group(cls=Commands)
 @click.version_option(package_name="mealscope")
 def cli() -> None:
-    """Measure a meal, bite by bite, with a RealSense depth camera."""
+    """Measure a meal, bite by bite, with a RealSense depth camera or a phone."""
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ def sdk() -> Any:
         import pyrealsense2
     except ModuleNotFoundError:
         raise InputError(
-            "Cameras need pyrealsense2, which is not installed; it has wheels for Linux and "
+            "Cameras need pyrealsense2, which is not installed; it has wheels for x86 Linux and "
             "Windows only. Record on one of those. Replay works here."
         ) from None
     return pyrealsense2

@@ -116,6 +116,7 @@ def test_a_result_is_never_overwritten(command, recording, tmp_path):
             "out: Permission denied. Check",
         ),
         (ImportError("libGL.so.1: cannot open shared object file: No such file"), "install libgl1"),
+        (ModuleNotFoundError(name="pycolmap"), "replay the video on one of those"),
         (UnicodeEncodeError("utf-8", "caf\udce9.bag", 3, 4, "surrogates"), "caf\\udce9.bag"),
     ],
 )
@@ -129,6 +130,26 @@ def test_a_fault_of_the_machine_is_one_line(
     line = command("replay", recording[0], "--out", tmp_path / "out", "--no-view")
     assert remedy in line and "\n" not in line
     assert not (tmp_path / "out").exists()
+
+
+def test_training_without_its_extra_says_how_to_get_it(tmp_path):
+    script = "import sys; sys.modules['torch'] = None; "
+    script += "from mealscope.app.cli.main import main; main()"
+    words = ["train", "--out", tmp_path / "out"]
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script, *words], capture_output=True, text=True
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode and 'pip install ".[train]"' in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_help_lists_every_command_under_what_it_is_for(command, capsys):
+    assert command("--help") == 0
+    shown = capsys.readouterr().out
+    assert shown.index("A camera at a table") < shown.index("A phone") < shown.index("A study")
+    for name in set(cli.cli.list_commands(None)) - {"thickness"}:
+        assert f"\n  {name} " in shown
 
 
 def test_kernels_have_somewhere_to_go_when_nothing_is_writable(monkeypatch):

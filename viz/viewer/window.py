@@ -43,6 +43,7 @@ def launch(arguments: Sequence[str], port: int | str = "auto") -> subprocess.Pop
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         process_group=0,
+        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0,
     )
     if sys.platform != "win32":
         with contextlib.suppress(PermissionError):  # we are nicer than that already
