@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import Image
 
 from ..files.errors import InputError
 from .calibration import MAX_PIXELS, Calibration, check_size
 from .frame import STEREO, DepthErrors, Pose
+from .png import decode_grey_16
 
 MAX_RECORD_BYTES = 256 * 2**20  # one picture, message or chunk; the SDK's largest is 6 MB
 MAX_COLOUR_LAG_S = 0.35  # two frames at 6 a second; colour from further off shows another scene
@@ -82,6 +84,10 @@ def pair(pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Picture | None]
 
 def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> np.ndarray:
     """The pixels of a PNG, JPEG or the like."""
+    usual = (decode_grey_16 if is_depth else _decode_jpeg)(data, most_pixels)
+    if usual is not None:
+        check_size(*usual.shape[1::-1], most_pixels)
+        return usual
     colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     pixels = _decode(data, cv2.IMREAD_UNCHANGED if is_depth else colour, most_pixels)
     if is_depth and pixels.dtype.kind == "f":
@@ -93,6 +99,15 @@ def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> n
 
 def decode_confidence(data: bytes) -> np.ndarray:
     return _decode(data, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH, MAX_PIXELS)
+
+
+def _decode_jpeg(data: bytes, most_pixels: int) -> np.ndarray | None:
+    """In under half of OpenCV's time. None unless it is a flawless JPEG of a size that we read."""
+    try:
+        height, width, *_ = simplejpeg.decode_jpeg_header(data)
+        return simplejpeg.decode_jpeg(data) if height * width <= most_pixels else None
+    except (ValueError, KeyError):  # the latter for a rare subsampling
+        return None
 
 
 def _decode(data: bytes, mode: int, most_pixels: int) -> np.ndarray:
