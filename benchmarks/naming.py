@@ -4,15 +4,13 @@ python benchmarks/naming.py NUTRITION5K FOOD_101 ABBREV.txt
 """
 
 import argparse
-import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from mealscope.app.settings import Settings
 from mealscope.app.stills.depth import measure_frame
 from mealscope.app.stills.names import name_foods
-from mealscope.foods.menu import Menu, MenuFood, write_menu
+from mealscope.foods.menu import Menu, MenuFood
 from mealscope.foods.namer import Namer
 from mealscope.foods.photos import read_photo
 from mealscope.foods.usda import matches, read_usda
@@ -36,25 +34,23 @@ PLATES = {  # depth units a metre; for each food a pixel on it, and Nutrition5k'
 }
 
 
-def plates(folder, usda, scratch):
+def plates(folder, usda):
     entries = read_usda(usda)
     menu = Menu(tuple(matches(name, entries)[0].as_food(name) for name in MENU))
-    write_menu(menu, scratch / "menu.csv")
     print("| Food | Named | With it off the menu | mL | As | g (95%) | Weighed g |")
     print("|---|---|---|---|---|---|---|")
     for plate, (scale, truths) in PLATES.items():
         paths = folder / plate / "rgb.png", folder / plate / "depth_raw.png"
         still = measure_frame(read_pair(*paths, FOCAL_PX, scale), Settings())
-        named = name_foods(still, Settings(menu=str(scratch / "menu.csv"))).foods
+        named = name_foods(still, Settings(), menu).foods
         for truth, ((column, row), weighed_g) in truths.items():
             if not (food_id := still.labels[row, column]):
                 print(f"| {truth} | not found | | | | | {weighed_g} |")
                 continue
-            food, without = named[food_id - 1], scratch / f"no-{truth}.csv"
-            write_menu(Menu(tuple(each for each in menu.foods if each.name != truth)), without)
-            (off_menu,) = name_foods(
-                replace(still, foods=[food]), Settings(menu=str(without))
-            ).foods
+            without = Menu(tuple(each for each in menu.foods if each.name != truth))
+            food, off_menu = (
+                each[food_id - 1] for each in (named, name_foods(still, Settings(), without).foods)
+            )
             # A food that was split in two counts once, if named alike.
             parts = [each.volume for each in named if each is food or each.name == food.name != ""]
             ml, sd_ml = sum(each.ml for each in parts), sum(each.sd_ml for each in parts)
@@ -90,6 +86,5 @@ if __name__ == "__main__":
     for name in ("nutrition5k", "food_101", "usda"):
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        plates(arguments.nutrition5k, arguments.usda, Path(scratch))
+    plates(arguments.nutrition5k, arguments.usda)
     photos(arguments.food_101)

@@ -24,7 +24,7 @@ from mealscope.app.stills.depth import measure_frame
 from mealscope.app.stills.photo import measure_photos
 from mealscope.app.stills.result import Still
 from mealscope.app.trays.compare import Comparison, compare_stills
-from mealscope.foods.encoder import CACHE_VARIABLE
+from mealscope.foods.cache import CACHE_VARIABLE
 from mealscope.scene.dishes.table_plane import find_table
 from mealscope.sim.trays import GREENS, MAINS, STARCHES, tray_pair
 from mealscope.stream.privacy.rule import conceal

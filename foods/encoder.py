@@ -3,27 +3,23 @@
 import hashlib
 import importlib.util
 import os
-import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ..files.errors import InputError
+from .cache import cached
 
 DEFAULT_ENCODER = "google/siglip-base-patch16-224"
 ENCODER_VARIABLE = "MEALSCOPE_ENCODER"  # another SigLIP's name on Hugging Face, or a folder
-CACHE_VARIABLE = "MEALSCOPE_CACHE"
-CACHE_FILE = "features-1.sqlite"  # the number is the format's version
 SHIPPED = Path(__file__).with_name("phrases.npz")  # the built-in list, by the default encoder
 WEIGHTS = "model.safetensors"
-FILES = ["*.json", "*.model", WEIGHTS]  # data only: never a pickle, never code
+FILES = ["*.json", WEIGHTS]  # data only: never a pickle, never code
 PATIENCE_S = 10
-EXTRA = ("huggingface_hub", "pillow_heif", "sklearn", "transformers")
+EXTRA = ("sklearn", "tokenizers")
 
 
 class Encoder:
@@ -31,17 +27,13 @@ class Encoder:
 
     def __init__(self, source: str | None = None) -> None:
         require_extra()
-        from huggingface_hub.constants import HF_ASSETS_CACHE
-
         self.source = source or os.environ.get(ENCODER_VARIABLE) or DEFAULT_ENCODER
         self.folder = _fetch(self.source)
         self.fingerprint = _fingerprint(self.folder / WEIGHTS)
-        cache = os.environ.get(CACHE_VARIABLE) or Path(HF_ASSETS_CACHE) / "mealscope"
-        self._cache = Path(cache) / CACHE_FILE
 
     def picture(self, rgb: np.ndarray) -> np.ndarray:
         content = b"picture %r " % (rgb.shape,) + rgb.tobytes()
-        return self._cached(content, lambda: self._see(rgb))
+        return self._cached(content, lambda: self._vision.see(rgb))
 
     def phrases(self, phrases: Sequence[str]) -> np.ndarray:
         with np.load(SHIPPED) as file:
@@ -50,66 +42,31 @@ class Encoder:
         vectors = [
             known[each]
             if each in known
-            else self._cached(b"phrase " + each.encode(), lambda each=each: self._read(each))
+            else self._cached(b"phrase " + each.encode(), lambda each=each: self._text.read(each))
             for each in phrases
         ]
-        vars(self).pop("_text", None)  # 440 MB that a meal does not need again
+        vars(self).pop("_text", None)  # 200 MB that a meal does not need again
         return np.array(vectors, np.float32)
 
     def _cached(self, content: bytes, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        key = hashlib.sha256(self.fingerprint.encode() + content).digest()
-        try:
-            self._cache.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._cache, timeout=60, isolation_level=None)) as cache:
-                cache.execute("CREATE TABLE IF NOT EXISTS features (key PRIMARY KEY, vector)")
-                if row := cache.execute(
-                    "SELECT vector FROM features WHERE key=?", [key]
-                ).fetchone():
-                    return np.frombuffer(row[0], np.float32)
-                vector = unit(compute()).astype(np.float32)
-                cache.execute("REPLACE INTO features VALUES (?, ?)", [key, vector.tobytes()])
-                return vector
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(
-                f"The feature cache {self._cache} cannot be used ({error}). "
-                f"Delete it, or set {CACHE_VARIABLE} to a folder that can be written."
-            ) from error
+        def vector() -> bytes:
+            return unit(compute()).astype(np.float32).tobytes()
 
-    def _see(self, rgb: np.ndarray) -> np.ndarray:
-        import torch
-
-        side = self._vision.config.image_size
-        square = Image.fromarray(rgb).resize((side, side), Image.Resampling.BICUBIC)
-        pixels = torch.from_numpy(np.asarray(square, np.float32) / 127.5 - 1).permute(2, 0, 1)
-        with torch.inference_mode():
-            return self._vision(pixel_values=pixels[None]).pooler_output[0].numpy()
-
-    def _read(self, phrase: str) -> np.ndarray:
-        import torch
-
-        tokenizer, model = self._text
-        length = model.config.max_position_embeddings  # trained padded to this, with no mask
-        tokens = tokenizer([phrase], padding="max_length", truncation=True, max_length=length)
-        with torch.inference_mode():
-            return model(input_ids=torch.tensor(tokens["input_ids"])).pooler_output[0].numpy()
+        return np.frombuffer(cached(self.fingerprint.encode() + content, vector), np.float32)
 
     @cached_property
     def _vision(self) -> Any:
-        return self._load("SiglipVisionModel")
+        return self._load("Vision")
 
     @cached_property
-    def _text(self) -> tuple[Any, Any]:
-        return self._load("AutoTokenizer"), self._load("SiglipTextModel")
+    def _text(self) -> Any:
+        return self._load("Text")
 
-    def _load(self, part: str) -> Any:
-        import transformers
+    def _load(self, half: str) -> Any:
+        from . import siglip
 
-        transformers.logging.set_verbosity_error()  # each half reports the other's weights unused
-        transformers.logging.disable_progress_bar()
         try:
-            if transformers.AutoConfig.from_pretrained(self.folder).model_type != "siglip":
-                raise ValueError("it is not a SigLIP model")
-            return getattr(transformers, part).from_pretrained(self.folder)
+            return getattr(siglip, half)(self.folder / WEIGHTS)
         except Exception as error:  # each file of a damaged model fails in its own way
             raise InputError(
                 f"The model in {self.folder} cannot be loaded ({_gist(error)}). "
@@ -137,7 +94,7 @@ def _fetch(source: str) -> Path:
 
     hub.logging.set_verbosity_error()
     try:
-        needed = (WEIGHTS, "config.json", "tokenizer_config.json")
+        needed = (WEIGHTS, "config.json", "tokenizer.json")
         found = [hub.try_to_load_from_cache(source, name) for name in needed]
         if all(isinstance(path, str) for path in found):
             return Path(str(found[0])).parent

@@ -1,6 +1,6 @@
 """The built-in list of common foods, and of things that are not food.
 
-After editing either list, renew its shipped vectors: python -m mealscope.foods.naming.vocabulary
+After editing either list, renew its shipped vectors: python -m mealscope.foods.vocabulary
 """
 
 from dataclasses import dataclass

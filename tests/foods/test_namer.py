@@ -1,16 +1,19 @@
 import http.server
 import os
+import shutil
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skimage
 from click.testing import CliRunner
 from mealscope.app.cli.commands.foods import foods
 from mealscope.files.errors import InputError
 from mealscope.foods import encoder as encoding
+from mealscope.foods import siglip
 from mealscope.foods.menu import Menu, MenuFood
 from mealscope.foods.namer import Namer
 from mealscope.foods.vocabulary import _phrases
@@ -66,6 +69,30 @@ def test_the_real_model_names_photos_once(tmp_path, monkeypatch):
     assert names("--menu", files[1]) == ["Kaffee", "", ""]
 
 
+def test_both_halves_give_the_features_of_transformers_siglip(tmp_path):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 128, "intermediate_size": 200}  # no whole number of blocks
+    sizes |= {"num_hidden_layers": 2, "num_attention_heads": 4}
+    config = transformers.SiglipConfig(text_config=sizes, vision_config=sizes)
+    (twin := transformers.SiglipModel(config)).save_pretrained(tmp_path)
+    shutil.copy(encoding.Encoder().folder / "tokenizer.json", tmp_path)
+    rgb = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    pixels = torch.tensor(rgb / 127.5 - 1).float().permute(2, 0, 1)[None]
+    with torch.no_grad():
+        seen = twin.vision_model(pixels).pooler_output[0].numpy()
+        read = twin.text_model(torch.ones(1, 64, dtype=torch.long)).pooler_output[0].numpy()
+    weights = tmp_path / encoding.WEIGHTS
+    assert encoding.unit(siglip.Vision(weights).see(rgb)) @ encoding.unit(seen) > 0.999
+    assert encoding.unit(siglip.Text(weights).read("")) @ encoding.unit(read) > 0.999
+
+
+def test_a_phrase_reads_as_it_was_shipped():
+    encoder, phrase = encoding.Encoder(), "a photo of pizza, a type of food."
+    read = siglip.Text(encoder.folder / encoding.WEIGHTS).read(phrase)
+    assert encoding.unit(read) @ encoder.phrases([phrase])[0] > 0.999
+
+
 def test_a_failed_download_is_one_line(tmp_path):
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
@@ -84,6 +111,6 @@ def test_a_failed_download_is_one_line(tmp_path):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
     with pytest.raises(InputError, match=r"mealscope\[foods\]"):
         encoding.Encoder()
