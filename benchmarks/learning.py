@@ -59,7 +59,7 @@ def mix(foods, no_food, no_food_count, seed, folder):
 
 def steps(truth, foods, encoder, vocabulary, meaningful):
     """After each step: its name, the files kept, and a function from features to names."""
-    features, rows, _, _ = distinct_photos(sorted(truth), set(), encoder)
+    features, rows, _ = distinct_photos(sorted(truth), set(), encoder)
     firsts = {(path.parent.name, rows[path]): path for path in sorted(truth, reverse=True)}
 
     def plain_svm(files):

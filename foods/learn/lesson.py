@@ -1,6 +1,5 @@
 """From tagged files to a model, with an account of what became of each photo."""
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,26 +16,13 @@ from ..photos import read_photo
 from ..vocabulary import Vocabulary, food_phrase
 from .learning import FEWEST_PHOTOS, Tag, learn
 from .sheet import write_sheet
-from .tagged import Tagged
+from .tagged import Outcome, Tagged
 
 MOST_TAGS = 500  # with enough photos to learn from
 # A copy has nearly the same features or, if it was filtered, like features and the same edges.
 COPY_COSINE, FILTERED_COSINE, SAME_EDGES = 0.965, 0.7, 0.9
-THUMBNAIL_PX = 160
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """What became of one photo under one tag."""
-
-    tagged: Tagged
-    score: float  # from 0 to 1; 0 where it was dropped before it could be scored
-    reason: str  # why it was dropped; empty if it was kept
-    thumbnail: bytes = b""  # JPEG; none for a copy or an unreadable file
-
-    @property
-    def kept(self) -> bool:
-        return not self.reason
+Progress = Callable[[list[Path]], Iterable[Path]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +31,7 @@ class Lesson:
     tags: list[Tag]  # the most visual first
     outcomes: dict[str, list[Outcome]]  # by tag; the best first
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, progress: Progress = iter) -> None:
         if self.model.foods:
             self.model.save(folder)
         photos = [
@@ -57,7 +43,7 @@ class Lesson:
         write_table(folder / "ranking.csv", photos[0], photos)
         summary = self.summary()
         write_table(folder / "tags.csv", summary[0], summary)
-        write_sheet(folder / "sheet.html", summary, self.outcomes)
+        write_sheet(folder / "sheet.html", summary, self.outcomes, progress)
 
     def summary(self) -> list[dict]:
         return [
@@ -73,11 +59,7 @@ class Lesson:
         ]
 
 
-def take_lesson(
-    tagged: list[Tagged],
-    encoder: Encoder,
-    progress: Callable[[list[Path]], Iterable[Path]] = iter,
-) -> Lesson:
+def take_lesson(tagged: list[Tagged], encoder: Encoder, progress: Progress = iter) -> Lesson:
     by_tag: dict[str, list[Tagged]] = defaultdict(list)
     for each in tagged:
         by_tag[each.tag].append(each)
@@ -85,7 +67,7 @@ def take_lesson(
         raise InputError(f"There are over {MOST_TAGS} tags to learn. Leave out the rarer ones.")
     confirmed = {each.path for each in tagged if each.verdict}
     paths = sorted({each.path for each in tagged}, key=lambda path: (path not in confirmed, path))
-    features, rows, thumbnails, faults = distinct_photos(progress(paths), confirmed, encoder)
+    features, rows, faults = distinct_photos(progress(paths), confirmed, encoder)
     if not rows:
         raise InputError(f"No photo can be read: {faults[paths[0]]}")
 
@@ -103,14 +85,14 @@ def take_lesson(
     foods = learn(features, tags, Vocabulary.of(encoder))
 
     tags.sort(key=lambda tag: (bool(tag.problem), -(tag.visualness or 0), tag.name))
-    outcomes = {tag.name: _outcomes(tag, by_tag[tag.name], rows, thumbnails) for tag in tags}
+    outcomes = {tag.name: _outcomes(tag, by_tag[tag.name], rows) for tag in tags}
     return Lesson(LearnedModel(VERSION, encoder.source, encoder.fingerprint, foods), tags, outcomes)
 
 
 def distinct_photos(
     paths: Iterable[Path], confirmed: set[Path], encoder: Encoder
-) -> tuple[np.ndarray, dict[Path, int], list[bytes], dict[Path, str]]:
-    """Features and thumbnails with a row for each distinct photo, each file's row, and faults."""
+) -> tuple[np.ndarray, dict[Path, int], dict[Path, str]]:
+    """Features with a row for each distinct photo, each file's row, and faults."""
     read, faults = {}, {}
     for path in paths:
         try:
@@ -118,12 +100,11 @@ def distinct_photos(
         except InputError as error:
             faults[path] = str(error)
         else:
-            read[path] = encoder.picture(rgb), _edges(rgb), _thumbnail(rgb)
-    features = np.array([feature for feature, _, _ in read.values()])
-    edges = np.array([edges for _, edges, _ in read.values()])
-    rows, thumbnails = {}, []
-    for index, (path, (_, _, thumbnail)) in enumerate(read.items()):
-        count = len(thumbnails)  # the distinct photos so far stand in the first rows
+            read[path] = encoder.picture(rgb), _edges(rgb)
+    features = np.array([feature for feature, _ in read.values()])
+    edges = np.array([edges for _, edges in read.values()])
+    rows, count = {}, 0  # the distinct photos so far stand in the first rows
+    for index, path in enumerate(read):
         cosines, same = features[:count] @ features[index], edges[:count] @ edges[index]
         copy = (cosines > FILTERED_COSINE) & (same > SAME_EDGES)
         if path not in confirmed:  # one recipe under one camera is alike from meal to meal
@@ -131,8 +112,8 @@ def distinct_photos(
         rows[path] = int(copy.argmax()) if copy.any() else count
         if not copy.any():
             features[count], edges[count] = features[index], edges[index]
-            thumbnails.append(thumbnail)
-    return features[: len(thumbnails)], rows, thumbnails, faults
+            count += 1
+    return features[:count], rows, faults
 
 
 def _edges(rgb: np.ndarray) -> np.ndarray:
@@ -141,16 +122,7 @@ def _edges(rgb: np.ndarray) -> np.ndarray:
     return unit(np.subtract(np.asarray(grey), np.asarray(blurred), dtype=np.float32).ravel())
 
 
-def _thumbnail(rgb: np.ndarray) -> bytes:
-    image, file = Image.fromarray(rgb), io.BytesIO()
-    image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
-    image.save(file, "JPEG", quality=70)
-    return file.getvalue()
-
-
-def _outcomes(
-    tag: Tag, tagged: list[Tagged], rows: dict[Path, int], thumbnails: list[bytes]
-) -> list[Outcome]:
+def _outcomes(tag: Tag, tagged: list[Tagged], rows: dict[Path, int]) -> list[Outcome]:
     outcomes, firsts, food = [], {}, set(tag.food)
     for each in sorted(tagged, key=lambda each: (not each.verdict, len(each.file), each.file)):
         if (row := rows.get(each.path)) is None:
@@ -166,7 +138,7 @@ def _outcomes(
                 "another food": score <= 0.5,
             }
             reason = next((reason for reason, holds in reasons.items() if holds), "")
-            outcomes.append(Outcome(each, score, reason, thumbnails[row]))
+            outcomes.append(Outcome(each, score, reason, distinct=True, of_food=row in food))
     return sorted(outcomes, key=lambda each: (-each.score, each.reason, each.tagged.file))
 
 

@@ -36,6 +36,21 @@ class Tagged:
     verdict: bool | None = None  # a person kept or dropped it
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one photo under one tag."""
+
+    tagged: Tagged
+    score: float  # from 0 to 1; 0 where it was dropped before it could be scored
+    reason: str  # why it was dropped; empty if it was kept
+    distinct: bool = False  # it is readable, and no copy
+    of_food: bool = False
+
+    @property
+    def kept(self) -> bool:
+        return not self.reason
+
+
 def read_tagged(source: Path) -> list[Tagged]:
     if not source.exists():
         raise InputError(f"{source} does not exist. Give a folder of folders, or a table.")

@@ -17,7 +17,7 @@ from ...files.grids import Limits, too_large
 from ...files.spreadsheet import GROUPED, MISSING, Row, stream_table
 from ..learn.tagged import MOST_PHOTOS, TAG_COLUMNS
 from .positions import NOWHERE, Position, read_pair, read_position
-from .tags import HASHTAG, MENTION, PARTING, split_tags, tag_of
+from .tags import HASHTAG, MENTION, PARTING, common_tags, split_tags, tag_of
 
 LIMITS = Limits(rows=1_000_000, cells=10_000_000, lines=10_000_000, text_bytes=250_000_000)
 MOST_TAGGINGS = 30 * LIMITS.rows  # Instagram's limit for a post
@@ -40,7 +40,7 @@ SHORT_COUNT = re.compile(r"(\d{1,3}(?:[.,]\d\d?)?) ?([km])")  # as an app shows 
 class Posts:
     tags: list[str]
     tagged: csr_array  # 1 where a post, in rows, has a tag, in columns
-    personal: np.ndarray  # for each tag: it is a user's name, or only one user writes it
+    personal: np.ndarray  # for each tag: it is a user's name, or may be one
     users: int  # 0 if the table does not say who posted
     positions_deg: np.ndarray  # latitude and longitude; NaN if missing, infinite if unreadable
     likes: np.ndarray  # NaN if missing
@@ -103,7 +103,10 @@ def _in_table(table: Path) -> Posts:
     tags, tagged = _merged(list(spellings), np.asarray(written), np.asarray(lengths))
     mentions.update(name for each in spellings if "@" in each for name in MENTION.findall(each))
     names = set(map(tag_of, chain(users, mentions)))
-    personal = np.array([tag in names for tag in tags], bool) | _of_one(tagged, np.asarray(authors))
+    # Anyone's handle may be a hashtag. It takes two writers, or a common word, to rule that out.
+    common, shared = common_tags(), _writers(tagged, np.asarray(authors)) > 1
+    public = shared | np.array([tag in common for tag in tags], bool)
+    personal = ~public | np.array([tag in names for tag in tags], bool)
     figures = np.reshape(numbers, (-1, 3))
     return Posts(
         tags, tagged, personal, len(users) - 1, figures[:, :2], figures[:, 2], photos, web_photos
@@ -147,11 +150,11 @@ def _merged(
     return list(column)[1:], ones(rows, columns, (len(lengths), len(column)))[:, 1:]
 
 
-def _of_one(tagged: csr_array, authors: np.ndarray) -> np.ndarray:
-    """Which tags only one user is known to write. Author 0 is unknown."""
+def _writers(tagged: csr_array, authors: np.ndarray) -> np.ndarray:
+    """How many users are known to write each tag. Author 0 is unknown."""
     posts = np.flatnonzero(authors)
     wrote = ones(authors[posts], posts, (authors.max(initial=0) + 1, len(authors)))
-    return csr_array(wrote @ tagged).count_nonzero(axis=0) == 1
+    return csr_array(wrote @ tagged).count_nonzero(axis=0)
 
 
 def _position(row: Row) -> Position:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
 from ..learned import LearnedModel
 from ..menu import Menu, stem
@@ -25,6 +26,11 @@ def tag_of(spelling: str) -> str:
     if text.isalnum():
         return text
     return "".join(c for c in text if unicodedata.category(c)[0] in "LMN" and c != "\ufe0f")
+
+
+def common_tags() -> set[str]:
+    """Those that everybody writes, and so name nobody."""
+    return set(Path(__file__).with_name("common_tags.txt").read_text(encoding="utf-8").split())
 
 
 def foods_named(tags: list[str], menu: Menu | None, model: LearnedModel | None) -> list[str]:

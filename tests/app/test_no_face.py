@@ -5,10 +5,12 @@ One is upright across the table. The other is bent to the plate's rim, and turne
 
 import base64
 import itertools
+import os
 import re
 from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -46,7 +48,7 @@ HEADS = [
 ]
 TEXT = {".csv", ".json", ".jsonl", ".txt", ".eaf", ".js"}
 WRITE_NO_PICTURE = {"cameras", "correct", "export", "review", "rig", "validate", "view"}
-SEE_NO_CAMERA = {"demo", "foods", "outlines", "thickness", "train"}
+SEE_NO_CAMERA = {"demo", "outlines", "thickness", "train"}
 
 
 @cache
@@ -111,8 +113,17 @@ def in_picture(rgb):
         yield from ("grey" for face in faces() if np.median(rgb[face]) > 8)
 
 
+def decoded(data):
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
 def in_encoded(data):
-    return in_picture(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB))
+    return in_picture(decoded(data))
+
+
+def embedded_in(page):
+    texts = re.findall(r"image/(?:jpeg|png);base64,([\w+/=]+)", page.read_text("utf-8"))
+    return map(base64.b64decode, texts)
 
 
 def in_points(camera_m, rgb=()):
@@ -150,10 +161,8 @@ def in_file(path):
         case ".jpg" | ".png":
             yield from in_encoded(path.read_bytes())
         case ".html":
-            for text in re.findall(
-                r"image/(?:jpeg|png);base64,([\w+/=]+)", path.read_text("utf-8")
-            ):
-                yield from in_encoded(base64.b64decode(text))
+            for data in embedded_in(path):
+                yield from in_encoded(data)
         case ".mjpeg":
             film = Film.of(path.parents[1])
             assert sum(size for _, size in film.places) == path.stat().st_size
@@ -282,7 +291,21 @@ def dishes(_, out):
     return ("plate.json",)
 
 
-COMMANDS = [replay, convert, live, measure, measure_photo, compare, snap, study, dishes]
+def foods(_, out):
+    (photos := out.with_name("photos") / "lunch").mkdir(parents=True)
+    for name, rgb in {"a": frames()[0].colour, "b": frames()[-1].colour[:, ::-1]}.items():
+        cv2.imwrite(photos / f"{name}.png", rgb[..., ::-1])
+    review = out.with_name("review.csv")
+    review.write_text("tag,file,kept\nlunch,lunch/a.png,1\nlunch,lunch/b.png,1")
+    with mock.patch.dict(os.environ, MEALSCOPE_ENCODER="", MEALSCOPE_CACHE=str(out.parent)):
+        mealscope("foods", "learn", photos.parent, "--review", review, "--out", out / "model")
+        mealscope("foods", "posts", photos, "--out", out / "survey")
+    shown = list(embedded_in(out / "model" / "sheet.html"))
+    assert len(shown) == 2 and all(decoded(each).max() > 150 for each in shown), "no plate"
+    return "sheet.html", "posts.html"
+
+
+COMMANDS = [replay, convert, live, measure, measure_photo, compare, snap, study, dishes, foods]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

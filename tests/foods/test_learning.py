@@ -89,7 +89,8 @@ def test_a_lesson_accounts_for_every_file_and_obeys_a_review(tmp_path, encoder):
     assert {food.name for food in load_model(tmp_path).foods} == {"a", odd}
     assert f"'{odd}/0.png" in fates  # text to a spreadsheet
     sheet = (tmp_path / "sheet.html").read_text()
-    assert "=b&amp;amp;" in sheet and sheet.count("<img") == 24 and "://" not in sheet
+    assert "=b&amp;amp;" in sheet and "://" not in sheet
+    assert (sheet.count("<figure"), sheet.count("<img")) == (24, 20)  # what is no food is not shown
 
     (tmp_path / "review.csv").write_text(f"tag,file,kept\na,a/1.png,0\n'{odd},'{odd}/10.png,1")
     again = take_lesson(with_verdicts(read_tagged(photos), tmp_path / "review.csv"), encoder)

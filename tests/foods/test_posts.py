@@ -189,6 +189,14 @@ def test_no_name_and_no_position_is_written(tmp_path):
         assert secret not in written
 
 
+@pytest.mark.parametrize("heading", ["shop", "user"])
+def test_a_handle_is_withheld_when_nobody_is_known_to_have_written_it(tmp_path, heading):
+    rows = [("#pizza #brunch #erica_eats", "")] * 6 + [("#sushi", "ann"), ("#sushi", "bo")]
+    found = survey(write(tmp_path / "t.csv", f"tags {heading}", rows), tmp_path / "out")
+    assert set(found["tags"].tag) == {"#brunch", "#pizza", "#sushi"}
+    assert "ericaeats" not in everything_in(tmp_path / "out") + found["said"]
+
+
 @pytest.mark.usefixtures("stand_in")
 def test_pictures_overrule_tags_and_show_two_foods(tmp_path):
     kinds = [(PIZZA, BROCCOLI, "pizza")] * 6 + [(PIZZA, PIZZA, "pizza")] * 2
@@ -265,7 +273,7 @@ def test_the_correlations_of_real_posts_are_those_of_pandas(tmp_path):
         has = pd.concat([has, has[list(tags)].max(axis=1).rename(food)], axis=1)
     pairs = found["pairs"]
     expected = has[sorted({*pairs["first"], *pairs.second})].corr().stack()
-    assert len(pairs) > 20_000 and "United States of America" in set(pairs.region)
+    assert len(pairs) > 10_000 and "United States of America" in set(pairs.region)
     wanted = expected[list(zip(pairs["first"], pairs.second, strict=True))]
     np.testing.assert_allclose(pairs.r, wanted, atol=1e-9)
 

@@ -75,10 +75,13 @@ def account(findings: Findings) -> list[str]:
         lines.append(f"Photos on the web are not fetched ({n['photo_on_web']:,}). Give files.")
     off_map = {"no position": "missing", "impossible position": "impossible", "at sea": "at_sea"}
     lines += _counted("Not on the map", {why: n[f"position_{k}"] for why, k in off_map.items()})
-    withheld = {f"in under {FEWEST_POSTS} posts": n["tags_rare"], "personal": n["tags_personal"]}
+    withheld = {
+        f"in under {FEWEST_POSTS} posts": n["tags_rare"],
+        "maybe a name": n["tags_personal"],
+    }
     lines += _counted("Tags not shown", withheld)
-    if not n["users"] and any(not each.food for each in findings.tags):
-        lines.append("Add a column of users, so that a tag that is a user's name can be withheld.")
+    if not n["users"] and n["tags_personal"]:
+        lines.append("Add a column of users, and the tags that several of them write are shown.")
     return lines
 
 

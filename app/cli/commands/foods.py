@@ -180,7 +180,7 @@ def learn(photos: Path | None, out: Path, review: Path | None, sessions: tuple[P
     tagged = with_verdicts(tagged, review) if review else tagged
     claim_folder(out)
     lesson = take_lesson(tagged, Encoder(), _with_progress)
-    lesson.save(out)
+    lesson.save(out, _with_progress)
 
     shown = lesson.summary()[: sum(not tag.problem for tag in lesson.tags) + SHOWN_TAGS]
     width = max(len(row["tag"]) for row in [*shown, {"tag": "tag"}])
