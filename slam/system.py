@@ -47,7 +47,7 @@ class Slam:
         """Where the camera is, or None if that is not known."""
         if not self._atlas.poses:
             return self._begin(frame)
-        keyframes_moved, odometry = self._closer.tick(), self._odometry
+        keyframes_moved, odometry = self._closer.tick(frame.time_s), self._odometry
         if odometry.rests(frame):
             return self._record(frame, still=not keyframes_moved)
         pyramid = build_pyramid(frame)

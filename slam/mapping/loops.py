@@ -1,9 +1,10 @@
 """Closing loops on a second thread, with the same result however fast that thread is."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+import math
 from dataclasses import dataclass
 
 from ...stream.frame import Pose
+from ...stream.worker import Worker
 from ..dense.align import Guess, align
 from ..dense.pyramid import pyramid_from
 from ..dense.view import View
@@ -11,7 +12,7 @@ from .graph import Edge, optimise, strain
 from .keyframes import Keyframe, Keyframes
 from .places import match, propose_poses
 
-LATENCY_FRAMES = 10  # a result is taken exactly this long after it was asked for
+CLOSING_S = 0.66  # of the meal's time, that the second core has for a search
 CANDIDATES = 2  # of the places that look most alike, how many are put to the test
 MAX_STRAIN = 100.0  # chi-square, 6 degrees of freedom: a loop that adds more is a look-alike
 
@@ -28,9 +29,7 @@ class Place:
 class LoopCloser:
     def __init__(self, atlas: Keyframes) -> None:
         self._atlas = atlas
-        self._worker = ThreadPoolExecutor(1, "loops")
-        self._job: Future[tuple[list[Pose], list[Edge]]] | None = None
-        self._frames_left = 0
+        self._worker = Worker[tuple[list[Pose], list[Edge]]](CLOSING_S)
         self._unsearched: list[Place] = []
         self._offered: list[Edge] = []
         self._linked: set[frozenset[int]] = set()
@@ -47,43 +46,34 @@ class LoopCloser:
             self._linked.add(pair)
             self._offered.append(edge)
 
-    def tick(self) -> bool:
+    def tick(self, time_s: float) -> bool:
         """Call once a frame. True if the keyframes have just moved."""
-        self._frames_left -= 1
-        if self._job and self._frames_left > 0:
-            return False
-        moved = self._collect()
-        self._submit()
+        moved = any(self._take(*closed) for closed in self._worker.due(time_s))
+        if self._worker.idle and (self._unsearched or self._offered):
+            self._start(time_s)
         return moved
 
     def close(self) -> None:
-        self._collect()
-        self._submit()
-        self._collect()
-        self._worker.shutdown()
+        self.tick(math.inf)
+        self.tick(math.inf)  # for the search that the first began
+        self._worker.close()
 
-    def _submit(self) -> None:
-        if not self._unsearched and not self._offered:
-            return
+    def _start(self, time_s: float) -> None:
         atlas = self._atlas
         places = [Place(k.id, k.view, k.keyframe_from_view) for k in atlas.active.values()]
         searches = [
             (new, [old for old in places if self._may_join(old.id, new.id)])
             for new in self._unsearched
         ]
-        self._job = self._worker.submit(
-            close_loops, list(atlas.poses), atlas.steps + atlas.loops, self._offered, searches
-        )
-        self._unsearched, self._offered, self._frames_left = [], [], LATENCY_FRAMES
+        edges = atlas.steps + atlas.loops
+        self._worker.start(time_s, close_loops, list(atlas.poses), edges, self._offered, searches)
+        self._unsearched, self._offered = [], []
 
     def _may_join(self, old_id: int, new_id: int) -> bool:
         related = self._atlas.origins[old_id] == self._atlas.origins[new_id]
         return related and old_id < new_id and frozenset((old_id, new_id)) not in self._linked
 
-    def _collect(self) -> bool:
-        if not self._job:
-            return False
-        (poses, loops), self._job = self._job.result(), None
+    def _take(self, poses: list[Pose], loops: list[Edge]) -> bool:
         self._linked.update(frozenset((edge.a, edge.b)) for edge in loops)
         if loops:
             self._atlas.loops += loops
