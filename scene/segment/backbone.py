@@ -1,10 +1,9 @@
-"""DINOv2: a vector for each patch of a picture.
+"""DINOv2: a vector for each patch of a picture."""
 
-Its published weights are put into an ONNX graph here, so that analysis needs no torch.
-"""
-
+import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ...files.atomic import replace_file
+from ...files.cache import cache_folder
 from ...files.errors import InputError
+from .graph import CONTRIB, WEIGHT_LEVELS, Graph, start_session  # noqa: F401
 
 MODEL, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
 FOLDER_VARIABLE = "MEALSCOPE_BACKBONE"
@@ -20,8 +22,7 @@ PATCH_PX, WIDTH, HEADS, BLOCKS = 14, 384, 6, 12
 TAPS = (3, 8, 11)  # early blocks know where an edge is, and the last what a thing is
 IMAGENET_MEAN, IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PATIENCE_S = 10
-WEIGHT_LEVELS = 63  # 7 bits: with 8, the sums of products overflow on AVX2
-CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
+THREADS = 2  # a replay, like a still, mostly waits for the answer
 
 
 class MissingBackbone(InputError):
@@ -30,23 +31,18 @@ class MissingBackbone(InputError):
 
 class Backbone:
     def __init__(self, weights: Path) -> None:
-        import onnxruntime
         from safetensors import SafetensorError, safe_open
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the other core is the tracker's
-        options.enable_cpu_mem_arena = False
         try:
             with safe_open(weights, "numpy") as file:
                 self._class = file.get_tensor("embeddings.cls_token")[0]
                 self._positions = file.get_tensor("embeddings.position_embeddings")[0]
-                graph = _graph(file.get_tensor)
+                graph = _kept(weights, lambda: _graph(file.get_tensor))
         except (SafetensorError, ValueError) as error:
             raise MissingBackbone(
                 f"{weights} is damaged, or is not {MODEL}. Delete it and download it again."
             ) from error
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = start_session(graph, THREADS)
 
     def features(self, rgb: np.ndarray) -> np.ndarray:
         """(rows, columns, 3 x 384), for a picture whose sides are whole patches."""
@@ -94,39 +90,44 @@ def fetch_backbone() -> Path:
         ) from error
 
 
+def _kept(weights: Path, build: Callable[[], bytes]) -> bytes:
+    """The graph of these weights by this code. Building one takes a second, so it is cached."""
+    stat = weights.stat()
+    source = f"{str(weights.resolve())!a} {stat.st_size} {stat.st_mtime_ns}".encode()
+    code = (Path(__file__).with_name(name).read_bytes() for name in ("backbone.py", "graph.py"))
+    path = cache_folder() / f"backbone-{_digest(source + b''.join(code))[:16].decode()}"
+    with suppress(OSError):
+        digest, _, graph = path.read_bytes().partition(b" ")
+        if digest == _digest(graph):
+            return graph
+    graph = build()
+    with suppress(OSError):  # a cache that is read-only or full costs only time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, _digest(graph) + b" " + graph)
+    return graph
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()
+
+
 def _graph(tensor: Callable[[str], np.ndarray]) -> bytes:
-    """The transformer, with its products in 8 bits."""
-    from onnx import TensorProto, helper, numpy_helper
-
-    nodes, constants = [], {}
-
-    def op(kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else constant(each) for each in inputs]
-        nodes.append(helper.make_node(kind, names, [output := f"v{len(nodes)}"], **attributes))
-        return output
-
-    def constant(value: np.ndarray) -> str:
-        constants[name := f"c{len(constants)}"] = np.ascontiguousarray(value)
-        return name
+    graph = Graph()
+    op = graph.op
 
     def linear(x: str, name: str, gain: np.ndarray | float = 1.0) -> str:
         weight, bias = tensor(f"{name}.weight"), tensor(f"{name}.bias")
         weight = weight.reshape(len(bias), -1).T * gain
         if name.startswith("embeddings"):
             return op("Gemm", x, weight, bias)
-        step = np.abs(weight).max(axis=0) / WEIGHT_LEVELS
-        levels = np.rint(weight / step).astype(np.int8)
-        return op("DynamicQuantizeMatMul", x, levels, step, "", bias * gain, domain=CONTRIB)
+        return graph.product(x, weight.T, bias * gain)
 
     def norm(x: str, name: str) -> str:
         scale, bias = tensor(f"{name}.weight"), tensor(f"{name}.bias")
         return op("LayerNormalization", x, scale, bias, epsilon=1e-6)
 
     def attention(x: str, name: str) -> str:
-        batch = np.array([1, -1, WIDTH])
-        qkv = [op("Reshape", linear(x, f"{name}.{k}"), batch) for k in ("query", "key", "value")]
-        mixed = op("MultiHeadAttention", *qkv, num_heads=HEADS, domain=CONTRIB)
-        return op("Reshape", mixed, batch[1:])
+        return graph.attend(HEADS, *(linear(x, f"{name}.{k}") for k in ("query", "key", "value")))
 
     x = op("Add", linear("patches", "embeddings.patch_embeddings.projection"), "positions")
     x, taps = op("Concat", "class", x, axis=0), []
@@ -139,13 +140,4 @@ def _graph(tensor: Callable[[str], np.ndarray]) -> bytes:
         x = op("Add", x, linear(hidden, f"{name}.mlp.fc2", gains[1]))
         if block in TAPS:
             taps.append(norm(x, "layernorm"))
-    output = op("Concat", *taps, axis=1)
-
-    def matrix(name: str) -> Any:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None])
-
-    inputs = [matrix(name) for name in ("patches", "positions", "class")]
-    stored = [numpy_helper.from_array(value, name) for name, value in constants.items()]
-    graph = helper.make_graph(nodes, "dinov2", inputs, [matrix(output)], stored)
-    opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+    return graph.serialised(["patches", "positions", "class"], op("Concat", *taps, axis=1))
