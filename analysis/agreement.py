@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import fdtri, stdtr, stdtrit
 
 from .comparison import mean
@@ -67,6 +66,8 @@ class Proportion:
 
 def match(times_s: Sequence[float], spans_s: Sequence[Span], tolerance_s: float) -> Pairs:
     """As many one-to-one pairs as can be made, and of those the nearest."""
+    from scipy.optimize import linear_sum_assignment
+
     if not times_s or not spans_s:
         return []
     times, (starts, ends) = np.array(times_s)[:, None], np.array(spans_s).T

@@ -33,7 +33,7 @@ class Watch:
         side = frame.pinhole.width // finest.pinhole.width
         down, along = np.divmod(np.arange(side * side), side)
         pixels = (side * rows[..., None] + down) * frame.pinhole.width + side * columns[..., None]
-        self._green = 3 * (pixels + along) + 1
+        self._green = np.moveaxis(3 * (pixels + along) + 1, -1, 0).copy()
         self._before = self._sample(frame)
         self._telling = _median(np.abs(self._gradients)) > MIN_GRADIENT
         self._gradients[np.abs(self._gradients) < 1e-3] = 1e-3
@@ -49,7 +49,7 @@ class Watch:
         return bool(steady.sum(axis=1).min() >= STEADY_QUARTERS)
 
     def _sample(self, frame: Frame) -> np.ndarray:
-        return np.maximum(frame.colour.take(self._green).mean(-1, np.float32), 1)
+        return np.maximum(frame.colour.take(self._green).sum(0, np.float32) / len(self._green), 1)
 
 
 def is_negligible(motion: Pose, alignment: Alignment, range_m: float) -> bool:

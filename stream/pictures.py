@@ -86,7 +86,7 @@ def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> n
     """The pixels of a PNG, JPEG or the like."""
     usual = (decode_grey_16 if is_depth else _decode_jpeg)(data, most_pixels)
     if usual is not None:
-        check_size(*usual.shape[1::-1], most_pixels)
+        check_size(usual.shape[1], usual.shape[0], most_pixels)
         return usual
     colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     pixels = _decode(data, cv2.IMREAD_UNCHANGED if is_depth else colour, most_pixels)
@@ -105,7 +105,7 @@ def _decode_jpeg(data: bytes, most_pixels: int) -> np.ndarray | None:
     """In under half of OpenCV's time. None unless it is a flawless JPEG of a size that we read."""
     try:
         height, width, *_ = simplejpeg.decode_jpeg_header(data)
-        return simplejpeg.decode_jpeg(data) if height * width <= most_pixels else None
+        return simplejpeg.decode_jpeg(data) if int(height) * int(width) <= most_pixels else None
     except (ValueError, KeyError):  # the latter for a rare subsampling
         return None
 

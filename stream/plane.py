@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from .frame import Frame
 
@@ -32,12 +33,20 @@ class Plane:
 
 def sample_points(frame: Frame, step: int) -> tuple[np.ndarray, int]:
     """The points of every `step`th row and column, and how many pixels were tried."""
-    step = max(step, 1)
-    depth_m = frame.depth_m[::step, ::step]
-    row, column = np.nonzero(depth_m > 0)
-    fx, fy, cx, cy = frame.pinhole.parameters
-    rays = np.column_stack([(column * step - cx) / fx, (row * step - cy) / fy, np.ones(len(row))])
-    return rays * depth_m[row, column, None], depth_m.size
+    return _points(frame.depth_m, frame.pinhole.parameters, max(step, 1))
+
+
+@njit(cache=True, nogil=True)
+def _points(depth_m: np.ndarray, lens: tuple[float, ...], step: int) -> tuple[np.ndarray, int]:
+    fx, fy, cx, cy = lens
+    points_m, count = np.empty((depth_m[::step, ::step].size, 3)), 0
+    for v in range(0, depth_m.shape[0], step):
+        for u in range(0, depth_m.shape[1], step):
+            d = depth_m[v, u]
+            if d > 0:
+                points_m[count, 0], points_m[count, 1] = (u - cx) / fx * d, (v - cy) / fy * d
+                points_m[count, 2], count = d, count + 1
+    return points_m[:count], len(points_m)
 
 
 def largest_plane(points_m: np.ndarray, thickness_per_m: float, rng: np.random.Generator) -> Plane:

@@ -46,7 +46,7 @@ def _unfilter(rows: np.ndarray) -> np.ndarray:
                 row[x] = high << 8 | low
             continue
         for x in range(width):
-            above = np.int64(pixels[y - 1, x]) if y else 0
+            above = np.int64(pixels[y - 1, x]).item() if y else 0
             high = (stored[2 * x] + _predict(kind, high, above >> 8, corner >> 8)) & 255
             low = (stored[2 * x + 1] + _predict(kind, low, above & 255, corner & 255)) & 255
             row[x], corner = high << 8 | low, above

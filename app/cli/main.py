@@ -1,5 +1,7 @@
 """The `mealscope` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -77,6 +79,10 @@ def main() -> None:
     # Our matrices are small, and the second core is the decoder's: spinning BLAS threads take it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("RUST_LOG", "off")  # Rerun's; we say what matters in our own words
+    # numba and SciPy make half a million objects that stay. Searching them for cycles, as they
+    # load and again at the end, takes half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # no name may stop a meal
     try:

@@ -7,7 +7,7 @@ from ...scene.dishes.table_plane import find_table
 from ...scene.grid.surface import cell_centres_m
 from ...stream.frame import Frame, Pose, transform
 from ...stream.privacy.plane import refit_table
-from ...stream.privacy.rule import conceal
+from ...stream.privacy.rule import conceal, warm_up
 
 SEARCH_EVERY_S = 0.5
 KEPT_SHARE = 0.9  # of a food's points, for the recording to hold that food
@@ -17,6 +17,7 @@ class Veil:
     """Conceals each frame by where the table is in that very frame, however far analysis lags."""
 
     def __init__(self) -> None:
+        warm_up()
         self._update: Update | None = None  # the analysis sets these two, from its own thread
         self._told: Pose | None = None
         self._heard: Pose | None = None

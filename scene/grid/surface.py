@@ -18,9 +18,6 @@ TALLEST_FOOD_M = 0.14
 SKIN_M = 0.006  # points further below a cell's highest are a side wall, or under an overhang
 
 
-_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (0, 1)], float)
-
-
 @dataclass(frozen=True)
 class View:
     """One depth picture of a dish. It holds what heights cannot: overhangs and empty space."""
@@ -72,16 +69,26 @@ def cell_centres_m(cells: int) -> tuple[np.ndarray, np.ndarray]:
 
 def window(pinhole: Pinhole, dish_from_camera: Pose, cells: int) -> tuple[int, int, int, int]:
     """The left, top, right and bottom of the pixels that can see the space above the cells."""
-    half = cells * CELL_M / 2
-    box = _BOX * (half, half, HIGHEST_M / 2)
-    corners = (box - dish_from_camera[:3, 3]) @ np.linalg.inv(dish_from_camera[:3, :3]).T
-    width, height, ranges = pinhole.width, pinhole.height, corners[:, 2].tolist()
-    if min(ranges) < CELL_M:
-        return (0, 0, width, height) if max(ranges) > 0 else (0, 0, 0, 0)
-    columns, rows = pinhole.project(corners).T.tolist()
-    left, right = (int(min(max(u, 0), width)) for u in (min(columns), max(columns) + 1))
-    top, bottom = (int(min(max(v, 0), height)) for v in (min(rows), max(rows) + 1))
-    return left, top, right, bottom
+    pixels_from_dish = pinhole.matrix @ np.linalg.inv(dish_from_camera)[:3]
+    return _window(pixels_from_dish, cells * CELL_M / 2, pinhole.width, pinhole.height)
+
+
+@njit(cache=True)
+def _window(view: np.ndarray, half_m: float, width: int, height: int) -> tuple[int, int, int, int]:
+    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+    nearest_m, furthest_m = np.inf, -np.inf
+    for x in -half_m, half_m:
+        for y in -half_m, half_m:
+            for z in 0.0, HIGHEST_M / 2:
+                u, v, range_m = [row[0] * x + row[1] * y + row[2] * z + row[3] for row in view]
+                nearest_m, furthest_m = min(nearest_m, range_m), max(furthest_m, range_m)
+                u, v = u / max(range_m, CELL_M), v / max(range_m, CELL_M)
+                left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
+    if nearest_m < CELL_M:
+        return (0, 0, width, height) if furthest_m > 0 else (0, 0, 0, 0)
+    left, right = min(max(left, 0), width), min(max(right + 1, 0), width)
+    top, bottom = min(max(top, 0), height), min(max(bottom + 1, 0), height)
+    return int(left), int(top), int(right), int(bottom)
 
 
 def look(

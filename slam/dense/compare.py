@@ -48,31 +48,22 @@ def compare(
     coarseness: int = 0,
 ) -> Comparison:
     camera_from_view = lie.inverse(view_from_camera)
-    depths_m, greys, residuals = np.empty((3, 2, len(template)), np.float32)
-    projections = np.zeros((2, 3, 4), np.float32)
-    projections[0] = level.pinhole.matrix @ camera_from_view[:3]
-    kernels.look_up(template.points_m, projections, level.depth_m, depths_m)
-    projections = sweep.projections(level.pinhole, camera_from_view)
-    kernels.look_up(template.points_m, projections, level.grey, greys)
-    eye_m = view_from_camera[:3, 3].astype(np.float32)
-    kernels.depth_residuals(
-        template.points_m, template.planes, eye_m, depths_m, depth_gain, residuals[DEPTH]
+    projections = np.zeros((2, 2, 3, 4), np.float32)
+    projections[DEPTH, 0] = level.pinhole.matrix @ camera_from_view[:3]
+    projections[GREY] = sweep.projections(level.pinhole, camera_from_view)
+    residuals, measured, seen, grey = kernels.residuals(
+        (template.points_m, template.planes, template.grey, template.scales, template.tiles),
+        (level.depth_m, level.grey),
+        projections,
+        view_from_camera[:3, 3].astype(np.float32),
+        depth_gain,
+        OCCLUDED * 2**coarseness,
     )
-    measured = depths_m[0] > 0  # grey needs it too: a hand too near for depth still has colour
-    clear = measured & (np.abs(residuals[DEPTH]) < OCCLUDED * 2**coarseness)
-    grey = greys[0] * clear
-    usable = (grey > 0) & (template.grey > 0)
-    kernels.grey_residuals(template.grey, grey, usable, template.tiles, residuals[GREY])
-    residuals *= template.scales
-    seen = np.array([clear, usable & (template.scales[GREY] > 0)])
-    noise = np.array(
-        [
-            kernels.median_size(values, weights, MIN_NOISE, MAX_NOISE) / MEDIAN_SD
-            for values, weights in zip(residuals, seen * template.trust, strict=True)
-        ],
-        np.float32,
-    )
-    fit = np.empty(len(template), np.float32)
+    sizes = [
+        kernels.median_size(values, weights, MIN_NOISE, MAX_NOISE) / MEDIAN_SD
+        for values, weights in zip(residuals, seen * template.trust, strict=True)
+    ]
+    noise, fit = np.array(sizes, np.float32), np.empty(len(template), np.float32)
     kernels.robust_fit(residuals, seen, ROBUST_WIDTH * noise, template.tiles, fit)
     return Comparison(residuals, measured, seen, grey, noise, fit)
 

@@ -83,6 +83,37 @@ def grey_residuals(
 
 
 @kernel
+def residuals(
+    template: tuple[np.ndarray, ...],
+    pictures: tuple[np.ndarray, np.ndarray],
+    projections: np.ndarray,
+    eye_m: np.ndarray,
+    depth_gain: float,
+    occluded: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The first four fields of a `Comparison`."""
+    points_m, planes, expected, scales, tiles = template
+    count = len(expected)
+    depths_m, greys = np.empty((2, count), np.float32), np.empty((2, count), np.float32)
+    out, grey = np.empty((2, count), np.float32), greys[0]
+    measured, seen = np.empty(count, np.bool_), np.empty((2, count), np.bool_)
+    look_up(points_m, projections[0], pictures[0], depths_m)
+    look_up(points_m, projections[1], pictures[1], greys)
+    depth_residuals(points_m, planes, eye_m, depths_m, depth_gain, out[0])
+    for i in range(count):
+        # Grey needs depth too: a hand too near for depth still has colour.
+        measured[i] = depths_m[0, i] > 0
+        seen[0, i] = measured[i] & (abs(out[0, i]) < np.float32(occluded))
+        grey[i] *= np.float32(seen[0, i])
+        seen[1, i] = (grey[i] > 0) & (expected[i] > 0)
+    grey_residuals(expected, grey, seen[1], tiles, out[1])
+    for i in range(count):
+        out[0, i], out[1, i] = out[0, i] * scales[0, i], out[1, i] * scales[1, i]
+        seen[1, i] &= scales[1, i] > 0
+    return out, measured, seen, grey
+
+
+@kernel
 def median_size(values: np.ndarray, weights: np.ndarray, low: float, high: float) -> float:
     """The weighted median of the absolute values, by bisection between `low` and `high`."""
     for _ in range(8):

@@ -5,6 +5,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numba import njit
 
 from ..frame import Frame, Pinhole, Pose
 
@@ -24,10 +25,7 @@ class Blocks:
     @classmethod
     def of(cls, frame: Frame, table_from_camera: Pose) -> Self:
         side, far = block_side_px(frame.pinhole), np.float32(1e3)
-        known_m = np.where(frame.depth_m > 0, frame.depth_m, far)
-        square = np.ones((side, side), np.uint8)
-        depth_m = cv2.erode(known_m, square, anchor=(0, 0))[::side, ::side]
-        depth_m = np.where(depth_m < far, depth_m, 0)
+        depth_m = _nearest(frame.depth_m, side)
 
         fx, fy, cx, cy = frame.pinhole.parameters
         v, u = (np.arange(n, dtype=np.float32) * side + (side - 1) / 2 for n in depth_m.shape)
@@ -57,6 +55,26 @@ class Blocks:
         range_m = self.range_m[where]
         sample_m = np.sort(range_m[:: 1 + len(range_m) // 200])
         return length_m / self.side_rad / float(sample_m[len(sample_m) // 2])
+
+
+@njit(cache=True, nogil=True)
+def _nearest(depth_m: np.ndarray, side: int) -> np.ndarray:
+    """The least depth in each block that is not 0, or else 0."""
+    height, width = depth_m.shape
+    nearest_m = np.empty((-(-height // side), -(-width // side)), np.float32)
+    strip_m, far = np.empty(nearest_m.shape[1] * side, np.float32), np.float32(np.inf)
+    for i in range(len(nearest_m)):
+        strip_m[:] = far
+        for v in range(i * side, min((i + 1) * side, height)):
+            row_m = depth_m[v]
+            for u in range(width):
+                strip_m[u] = min(strip_m[u], row_m[u] if row_m[u] > 0 else far)
+        for j in range(nearest_m.shape[1]):
+            least_m = far
+            for k in range(side):
+                least_m = min(least_m, strip_m[np.uint32(j * side + k)])
+            nearest_m[i, j] = least_m if least_m < far else np.float32(0)
+    return nearest_m
 
 
 def block_side_px(pinhole: Pinhole) -> int:
