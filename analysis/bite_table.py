@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..files.errors import InputError
 from ..files.headings import key, label_key
-from ..files.spreadsheet import Row
+from ..files.row import Row
 from ..files.unread import name_unread, unread
 from . import clock, coding, dictionary, trace
 from .coding import Choice, Coded

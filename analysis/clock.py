@@ -3,7 +3,7 @@
 import statistics
 from itertools import pairwise
 
-from ..files.spreadsheet import Row
+from ..files.row import Row
 
 COLUMNS = {
     "start_s": ["start", "onset", "start time", "begin", "begin time"],

@@ -8,7 +8,8 @@ from pathlib import Path
 from ..files.errors import InputError
 from ..files.grids import MAX_BYTES
 from ..files.headings import Columns, key
-from ..files.spreadsheet import Row, read_table
+from ..files.row import Row
+from ..files.spreadsheet import read_table
 from ..files.unread import name_unread
 from . import clock, elan
 from .agreement import Span

@@ -8,7 +8,7 @@ import math
 import re
 
 from ..files.grids import Cell
-from ..files.spreadsheet import CLOCK
+from ..files.row import CLOCK
 
 LABELS = ("behaviour", "subject", "log")
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ..files.errors import InputError
-from ..files.spreadsheet import write_table
+from ..files.writing import write_table
 from .measures import totals_at_bites
 from .summary import Summary
 from .tables import DECIMALS, Record

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from ..files.errors import InputError
 from ..files.headings import key
-from ..files.spreadsheet import Row, read_table
+from ..files.row import Row
+from ..files.spreadsheet import read_table
 from ..files.unread import name_unread, unread
 
 MOST_RATINGS = 1000

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from ..files.errors import InputError
 from ..files.headings import key, split_unit
-from ..files.spreadsheet import Row, read_table
+from ..files.row import Row
+from ..files.spreadsheet import read_table
 from ..files.unread import name_unread, refuse_suspects, unread
 from ..foods.menu import name_key, read_density
 from .meal import Meal

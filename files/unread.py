@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from .errors import InputError, remark
 from .headings import words
-from .spreadsheet import MISSING, Row
+from .row import MISSING, Row
 
 REMARK = re.compile(r"(note|comment|remark)s?\b")  # so headed, a column is for people alone
 

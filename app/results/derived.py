@@ -11,7 +11,7 @@ from ...analysis.corrections import latest_s
 from ...analysis.summary import TABLES, Summary
 from ...analysis.tables import Record
 from ...files.atomic import replace_file
-from ...files.spreadsheet import write_table
+from ...files.writing import write_table
 from ...intake.update import DishState
 from ..output import write_json
 from ..session import Session, changing

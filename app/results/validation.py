@@ -14,7 +14,7 @@ from ...analysis.tables import Record
 from ...analysis.validation import Case, Validation, validate
 from ...analysis.weights import Weight, read_weights
 from ...files.atomic import replace_file
-from ...files.spreadsheet import write_table
+from ...files.writing import write_table
 from ...foods.menu import Menu, read_menu
 from ...viz.pages.validation import validation_page
 from ..output import claimed, write_json

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from mealscope.files import spreadsheet
 from mealscope.files.errors import InputError
 from mealscope.files.grids import Limits
-from mealscope.files.spreadsheet import read_table, stream_table, write_table
+from mealscope.files.spreadsheet import read_table, stream_table
+from mealscope.files.writing import write_table
 from openpyxl import Workbook
 
 COLUMNS = {"name": ["food"], "grams": ["weight"], "time_s": []}
