@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from ..foods.menu import ASSUMED_DENSITY_SD, Menu, MenuFood
+from ..intake.events import Volume
 from .meal import NUTRIENTS, Amount, Food, Meal, Portion
 from .tables import BITE_SPREAD
 from .weights import SCALE_NOISE_G, Weight
@@ -23,10 +24,7 @@ class Density:
 def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> Meal:
     """The meal with grams and nutrients wherever they have a source."""
     entries = {n: menu.find(f.name) if menu and f.name else None for n, f in meal.foods.items()}
-    densities = {}
-    for food_id, entry in entries.items():
-        if entry and (known := entry.density(meal.foods[food_id].solid)):
-            densities[food_id] = Density(known[0], known[1] / known[0], "menu")
+    densities = {n: d for n, e in entries.items() if (d := _on_menu(e, meal.foods[n].solid))}
     for weight in weights:
         if weight.density_g_per_ml:
             density = Density(weight.density_g_per_ml, ASSUMED_DENSITY_SD, "density")
@@ -79,8 +77,21 @@ def with_grams(meal: Meal, weights: list[Weight], menu: Menu | None = None) -> M
         for n, food in meal.foods.items()
     }
     foods = {n: _food(food, densities.get(n), entries[n]) for n, food in foods.items()}
-    portions = [_portion(p, densities.get(p.food_id), entries[p.food_id]) for p in portions]
+    portions = [
+        replace(p, amounts=_amounts(p.amounts, densities.get(p.food_id), entries[p.food_id]))
+        for p in portions
+    ]
     return replace(meal, foods=foods, portions=portions, weighed=weighed, notes=notes)
+
+
+def contents(entry: MenuFood | None, volume: Volume, solid: bool | None) -> dict[str, Amount]:
+    """What a volume holds by the menu alone, by unit: "ml", then "g", "kcal" and so on if known."""
+    return _amounts({"ml": Amount.of(volume)}, _on_menu(entry, solid), entry)
+
+
+def _on_menu(entry: MenuFood | None, solid: bool | None) -> Density | None:
+    known = entry.density(solid) if entry else None
+    return Density(known[0], known[1] / known[0], "menu") if known else None
 
 
 def _weighings(weights: list[Weight]) -> list[Weight]:
@@ -190,15 +201,17 @@ def _food(food: Food, density: Density | None, entry: MenuFood | None) -> Food:
     return replace(food, units=food.units.union(_per_gram(entry))) if "g" in food.units else food
 
 
-def _portion(portion: Portion, density: Density | None, entry: MenuFood | None) -> Portion:
-    amounts = dict(portion.amounts)
+def _amounts(
+    known: dict[str, Amount], density: Density | None, entry: MenuFood | None
+) -> dict[str, Amount]:
+    amounts = dict(known)
     if density and "ml" in amounts:
         amounts.setdefault("g", amounts["ml"].times(density.g_per_ml, density.relative_sd))
     if "g" in amounts:
         amounts = {
             unit: amounts["g"].times(per) for unit, per in _per_gram(entry).items()
         } | amounts
-    return replace(portion, amounts=amounts)
+    return amounts
 
 
 def _per_gram(entry: MenuFood | None) -> dict[str, float]:

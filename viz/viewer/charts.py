@@ -10,6 +10,7 @@ import re
 
 import rerun as rr
 
+from ...analysis.grams import contents
 from ...foods.menu import Menu
 from ...intake.events import Account, Event, Transfer, Volume, Withdrawn
 from ...intake.ledger import Balance, Ledger, total
@@ -125,8 +126,8 @@ class Charts:
         food = self._menu.find(named.name) if self._menu and named and named.name else None
         if not (food and named):
             return None
-        eaten = self._balances[food_id].eaten
-        return food.portion(eaten.ml, eaten.sd_ml, named.solid).kcal
+        kcal = contents(food, self._balances[food_id].eaten, named.solid).get("kcal")
+        return kcal.value if kcal else None
 
     def _write_table(self) -> None:
         lines = [f"**Set-up:** {_plain(finding)}\n" for finding in self._findings]
