@@ -30,7 +30,10 @@ class ThicknessHead:
     log_plumpness: np.ndarray
 
     def neighbours(self, cues: np.ndarray) -> np.ndarray:
-        """The logarithm of each one's volume over its inflated outline's: 0 for a ball."""
+        """The logarithm of each one's volume over its inflated outline's: 0 for a ball.
+
+        The nearest come first.
+        """
         apart = np.linalg.norm(self.known - cues @ self.weights, axis=1)
         return self.log_plumpness[np.argsort(apart)[:NEIGHBOURS]]
 

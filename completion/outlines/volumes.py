@@ -23,6 +23,7 @@ WORST_MISFIT = 2.5  # deviations; beyond it, the two outlines are not of one thi
 VAGUE_SD = 0.25  # of a fit that cannot choose between very different solids
 BOWL = 0.14  # a wall that shows for this share of the dish's width hides the food's lower part
 TOUCHING_PX = 4
+NEAREST = 30  # of the neighbours give the volume: all of them would pull a ball towards a heap
 NORMAL = norm.ppf(np.arange(0.0025, 1, 0.005))  # an even sample of it
 UNPLACED_SD = 0.3  # of the side camera's distance, where only the food's own width tells of it
 
@@ -45,14 +46,15 @@ def from_one_view(top: Shot, mask: np.ndarray) -> Estimate:
     assert top.view
     silhouette = _silhouette(top, mask)
     logs = shipped_head().neighbours(cues_of(top.rgb, mask, silhouette))
-    plumpness = float(np.exp(np.median(logs)))
+    typical = np.median(logs[:NEAREST])
+    plumpness = float(np.exp(typical))
     height_m = distance_m = distance_sd = 0.0
     for _ in range(4):  # the taller it is, the nearer the lens, and so the smaller
         distance_m, distance_sd = top.view.distance_m(middle_of(mask), height_m / 2)
         height_m = plumpness * silhouette.chords.max() * distance_m
     ml = plumpness * silhouette.inflated_volume * distance_m**3 * 1e6
     log_sd = np.linalg.norm([UNFAMILIAR_SD, 3 * distance_sd, _outline_sd(mask)])
-    errors = logs[:, None] - np.median(logs) + log_sd * NORMAL
+    errors = logs[:, None] - typical + log_sd * NORMAL
     low_ml, high_ml = ml * np.exp(np.quantile(errors, (0.025, 0.975)))
     return Estimate(ml, low_ml, high_ml, height_m, ONE_VIEW)
 

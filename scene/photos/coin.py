@@ -1,4 +1,4 @@
-"""A coin on the table: the small ellipse that stands out most, all the way round."""
+"""A coin beside the food: the small ellipse that stands out most, all the way round."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,8 @@ TRACED = 14  # so many of the likeliest patches
 SLACK = 0.04  # of the radius: how far a point of its edge may lie off the ellipse
 SHAPE_SD, SIZE_SD = 0.04, 0.01  # its side and its shadow stretch it one way
 TAKEN_FOR_FOOD = 0.5  # the model does so with one coin in five, and with every round biscuit
+# On a dish only a silver one is taken, since no round food is that grey. Both are in CIELAB.
+SILVER_CHROMA, SILVER_LIGHTNESS = 12.0, (30, 85)
 
 
 def find_coins(colours: np.ndarray, outlines: Outlines) -> list[tuple[float, Disc]]:
@@ -30,7 +32,9 @@ def find_coins(colours: np.ndarray, outlines: Outlines) -> list[tuple[float, Dis
         if not has_its_size(ellipse):
             continue
         misfit = float(np.std(ellipse.distances(contour))) / ellipse.radii[1]
-        if misfit < RAGGED and not pixels_at(served, ellipse.centre):
+        if misfit < RAGGED and (
+            not pixels_at(served, ellipse.centre) or _is_silver(colours, ellipse)
+        ):
             rough.append((misfit, ellipse))
     distinct: list[Ellipse] = []
     for _, ellipse in sorted(rough, key=lambda each: each[0]):
@@ -38,7 +42,8 @@ def find_coins(colours: np.ndarray, outlines: Outlines) -> list[tuple[float, Dis
             distinct.append(ellipse)
     coins = []
     for clear, ellipse in (_traced(colours, each) for each in distinct[:TRACED]):
-        clear *= TAKEN_FOR_FOOD if pixels_at(outlines.labels, ellipse.centre) else 1
+        in_doubt = pixels_at(outlines.labels, ellipse.centre) or pixels_at(served, ellipse.centre)
+        clear *= TAKEN_FOR_FOOD if in_doubt else 1
         if has_its_size(ellipse):
             size_sd = float(np.hypot(SIZE_SD, EDGE_SD_PX / 2 / ellipse.radii[1]))
             coins.append((clear, Disc(ellipse, SHAPE_SD, size_sd)))
@@ -53,6 +58,18 @@ def _served(outlines: Outlines, most_px: float) -> np.ndarray:
             cv2.fillPoly(served, [island], (1,))
     side = round(most_px)
     return cv2.morphologyEx(served, cv2.MORPH_OPEN, np.ones((side // 8 + 1, side + 1), np.uint8))
+
+
+def _is_silver(colours: np.ndarray, ellipse: Ellipse) -> bool:
+    """Against the dish round it, which is under the same light."""
+    spokes = ellipse.outline()[0] - ellipse.centre
+    own, around = (
+        np.median(pixels_at(colours, ellipse.centre + reach * spokes), axis=0)
+        for reach in (0.6, 1.5)
+    )
+    darkest, lightest = np.multiply(SILVER_LIGHTNESS, around[0] / 100)
+    hues = own[1:], own[1:] - around[1:]
+    return bool(darkest < own[0] < lightest and np.linalg.norm(hues, axis=1).min() < SILVER_CHROMA)
 
 
 def _alike(a: Ellipse, b: Ellipse) -> bool:

@@ -1,11 +1,13 @@
 """The rims of the round dishes in a photo."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 from scipy.optimize import differential_evolution
 
 from ..segment.photo import Outlines
-from .edges import Ellipse, fit_ellipse, nearest_edges, pixels_at, steps_across
+from .edges import LIGHTNESS, Ellipse, fit_ellipse, nearest_edges, pixels_at, steps_across
 from .marks import Disc
 
 NARROWEST = 0.15  # of the picture's length
@@ -17,6 +19,10 @@ LOW = 0.6  # a dish that is less tall than this for its width may be seen from t
 EDGE_ON = 0.4  # and less tall than this, its outline is more its wall's than its rim's
 FLATTEST = 0.06  # any straight edge passes for a flatter rim
 ON_EDGE_IF_LOW = 0.6  # from the side, its near half is white on white
+ON_EDGE_IF_TOUCHING, LEAST_OUTER = 0.75, 0.15  # and so much of it must be on their common outline
+FITS = 0.8  # of a circle's radius: at least so much must be dish
+MOST_CIRCLES = 20
+HOUGH_SIDE_PX, HOUGH = 400, (80, 0.45)  # an edge's strength, and how round a tilted plate looks
 OUT_OF_ROUND, SIZE_SD = 0.007, 0.008  # of fired clay, and of a diameter taken with a ruler
 LOW_SHAPE_SD, LOW_SIZE_SD = 0.1, 0.04  # from the side, the rim's own thickness blurs both
 
@@ -49,6 +55,8 @@ def find_rims(colours: np.ndarray, outlines: Outlines) -> list[Disc]:
             long, short = ellipse.radii
             sds = (OUT_OF_ROUND, SIZE_SD) if short > LOW * long else (LOW_SHAPE_SD, LOW_SIZE_SD)
             rims.append(Disc(ellipse, *sds))
+        elif flatness > EDGE_ON:
+            rims += _touching(colours, dish, hidden)
     return sorted(rims, key=lambda rim: -rim.ellipse.radii[0])
 
 
@@ -63,7 +71,11 @@ def main_rim(rims: list[Disc], outlines: Outlines) -> Disc | None:
             dish = cv2.fillPoly(np.zeros(outlines.labels.shape, np.uint8), [island], (1,))
             if outlines.labels[dish > 0].any():
                 return None
-    return rims[0]
+    astray = np.argwhere(outlines.labels)[::50, ::-1]
+    for rim in rims:
+        astray = astray[rim.ellipse.distances(astray) > 0]
+    inward_px = cv2.distanceTransform(outlines.tableware.view(np.uint8), cv2.DIST_L2, 3)
+    return None if (pixels_at(inward_px, astray) > FITS * widest.radii[0]).any() else rims[0]
 
 
 def wall_share(rim: Disc, outlines: Outlines) -> float:
@@ -72,6 +84,39 @@ def wall_share(rim: Disc, outlines: Outlines) -> float:
     columns = slice(max(int(x - long / 3), 0), max(int(x + long / 3), 1))
     below = outlines.tableware[max(int(y + short), 0) :, columns]
     return float(np.median(below.cumprod(axis=0).sum(axis=0)) / (2 * long)) if below.size else 0.0
+
+
+def _touching(colours: np.ndarray, dish: np.ndarray, hidden: np.ndarray) -> list[Disc]:
+    """The rims of dishes that have one outline, as on a tray. A plate's well is not on it."""
+    inward_px = cv2.distanceTransform(np.pad(dish, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    found = []
+    for circle, reach in product(_circles(colours), (2 * ROUGH, 5 * ROUGH)):
+        radius_px = circle.radii[0]
+        if pixels_at(inward_px, circle.centre) < FITS * radius_px:
+            continue
+        rim = _traced(colours, circle, hidden, reach, ON_EDGE_IF_TOUCHING)
+        if rim and rim.radii[1] > FITS * radius_px:
+            points, normals = rim.outline(POINTS)
+            steps = steps_across(colours, points, normals, np.array([-1, 0, 1])).max(axis=1)
+            if np.mean(pixels_at(inward_px, points) < 2 * ROUGH * radius_px) > LEAST_OUTER:
+                found.append((np.sqrt(steps[~pixels_at(hidden, points)]).sum(), rim))
+    rims: list[Ellipse] = []
+    for _, rim in sorted(found, key=lambda each: -each[0]):
+        if all(each.distances(rim.centre[None]) > rim.radii[1] / 2 for each in rims):
+            rims.append(rim)
+    return [Disc(rim, OUT_OF_ROUND, SIZE_SD) for rim in rims]
+
+
+def _circles(colours: np.ndarray) -> list[Ellipse]:
+    """Whatever is roughly round and as wide as a dish."""
+    zoom = HOUGH_SIDE_PX / max(colours.shape)
+    size = [max(round(side * zoom), 1) for side in colours.shape[1::-1]]
+    small = cv2.resize(colours[..., 0], size, interpolation=cv2.INTER_AREA) * (2.55 / LIGHTNESS)
+    grey = cv2.GaussianBlur(small, (0, 0), 1).clip(0, 255).astype(np.uint8)
+    radii_px = round(NARROWEST / 2 * HOUGH_SIDE_PX), HOUGH_SIDE_PX // 2
+    found = cv2.HoughCircles(grey, cv2.HOUGH_GRADIENT_ALT, 1.5, 5, None, *HOUGH, *radii_px)
+    rows = [] if found is None else found[0, :MOST_CIRCLES] / zoom
+    return [Ellipse(row[:2], np.full(2, row[2]), np.eye(2)) for row in rows]
 
 
 def _traced(

@@ -115,7 +115,9 @@ def _with(shot: Shot, start: Viewpoint, mark: Mark, scale: Scale) -> Shot | None
     """The shot with this for its yardstick, if the camera and the dish then make sense."""
     if (view := start.seeing(mark)) is None:
         return None
-    view = view.scaled(mark, scale.mm / 1000, FLOOR_M if shot.rim else (FLOOR_M[0] / 2, FLOOR_M[1]))
+    on_dish = shot.rim and (shot.rim.ellipse.distances(mark.outline_px) < 0).all()
+    rise_m = 0.0 if on_dish else FLOOR_M[0] if shot.rim else FLOOR_M[0] / 2
+    view = view.scaled(mark, scale.mm / 1000, (rise_m, FLOOR_M[1]))
     least_mm, most_mm = DIAMETERS_MM["plate"]
     if shot.rim and not least_mm < 1000 * view.size_of(shot.rim, BELOW_RIM_M[0]) < most_mm:
         return None

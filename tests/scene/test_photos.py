@@ -10,8 +10,9 @@ from mealscope.scene.photos.shot import locate, middle_of
 from mealscope.scene.photos.viewpoint import Optics
 from mealscope.scene.segment.photo import Outlines
 from mealscope.sim.materials import Material
-from mealscope.sim.photos import CARD, COIN, photograph, served
-from mealscope.sim.shapes import OVAL_PLATE, PLATE, SQUARE_PLATE, ellipsoid, place
+from mealscope.sim.photos import CARD, CHINA, COIN, photograph, served
+from mealscope.sim.render import Body
+from mealscope.sim.shapes import OVAL_PLATE, PLATE, SIDE_PLATE, SQUARE_PLATE, ellipsoid, place
 
 BALL = [(ellipsoid((0.03, 0.03, 0.03)), Material((200, 70, 40)))]
 BY_PLATE, BY_COIN, BY_CARD = Scale("plate", 250), Scale("coin", 25), Scale("card", 85.6)
@@ -42,6 +43,22 @@ def test_each_yardstick_gives_the_distance_and_the_tilt(scale, beside, elevation
     assert error < min(0.035, 2 * sd) and sd < 0.06
     assert np.degrees(np.arccos(shot.view.up @ picture.world_from_camera[2, :3])) < 4
     assert shot.is_from_above and shot.dish_of(picture.mask("food 1")) == 1
+
+
+def test_a_silver_coin_may_lie_on_the_plate_and_a_biscuit_is_none():
+    coin = replace(COIN, world_from_body=place(0.06, 0, PLATE.base_m))
+    picture = photograph([*served(BALL), coin], 85)
+    assert distance_error(picture, shoot(picture, BY_COIN, also=COIN.label))[0] < 0.025
+    for colour in (190, 140, 70), (35, 30, 40):
+        picture = photograph([*served(BALL), replace(coin, material=Material(colour))], 85)
+        assert shoot(picture, BY_COIN, also=COIN.label).yardstick is None
+
+
+def test_plates_that_touch_each_have_their_rim():
+    side = Body(SIDE_PLATE.mesh, CHINA, place(-PLATE.radius_m - 0.9 * SIDE_PLATE.radius_m), "dish")
+    picture = photograph([*served(BALL), side], 85, distance_m=0.5)
+    shot = shoot(picture, BY_PLATE)
+    assert len(shot.rims) == 2 and distance_error(picture, shot)[0] < 0.02
 
 
 def test_a_stated_focal_length_corrects_a_zoomed_photo():
