@@ -21,6 +21,7 @@ import cv2
 import numpy as np
 from mealscope.app.settings import Settings
 from mealscope.app.stills.depth import measure_frame
+from mealscope.app.stills.names import refuse_in
 from mealscope.app.stills.photo import measure_photos
 from mealscope.app.stills.result import Still
 from mealscope.app.trays.compare import Comparison, compare_stills
@@ -52,7 +53,7 @@ def rendered(first_seed: int, trays: int) -> None:
         if not touched:
             untouched.append(_whole_share(found))
             continue
-        listed = bool(found.notes) or any(fate.reasons for fate in found.fates.values())
+        listed = bool(found.notes) or any(map(found.reasons, found.fates))
         for name, served_ml in pair.served_ml.items():
             value, low, high = _share_at(pair.pictures[0].mask(name), before, found)
             true = 1 - pair.left_ml[name] / served_ml
@@ -87,7 +88,7 @@ def real(folder: Path) -> None:
         stills = [measure_photos([path], Settings(), None) for path in paths]
         outlines = [np.asarray(cv2.imread(str(p.with_suffix(".png")), 0)) for p in paths]
         for stage in (1, 2, 3):
-            found = compare_stills(stills[0], stills[stage])
+            found = compare_stills(stills[0], stills[stage], refuse_in(stills[stage]))
             for kind in np.unique(outlines[0])[1:]:
                 true = max(1 - (outlines[stage] == kind).sum() / (outlines[0] == kind).sum(), 0)
                 value, low, high = _share_at(outlines[0] == kind, stills[0], found)

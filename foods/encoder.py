@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..files.errors import InputError
+from ..files.extras import how_to_install
 from .cache import cached
 
 DEFAULT_ENCODER = "google/siglip-base-patch16-224"
@@ -76,7 +77,7 @@ class Encoder:
 
 def require_extra() -> None:
     if not all(importlib.util.find_spec(package) for package in EXTRA):
-        raise InputError("Naming foods needs the foods extra. Run: pip install 'mealscope[foods]'")
+        raise InputError(f"Naming foods needs the foods extra. {how_to_install('foods')}")
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

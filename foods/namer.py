@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -18,6 +19,8 @@ SHARPNESS = 1.5  # SigLIP scores each phrase by itself, so a softmax over a few 
 MENU_LEAD = 4.5  # logits that a menu's food may trail by; an unrelated food trails by 5 to 12
 DISSENT = 3.0  # logits by which one picture must prefer another food to veto the name
 KIN_COSINE = 0.94  # two names this alike are forms of one food
+REFUSE = "leftover bones on a plate", "fruit peel", "smears of sauce on an empty plate"
+REFUSE_LEAD = 4.0  # logits over the likeliest food; a whole joint or a sauce leads by up to 3
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ class Namer:
         verdicts += [self._on_menu(feature, features, self.menu)] if self.menu else []
         verdicts = verdicts or [self._built_in(feature)]
         return max(verdicts, key=lambda verdict: (bool(verdict.name), verdict.score))
+
+    def is_refuse(self, picture: np.ndarray) -> bool:
+        """Whether it shows what is left when a food has been eaten."""
+        feature = self.encoder.picture(picture)
+        refuse = LOGITS_PER_COSINE * (self._refuse_vectors @ feature).max()
+        return bool(refuse - self._logits(feature)[:-1].max() > REFUSE_LEAD)
+
+    @cached_property
+    def _refuse_vectors(self) -> np.ndarray:
+        return self.encoder.phrases([f"a photo of {each}." for each in REFUSE])
 
     def _learned(self, feature: np.ndarray, model: LearnedModel) -> Verdict:
         names = [food.name for food in model.foods]

@@ -25,6 +25,13 @@ def name_foods(still: Still, settings: Settings, menu: Menu | None = None) -> St
     return replace(still, foods=foods)
 
 
+def refuse_in(still: Still) -> set[int]:
+    """The leftovers that look like bones, peel or smears."""
+    labels = still.shown_labels
+    crops = {f.food_id: crops_of_outline(still.colour, labels, f.food_id) for f in still.foods}
+    return {n for n, each in crops.items() if each and _namer(None, None).is_refuse(each[0][0])}
+
+
 @lru_cache(maxsize=16)  # a ward's worker names tray after tray from a few menus
 def _namer(menu: Menu | None, model: str | None) -> Namer:
     return Namer(menu, load_model(model) if model else None, _encoder())

@@ -10,7 +10,7 @@ from ...scene.grid.surface import CELL_ML_PER_M
 from ..stills.relief import Relief
 from ..stills.result import Still, StillFood
 from .dishes import Pairing
-from .overlap import overlap
+from .overlap import Cover, overlap
 
 # Most of the error of a volume comes from the food's kind and the camera, and so comes twice.
 UNSHARED = 0.7  # the part of a standard deviation that does not
@@ -35,20 +35,13 @@ class Amount:
 
 
 @dataclass(frozen=True)
-class Cover:
-    """A napkin, a lid or the like."""
-
-    hidden: dict[int, float]  # by served food: what probably lies under it
-    room: float  # the most that could
-
-
-@dataclass(frozen=True)
 class Amounts:
     in_ml: bool
     served: dict[int, Amount]
     left: dict[int, Amount]  # by the second picture's ids
-    covers: dict[int, Cover] = field(default_factory=dict)  # by the first picture's dishes
+    covers: dict[int, Cover] = field(default_factory=dict)  # by served food
     untouched: frozenset[int] = frozenset()  # served foods whose surface is as it was
+    displaced: dict[int, dict[int, float]] = field(default_factory=dict)  # as in `Overlap`
 
 
 def amounts_of(before: Still, after: Still, pairing: Pairing, origins: dict[int, int]) -> Amounts:
@@ -77,8 +70,8 @@ def amounts_of(before: Still, after: Still, pairing: Pairing, origins: dict[int,
         share = _covered_px(after, dish_id) / pairing.zoom(dish_id) ** 2
         share /= max(sum(served_px[n] for n in own), 1)
         if share:
-            hidden = {n: min(share, 1) * served[n].value / 2 for n in own}
-            covers[first_id] = Cover(hidden, 2 * sum(hidden.values()))
+            room = min(share, 1) * sum(served[n].value for n in own)
+            covers |= {n: Cover(min(share, 1) * served[n].value / 2, room) for n in own}
     return Amounts(in_ml, served, left, covers)
 
 
@@ -87,7 +80,7 @@ def _with_depth(before: Still, after: Still, pairing: Pairing, origins: dict[int
         {f.food_id: _volume(f, still.reliefs[(f.dish_id or 1) - 1]) for f in still.foods}
         for still in (before, after)
     )
-    covers, on_one_floor, untouched = {}, set(), frozenset[int]()
+    covers, displaced, on_one_floor, untouched = {}, {}, set(), frozenset[int]()
     for dish_id, first_id in pairing.origins.items():
         first, second = before.reliefs[first_id - 1], after.reliefs[dish_id - 1]
         both = overlap(first, second, origins)
@@ -98,15 +91,15 @@ def _with_depth(before: Still, after: Still, pairing: Pairing, origins: dict[int
             sd_ml = math.hypot(seen.own_sd, CUTLERY_SD * ml)
             left[food_id] = replace(seen, value=seen.value + ml, own_sd=sd_ml)
         untouched |= both.untouched
-        if both.room_ml:
-            covers[first_id] = Cover(both.covered_ml, both.room_ml)
+        covers |= both.covers
+        displaced |= both.displaced_ml
         on_one_floor |= {dish_id} if both.shares_floor else set()
     for food in [each for each in after.foods if each.dish_id not in on_one_floor]:
         seen = left[food.food_id]
         left[food.food_id] = replace(
             seen, own_sd=math.hypot(seen.own_sd, seen.floor_sd), floor_sd=0
         )
-    return Amounts(True, served, left, covers, untouched)
+    return Amounts(True, served, left, covers, untouched, displaced)
 
 
 def _volume(food: StillFood, relief: Relief | None = None) -> Amount:

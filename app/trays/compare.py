@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,18 +22,24 @@ SAME_DISH = 0.08  # of likeness: food mostly stays on its dish
 KNOWN = 0.66  # a leftover that is less like every served food, with its dish, is none of them
 DOUBT = 0.03  # the lead in likeness at which one food is e times as likely as another
 CROWDING, ROUNDS = 0.01, 10  # a food of which too much came back yields this much likeness a round
-TOUCHING = 0.012  # of the picture's width
+TOUCHING, DISH_MARGIN = 0.012, 0.025  # of the picture's width
 SCRAPS_SD = 0.02  # of a food: smears and crumbs, which are seen or not
-NOISE_SD, MOST_NOISE = 2.0, 0.12  # a smaller loss is no sign that a food was touched
+NOISE_SD, MOST_NOISE = 2.0, 0.08  # a smaller loss is no sign that a food was touched
+MOST_GAIN = 0.12  # that a food may seem to make, as it spreads
 RIVAL = 0.1  # of likeness: a food that trails the likest by less may as well be the leftover
 CONTACT = 0.5  # of likeness: what lies against a food may be a part of it, or lie on it
 # Of the hidden part of a heap, and of pieces, which go whole. Napkins are often laid on leftovers.
 LEAST_KEPT = 0.5, 0.8
-WORTH_A_LOOK = 0.05  # of a food
+NOTICEABLE = 0.05
+# A doubt is listed if it could move a food by a step of the quarter scale that wards use, or the
+# whole tray by a tenth. Any other only widens the interval.
+OF_A_FOOD, OF_A_TRAY = 0.25, 0.1
 
 GONE = "its dish was not found in the second picture"
 COVERED = "something covers its dish"
 STRANGER = "something that came back matches no served food, and may be it"
+TAKEN = "it lay on no dish and has gone without a trace, so it may have been kept for later"
+REFUSE = "what came back of it looks like bones, peel or smears"
 
 
 @dataclass
@@ -45,7 +52,8 @@ class Fate:
     left_floor_sd: float = 0.0
     held: float = 0.0  # missing, and not counted as eaten
     perhaps_left: float = 0.0  # counted as eaten, although it may be hidden
-    reasons: list[str] = field(default_factory=list)
+    perhaps_eaten: float = 0.0  # counted as left, although nobody could eat it
+    doubts: dict[str, float] = field(default_factory=dict)  # how much of those three, by reason
 
     @property
     def missing(self) -> float:
@@ -73,7 +81,8 @@ class Fate:
         served, kept = self.served, min(self.left / self.served.value, 1.0)
         floor_sd = kept * served.floor_sd - self.left_floor_sd
         reach = 1.96 * math.hypot(kept * served.own_sd, self.left_sd, floor_sd)
-        ends = self.eaten - self.perhaps_left - reach, self.missing + self.held + reach
+        most = self.missing + self.held + self.perhaps_eaten
+        ends = self.eaten - self.perhaps_left - reach, most + reach
         return Share(
             *(round(min(max(each / served.value, 0), 1), 4) for each in (self.eaten, *ends))
         )
@@ -82,9 +91,21 @@ class Fate:
         """Keep up to this much out of what was eaten. Returns how much that was."""
         amount = min(amount, self.missing)
         self.held += amount
-        if amount > WORTH_A_LOOK * self.served.value and reason not in self.reasons:
-            self.reasons.append(reason)
+        self._note(amount, reason)
         return amount
+
+    def doubt_eaten(self, amount: float, reason: str) -> None:
+        amount = max(min(amount, self.missing - self.perhaps_left), 0.0)
+        self.perhaps_left += amount
+        self._note(amount, reason)
+
+    def doubt_left(self, amount: float, reason: str) -> None:
+        amount = min(amount, min(self.left, self.served.value) - self.perhaps_eaten)
+        self.perhaps_eaten += amount
+        self._note(amount, reason)
+
+    def _note(self, amount: float, reason: str) -> None:
+        self.doubts[reason] = self.doubts.get(reason, 0.0) + amount
 
 
 @dataclass(frozen=True)
@@ -96,8 +117,17 @@ class Comparison:
     notes: list[str]
     left: dict[int, Volume] = field(default_factory=dict)  # where the fates are not in mL
 
+    def reasons(self, food_id: int) -> list[str]:
+        """Why a person should look at this food, if it is worth their while."""
+        fate, tray = self.fates[food_id], sum(each.served.value for each in self.fates.values())
+        least = np.clip(OF_A_FOOD * fate.served.value, NOTICEABLE * tray, OF_A_TRAY * tray)
+        doubted = sum(fate.doubts.values())
+        chief = [why for why, amount in fate.doubts.items() if amount > NOTICEABLE * doubted]
+        return chief if doubted > least else []
 
-def compare_stills(before: Still, after: Still) -> Comparison:
+
+def compare_stills(before: Still, after: Still, refuse: Collection[int] = ()) -> Comparison:
+    """`refuse` are the leftovers that look like what nobody eats."""
     before, after = with_rough_rims(before), with_rough_rims(after)
     served, left = looks_of(before), looks_of(after)
     likeness = {(n, m): left[n].likeness(served[m]) for n in left for m in served}
@@ -119,7 +149,11 @@ def compare_stills(before: Still, after: Still) -> Comparison:
     notes = _return_surplus(fates, origins, neighbours, _neighbours(before))
     for food_id in origins.keys() - known.keys():
         beside = Counter(origins.get(n, 0) for n in neighbours[food_id].elements())
-        notes += _hold_stranger(food_id, amounts, fates, affinity[food_id], beside)
+        notes += _hold_stranger(
+            food_id, amounts, fates, affinity[food_id], beside, food_id in refuse
+        )
+    for food_id in known.keys() & refuse:
+        fates[origins[food_id]].doubt_left(amounts.left[food_id].value, REFUSE)
     _hold_the_unseen(fates, before, after, pairing, amounts)
     if not (before.reliefs and after.reliefs) and not pairing.zooms:
         notes.append(
@@ -170,7 +204,7 @@ def _share_out(
         )
         for n, look in left.items()
     }
-    room = np.array([fates[m].served.value for m in ids]) * (1 + MOST_NOISE)
+    room = np.array([fates[m].served.value for m in ids]) * (1 + MOST_GAIN)
     prices, chances = np.zeros(len(ids)), {}
     for _ in range(ROUNDS):
         chances = {n: softmax((each - prices) / DOUBT, axis=1) for n, each in scores.items()}
@@ -210,14 +244,14 @@ def _return_surplus(
             origins.get(m, 0) for n in origins if origins[n] == food_id for m in touching_after[n]
         }
         beside = beside.union(touching_before[food_id]) & fates.keys() - {food_id}
-        others = [fates[n] for n in beside if fates[n].left > WORTH_A_LOOK * fates[n].missing]
+        others = [fates[n] for n in beside if fates[n].left > NOTICEABLE * fates[n].missing]
         missing = sum(each.missing for each in others)
         if (moved := min(surplus, missing)) > 0:
             for other in others:
                 part = moved * other.missing / missing
                 other.left, other.left_sd = other.left + part, math.hypot(other.left_sd, part)
             fate.left, surplus = fate.left - moved, surplus - moved
-        if surplus > max(3 * fate.eaten_sd, MOST_NOISE * fate.served.value):
+        if surplus > max(3 * fate.eaten_sd, MOST_GAIN * fate.served.value):
             notes.append(
                 f"{surplus / fate.served.value:.0%} more of food {food_id} came back than was "
                 "served. Check that the pictures are of one tray, and in the right order."
@@ -231,17 +265,22 @@ def _hold_stranger(
     fates: dict[int, Fate],
     affinity: dict[int, float],
     beside: Counter[int],
+    is_refuse: bool,
 ) -> list[str]:
     """It may be peel or a visitor's cake. It may also be a served food, mashed or mixed."""
-    rest = whole = amounts.left[food_id].value
+    whole, beneath = amounts.left[food_id].value, amounts.displaced.get(food_id, {})
+    rest = whole = whole - sum(
+        fates[n].hold(beneath[n], STRANGER) for n in beneath.keys() & fates.keys() if beside[n]
+    )
     for n in sorted(
         fates, key=lambda n: -affinity[n] - CONTACT * beside[n] / max(beside.total(), 1)
     ):
-        held = fates[n].hold(rest, STRANGER)
+        held = 0.0 if is_refuse else fates[n].hold(rest, STRANGER)
         rest -= held
         if affinity[n] > max(affinity.values()) - RIVAL:
-            fates[n].perhaps_left = min(fates[n].perhaps_left + whole - held, fates[n].missing)
-    if rest > WORTH_A_LOOK * sum(fate.served.value for fate in fates.values()) and rest > whole / 2:
+            fates[n].doubt_eaten(whole - held, STRANGER)
+    tray = sum(fate.served.value for fate in fates.values())
+    if not is_refuse and rest > max(NOTICEABLE * tray, whole / 2):
         return ["Something came back that was not served. It is marked ? in the second picture."]
     return []
 
@@ -252,15 +291,26 @@ def _hold_the_unseen(
     nothing_seen = not (after.foods or after.rims_px or (after.colour.any() and not before.rims_px))
     for food in [each for each in before.foods if each.food_id in fates]:
         fate, dish_id = fates[food.food_id], food.dish_id or 0
-        if (nothing_seen or dish_id in pairing.gone) and fate.left < SCRAPS_SD * fate.served.value:
+        vanished = fate.left < SCRAPS_SD * fate.served.value
+        if vanished and (nothing_seen or dish_id in pairing.gone):
             fate.hold(math.inf, GONE)
-        if cover := amounts.covers.get(dish_id):
+        elif vanished and not _has_dish(food, before):
+            fate.doubt_eaten(math.inf, TAKEN)
+        if cover := amounts.covers.get(food.food_id):
             # As much is taken to be left of its hidden part as of the part that shows.
-            under = cover.hidden.get(food.food_id, 0.0)
+            under = cover.hidden
             shows = max(fate.served.value - under, SCRAPS_SD * fate.served.value)
             hidden = fate.hold(
                 under * float(np.clip(fate.left / shows, LEAST_KEPT[bool(food.solid)], 1)), COVERED
             )
-            fate.perhaps_left = min(fate.missing, fate.perhaps_left + cover.room - hidden)
-            if fate.perhaps_left > 4 * WORTH_A_LOOK * fate.served.value and not fate.reasons:
-                fate.reasons.append(COVERED)
+            fate.doubt_eaten(cover.room - hidden, COVERED)
+
+
+def _has_dish(food: StillFood, still: Still) -> bool:
+    """A box has no rim to trace. It shows round the food in a photo, where the table is black."""
+    if still.reliefs or still.rims_px:
+        return 0 < (food.dish_id or 0) <= len(still.rims_px)
+    labels = still.shown_labels
+    square = np.ones((2 * round(DISH_MARGIN * labels.shape[1]) + 1,) * 2, np.uint8)
+    around = (cv2.dilate((labels == food.food_id).view(np.uint8), square) > 0) & (labels == 0)
+    return bool(2 * still.colour[around].any(axis=1).sum() > around.sum())

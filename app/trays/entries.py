@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...analysis.helpings import SPECK
 from ...analysis.meal import UNSIZED
 from ...analysis.tray import Helping, Tray
 from ...intake.events import (
@@ -52,7 +51,6 @@ def of_still(still: Still, named: bool) -> tuple[list[Event], Tray]:
 
 def of_comparison(found: Comparison, named: bool) -> tuple[list[Event], Tray]:
     events, helpings = [], []
-    speck = SPECK * sum(fate.served.value for fate in found.fates.values())
     for food in found.foods:
         if not (fate := found.fates.get(food.food_id)):
             events += _serve(food, None)
@@ -65,10 +63,9 @@ def of_comparison(found: Comparison, named: bool) -> tuple[list[Event], Tray]:
         if served:  # from areas too, if the first picture has volumes
             ml_each = served.ml / fate.served.value
             left = _left(fate, ml_each)
-        events += [*_serve(food, served), *_transfers(food, fate, served, ml_each)]
-        events += (
-            [_doubt(food, fate, ml_each)] if fate.reasons and fate.served.value > speck else []
-        )
+        reasons = found.reasons(food.food_id)
+        events += [*_serve(food, served), *_transfers(food, fate, served, ml_each, bool(reasons))]
+        events += [_doubt(food, fate, ml_each, reasons)] if reasons else []
         method = food.method if served or found.sized_by == "weight" else ""
         held = round(fate.held / fate.served.value, 4)
         helpings.append(
@@ -85,14 +82,14 @@ def _serve(food: StillFood, volume: Volume | None) -> Iterator[Event]:
 
 
 def _transfers(
-    food: StillFood, fate: Fate, served: Volume | None, ml_each: float
+    food: StillFood, fate: Fate, served: Volume | None, ml_each: float, listed: bool
 ) -> Iterator[Transfer]:
     if not served:
         return
     ml, common_ml = fate.eaten * ml_each, fate.common_sd * ml_each
     if not fate.served.sd:  # an area has no error of its own, and the volume has
         common_ml = served.sd_ml * ml / max(served.ml, 1.0)
-    unbooked = fate.missing - fate.eaten + (fate.held + fate.perhaps_left) * (not fate.reasons)
+    unbooked = fate.missing - fate.eaten + sum(fate.doubts.values()) * (not listed)
     sd_ml = math.hypot(fate.eaten_sd * ml_each, common_ml) + unbooked * ml_each / 1.96
     whose = food.food_id, food.dish_id or 0, Account.DISH
     eaten, scale_ml = Volume.around(ml, sd_ml), fate.served.scale_sd * ml / fate.served.value
@@ -108,16 +105,21 @@ def _left(fate: Fate, ml_each: float) -> Volume:
     seen = Volume.around(
         left * ml_each, math.hypot(fate.left_sd / UNSHARED, fate.left_floor_sd, scale_sd) * ml_each
     )
-    return Volume(
-        seen.ml, seen.low_ml, round(seen.high_ml + (fate.perhaps_left + fate.held) * ml_each, 3)
-    )
+    low_ml = max(seen.low_ml - fate.perhaps_eaten * ml_each, 0.0)
+    high_ml = seen.high_ml + (fate.perhaps_left + fate.held) * ml_each
+    return Volume(seen.ml, round(low_ml, 3), round(high_ml, 3))
 
 
-def _doubt(food: StillFood, fate: Fate, ml_each: float) -> Doubt:
-    held, perhaps = (each / fate.served.value for each in (fate.held, fate.perhaps_left))
-    effects = [f"{held:.0%} of it is not counted as eaten"] * (held >= 0.005)
-    effects += [f"up to {perhaps:.0%} more may be left"] * (perhaps >= 0.005)
+def _doubt(food: StillFood, fate: Fate, ml_each: float, reasons: list[str]) -> Doubt:
+    amounts = {
+        "{:.0%} of it is not counted as eaten": fate.held,
+        "up to {:.0%} more may be left": fate.perhaps_left,
+        "up to {:.0%} more may have been eaten": fate.perhaps_eaten,
+    }
+    shares = {text: amount / fate.served.value for text, amount in amounts.items()}
+    effects = [text.format(share) for text, share in shares.items() if share >= 0.005]
     label = f"Food {food.food_id}" + f" ({food.name})" * bool(food.name)
-    text = f"{label}: {'; '.join(fate.reasons)}. So {', and '.join(effects)}. {JUDGE}"
-    more_ml, less_ml = (round(each * ml_each, 3) for each in (fate.held, fate.perhaps_left))
+    text = f"{label}: {'; '.join(reasons)}. So {', and '.join(effects)}. {JUDGE}"
+    more, less = fate.held + fate.perhaps_eaten, fate.perhaps_left
+    more_ml, less_ml = round(more * ml_each, 3), round(less * ml_each, 3)
     return Doubt(0.0, f"food {food.food_id}", text, more_ml, less_ml, food.food_id)

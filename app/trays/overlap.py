@@ -22,9 +22,21 @@ CARRIED_SD_M = 0.001  # what a floor loses by being carried from one picture to 
 RIM_SD_M = 0.003  # the same, with only the rims to go by
 STANDING_M = 0.007  # this far above the other picture's floor, a bare cell is not the dish
 CUTLERY_M = 0.034  # with its shadow. Food can be followed under anything narrower
-FOLDS_M = 0.003  # a cloth's own height
+OWN_HEIGHT_M = 0.003, 0.01  # of a cloth or a lid that lies on nothing
+NOISE_M = 0.003  # a smaller misfit is none, or else every turn that uncovers food would gain
+BULGE = 0.25  # a high cover is a weak sign of food, as it may be crumpled or perched
+PUSHED_M = 0.02  # how far food may have been pushed beneath a cover
+UNLIKELY = 0.025  # of turns
 RESTLESS_M = 0.002  # how far two stills differ on one surface: evenly, and from place to place
 UNSEEN_M = 0.03  # the room under a cover that has no depth
+
+
+@dataclass(frozen=True)
+class Cover:
+    """What a napkin, a lid or the like may hide of one served food."""
+
+    hidden: float  # of it as it was served
+    room: float  # the most that could lie there
 
 
 @dataclass(frozen=True)
@@ -34,8 +46,8 @@ class Overlap:
     shares_floor: bool
     untouched: set[int]  # served foods whose surface is as it was, however they were outlined
     under_cutlery_ml: dict[int, float]  # by the id of the leftover that goes on beneath
-    covered_ml: dict[int, float]  # by the id of the served food that may lie under a napkin or lid
-    room_ml: float  # the most that could lie there
+    covers: dict[int, Cover]  # by the id of the served food
+    displaced_ml: dict[int, dict[int, float]]  # by unmatched leftover, what was served in its place
 
 
 def overlap(before: Relief, after: Relief, origins: dict[int, int]) -> Overlap:
@@ -69,16 +81,37 @@ def overlap(before: Relief, after: Relief, origins: dict[int, int]) -> Overlap:
         )
 
     wide = layers.grow(layers.wider_than(cover, CUTLERY_M), HALO_M) & cover
-    room_m = np.nan_to_num(after.height_m - after.floor_m - FOLDS_M, nan=UNSEEN_M).clip(0)
-    covered_ml: dict[int, float] = {}
-    for each, chance in zip(poses, chances, strict=True) if wide.any() else ():
-        served_m, food = (_warp(n, each, after) for n in (before.thickness_m, before.food))
-        for food_id, ml in _by_food(food * wide, np.minimum(served_m, room_m)).items():
-            covered_ml[food_id] = covered_ml.get(food_id, 0.0) + float(chance) * ml
-    room_ml = float(room_m[wide].sum()) * CELL_ML_PER_M
-    untouched = _untouched(_carried(before, pose, after), after, lift_m, cover) if fits else set()
-    beneath_ml = _beneath(after, cover, wide, room_m)
-    return Overlap(before, after, fits, untouched, beneath_ml, covered_ml, room_ml)
+    above_m = np.nan_to_num(after.height_m - after.floor_m, nan=UNSEEN_M).clip(0)
+    covers = _covers(before, after, poses, chances, above_m, wide) if wide.any() else {}
+    old = _carried(before, pose, after)
+    untouched = _untouched(old, after, lift_m, cover) if fits else set()
+    beneath_ml = _beneath(after, cover & ~wide, cover, above_m)
+    displaced_ml = {
+        n: _by_food(old.food * (after.food == n), np.minimum(old.thickness_m, after.thickness_m))
+        for n in np.unique(after.food[(after.food > 0) & (kinds == 0)]).tolist()
+    }
+    return Overlap(before, after, fits, untouched, beneath_ml, covers, displaced_ml)
+
+
+def _covers(
+    before: Relief,
+    after: Relief,
+    poses: list[np.ndarray],
+    chances: np.ndarray,
+    above_m: np.ndarray,
+    wide: np.ndarray,
+) -> dict[int, Cover]:
+    """A cover's lowest part lies on the dish. Where it is no higher, nothing is beneath."""
+    own_m = np.clip(np.quantile(above_m[wide], 0.25), *OWN_HEIGHT_M)
+    room_m, covers = (above_m - own_m).clip(0) * wide, {}
+    for food_id in np.unique(before.food[before.food > 0]).tolist():
+        own = before.food == food_id
+        near, served_m = layers.grow(own, PUSHED_M), before.thickness_m * own
+        hidden_m = [np.minimum(_warp(served_m, each, after), room_m).sum() for each in poses]
+        most_m = [room_m[_warp(near, each, after)].sum() for each in poses]
+        most = np.quantile(most_m, 1 - UNLIKELY, weights=chances, method="inverted_cdf")
+        covers[food_id] = Cover(*(float(m) * CELL_ML_PER_M for m in (chances @ hidden_m, most)))
+    return covers
 
 
 def _untouched(old: Relief, after: Relief, lift_m: float, cover: np.ndarray) -> set[int]:
@@ -101,7 +134,10 @@ def _poses(before: Relief, after: Relief, kinds: np.ndarray) -> tuple[list[np.nd
     Food may go, and does not grow. A round dish that is empty fits at every turn.
     """
     centre = (len(before.food) - 1) / 2
-    now_m = np.where(after.inside & ~after.clutter, after.height_m - after.rim_m, np.nan)
+    now_m = np.where(after.inside, after.height_m - after.rim_m, np.nan)
+    cutlery = after.clutter & ~layers.wider_than(after.clutter, CUTLERY_M)
+    now_m = np.where(cutlery, np.nan, now_m - OWN_HEIGHT_M[1] * after.clutter)
+    weight = np.where(after.clutter, BULGE, 1)
 
     def pose(degrees: float, shift: np.ndarray) -> np.ndarray:
         matrix = cv2.getRotationMatrix2D((centre, centre), degrees, 1)
@@ -111,7 +147,8 @@ def _poses(before: Relief, after: Relief, kinds: np.ndarray) -> tuple[list[np.nd
     def misfit_ml(matrix: np.ndarray) -> float:
         food = _warp(before.food, matrix, after)
         rise_m = now_m - _warp(before.height_m - before.rim_m, matrix, after, np.nan)
-        off_m = np.where(food > 0, rise_m.clip(0), np.abs(rise_m)).clip(max=WORST_M)
+        off_m = np.where((food > 0) | after.clutter, rise_m, np.abs(rise_m))
+        off_m = weight * (off_m - NOISE_M).clip(0, WORST_M)
         off_m = np.where((kinds > 0) & (kinds != food), WORST_M, off_m)
         known = np.isfinite(off_m)
         return float(off_m[known].mean() * after.inside.sum()) * CELL_ML_PER_M if known.any() else 0
@@ -151,13 +188,13 @@ def _on_better_floor(own: Relief, other: Relief, lift_m: float, sd_m: float) -> 
 
 
 def _beneath(
-    after: Relief, cover: np.ndarray, wide: np.ndarray, room_m: np.ndarray
+    after: Relief, cutlery: np.ndarray, cover: np.ndarray, above_m: np.ndarray
 ) -> dict[int, float]:
     """Food goes on under cutlery as thick as it is on either side."""
     food = after.food > 0
     beside = layers.nearest(after.food, food) * layers.grow(food, CUTLERY_M / 2)
     thickness_m = layers.fill(after.thickness_m, ~layers.grow(cover, CELL_M))
-    return _by_food(beside * (cover & ~wide), np.minimum(thickness_m, room_m + FOLDS_M))
+    return _by_food(beside * cutlery, np.minimum(thickness_m, above_m))
 
 
 def _by_food(food: np.ndarray, thickness_m: np.ndarray) -> dict[int, float]:

@@ -21,7 +21,7 @@ from ..results.derived import write_results
 from ..session import EVENTS, MENU, TRAY, About, Session, load_session, start_session
 from ..settings import Settings
 from ..stills.capture import Capture, measure_capture
-from ..stills.names import name_foods
+from ..stills.names import name_foods, refuse_in
 from ..stills.result import Still
 from ..stills.stored import save_still
 from . import entries
@@ -58,7 +58,7 @@ def compare_into(
     if before:
         second = measure_capture(after, settings)
         first, named, notes = _named(before, settings, menu, naming)
-        found = compare_stills(first, second)
+        found = compare_stills(first, second, refuse_in(second) if named else ())
     else:
         portions = served_menu(menu, served)
         first, named, notes, second = None, False, [], measure_capture(after, settings)

@@ -5,21 +5,24 @@ import json
 import shutil
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import cv2
 import mealscope
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from mealscope.analysis.tray import Share
 from mealscope.app.cli.main import cli
 from mealscope.app.stills.depth import measure_frame
 from mealscope.app.stills.result import Still, StillFood
 from mealscope.app.stills.stored import load_still, save_still
 from mealscope.app.trays import sessions
-from mealscope.app.trays.compare import COVERED, GONE, STRANGER, compare_stills
+from mealscope.app.trays.compare import COVERED, GONE, REFUSE, STRANGER, TAKEN, compare_stills
 from mealscope.app.trays.crowded import with_rough_rims
 from mealscope.sim.trays import tray_pair
 
+REAL = Path(__file__).parents[3] / "shared" / "real" / "outlined"
 SEED = 3  # potatoes, beans and bread are partly eaten, and the broccoli is finished
 MENU = """name,density_g_per_ml,kcal_per_100g,protein_g_per_100g,portion_g
 potato,1,80,2,100
@@ -129,15 +132,57 @@ def test_an_untouched_tray_that_was_turned_reads_as_nothing_eaten():
 
 
 def test_food_whose_dish_is_gone_is_not_eaten():
-    bread = compare_stills(still("before"), without_dish_2(still("after"))).fates[ids()["bread"]]
-    assert bread.reasons == [GONE]
+    found = compare_stills(still("before"), without_dish_2(still("after")))
+    bread = found.fates[ids()["bread"]]
+    assert found.reasons(ids()["bread"]) == [GONE]
     assert (bread.share.value, bread.share.high) == (0, 1)
+
+
+def test_food_that_lay_on_no_dish_and_has_gone_may_have_been_kept():
+    before = replace(still("before"), rims_px=still("before").rims_px[:1])
+    found, bread = compare_stills(before, without_dish_2(still("after"))), ids()["bread"]
+    assert found.reasons(bread) == [TAKEN]
+    assert found.fates[bread].share == Share(1, 0, 1)
+
+
+@pytest.mark.parametrize(("box_px", "reasons"), [(0, [TAKEN]), (30, [])])
+def test_in_a_photo_a_box_is_a_dish_and_the_table_is_none(box_px, reasons):
+    colour, labels = np.zeros((240, 320, 3), np.uint8), np.zeros((240, 320), np.uint8)
+    colour[:40, :40] = 200  # an empty box
+    empty = Still(colour.copy(), labels.copy(), [])
+    colour[100 - box_px : 160 + box_px, 130 - box_px : 220 + box_px] = 200
+    colour[100:160, 130:220], labels[100:160, 130:220] = (190, 140, 70), 1
+    assert compare_stills(Still(colour, labels, [StillFood(1)]), empty).reasons(1) == reasons
+
+
+def test_what_looks_like_bones_may_all_have_been_eaten():
+    bones = [food.food_id for food in still("after").foods if food.name == "potato"]
+    found = compare_stills(still("before"), still("after"), refuse=bones)
+    share = found.fates[ids()["potato"]].share
+    assert share.low <= truth("potato") < share.high == 1
+    assert [found.reasons(n) for n in found.fates if found.reasons(n)] == [[REFUSE]]
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real pictures are not here")
+def test_the_bones_of_a_real_joint_go_to_review(tmp_path):
+    mealscope.compare(REAL / "tray-3-0.jpg", REAL / "tray-3-3.jpg", tmp_path / "tray")
+    review = json.loads((tmp_path / "tray" / "summary.json").read_text())["review"]
+    assert sum(REFUSE in each for each in review) == 1
+
+
+def test_a_napkin_is_laid_to_the_food_that_was_in_its_place():
+    tray, before = pair(1027), still("before", 1027)  # a napkin and a lid lie on untouched mash
+    found = compare_stills(before, still("after", 1027))
+    fates = {food.name: found.fates[food.food_id] for food in before.foods}
+    assert tray.left_ml["mash"] == pytest.approx(tray.served_ml["mash"], rel=0.01)
+    assert fates["mash"].share.low == 0 and fates["mash"].held > 0.3 * tray.served_ml["mash"]
+    assert fates["sausage"].held < 1 and fates["broccoli"].share.low > 0.3
 
 
 def test_peel_and_what_a_lid_hides_go_to_review():
     tray, before = pair(19), still("before", 19)
     found = compare_stills(before, still("after", 19))
-    assert {STRANGER, COVERED} <= {reason for f in found.fates.values() for reason in f.reasons}
+    assert {STRANGER, COVERED} <= {why for n in found.fates for why in found.reasons(n)}
     for food in before.foods:
         share = found.fates[food.food_id].share
         assert share.low <= 1 - tray.left_ml[food.name] / tray.served_ml[food.name] <= share.high

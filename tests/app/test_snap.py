@@ -1,6 +1,7 @@
 """`snap`, and the manifest that it keeps."""
 
 import itertools
+import threading
 from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
@@ -11,7 +12,10 @@ from mealscope.app.study.manifest import read_manifest
 from mealscope.app.trays.register import Register, Slot
 from mealscope.app.trays.snap import Round, snap_trays
 from mealscope.files.errors import InputError
+from mealscope.sim.software_camera import D435, SoftwareCamera
 from mealscope.sim.trays import tray_pair
+from mealscope.stream.calibration import Calibration, Lens
+from mealscope.stream.realsense.camera import Camera
 from mealscope.stream.stills import read_still
 
 DAY = "2026-03-04"
@@ -48,6 +52,30 @@ def test_two_rounds_make_a_manifest_of_pairs(tmp_path):
     assert np.array_equal(
         saved_m[100:140, 140:180].round(3), frame().depth_m[100:140, 140:180].round(3)
     )
+
+
+def test_a_tray_is_saved_from_the_sdks_own_pipeline(tmp_path):
+    pytest.importorskip("pyrealsense2")
+    lens, said, done = Lens(frame().pinhole), [], threading.Event()
+    device = SoftwareCamera(Calibration(lens, lens, 0.001), 15)
+
+    def send():
+        for index in itertools.takewhile(lambda _: not done.wait(1 / 15), itertools.count()):
+            if device.streaming:
+                device.send(frame(), 500 + index / 15)
+
+    (sender := threading.Thread(target=send)).start()
+    try:
+        camera, register = Camera(D435.serial, device.context), Register(tmp_path / "ward.csv")
+        snap_trays(camera, register, Round("before", "lunch", DAY), ["P1\n"], said.append)
+    finally:
+        done.set()
+        sender.join()
+    assert said[1:] == ["P1: saved."] and not device.streaming
+    saved = read_still(read_manifest(register.path)[0].pair.before[0])
+    tray = np.s_[100:140, 130:190]
+    assert np.nanmedian(abs(saved.depth_m - frame().depth_m)[tray]) < 0.001
+    assert np.median(abs(saved.colour - 1.0 * frame().colour)[tray]) < 4
 
 
 def test_a_picture_is_replaced_only_when_its_label_is_given_again(tmp_path):

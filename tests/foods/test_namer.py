@@ -112,5 +112,5 @@ def test_a_failed_download_is_one_line(tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(InputError, match=r"mealscope\[foods\]"):
+    with pytest.raises(InputError, match=r"\[foods\]"):
         encoding.Encoder()
