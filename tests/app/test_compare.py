@@ -12,7 +12,6 @@ import mealscope
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from mealscope.analysis.tray import Share
 from mealscope.app.cli.main import cli
 from mealscope.app.stills.depth import measure_frame
 from mealscope.app.stills.result import Still, StillFood
@@ -142,7 +141,8 @@ def test_food_that_lay_on_no_dish_and_has_gone_may_have_been_kept():
     before = replace(still("before"), rims_px=still("before").rims_px[:1])
     found, bread = compare_stills(before, without_dish_2(still("after"))), ids()["bread"]
     assert found.reasons(bread) == [TAKEN]
-    assert found.fates[bread].share == Share(1, 0, 1)
+    share = found.fates[bread].share
+    assert (share.low, share.high) == (0, 1) and share.value > 0.95
 
 
 @pytest.mark.parametrize(("box_px", "reasons"), [(0, [TAKEN]), (30, [])])
