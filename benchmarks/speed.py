@@ -2,8 +2,9 @@
 
     python benchmarks/speed.py RECORDING...
 
-Replay is timed from outside, start-up and report included. Open3D is timed from its first frame to
-its last, reading from the same decoder. Each runs in a fresh process. Use an idle machine.
+Replay is timed from outside, start-up and report included, and so is `measure` on one frame of the
+recording. Open3D is timed on a sample of pairs of frames that are already decoded, and scaled to
+all. Each runs in a fresh process. Use an idle machine, or else go by the CPU seconds.
 """
 
 import multiprocessing
@@ -15,54 +16,83 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from itertools import islice, pairwise
 from pathlib import Path
 
 import click
 
+SAMPLED_PAIRS = 60
 
-def replay(recording):
-    """Seconds, and peak memory in MB."""
+
+def command(*words):
+    """Seconds, CPU seconds, and peak memory in MB."""
     with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("mealscope"), "replay", recording, "--no-view"]
+        words = [Path(sys.executable).with_name("mealscope"), *map(str, words), "--out", out]
         start_s = time.perf_counter()
-        process = subprocess.Popen([*command, "--out", out], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
         if status:
-            sys.exit(f"The replay of {recording} failed.")
-        return time.perf_counter() - start_s, usage.ru_maxrss / 1024
+            sys.exit(f"This failed: {words}")
+        cpu_s = usage.ru_utime + usage.ru_stime
+        return time.perf_counter() - start_s, cpu_s, usage.ru_maxrss / 1024
+
+
+def typical(repeats, *words):
+    """The medians of both times, and the most memory."""
+    command(*words)  # fills the caches: numba's, the model's and the disk's
+    seconds, cpu_s, mb = zip(*(command(*words) for _ in range(repeats)), strict=True)
+    return statistics.median(seconds), statistics.median(cpu_s), max(mb)
+
+
+def timed(work):
+    start_s, cpu_s = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - start_s, time.process_time() - cpu_s
 
 
 def decode(recording):
     from mealscope import open_recording
 
-    start_s = time.perf_counter()
-    frames = sum(1 for _ in open_recording(recording))
-    return frames, time.perf_counter() - start_s
+    frames = open_recording(recording)
+    return timed(lambda: sum(1 for _ in frames))
 
 
-def open3d_odometry(recording, method):
-    """Frame to frame, with Open3D's defaults."""
+def save_still(recording, folder):
+    """The words that measure the recording's first frame."""
+    import cv2
+    from mealscope import open_recording
+
+    frame, paths = next(iter(open_recording(recording))), [folder / "rgb.png", folder / "depth.png"]
+    cv2.imwrite(paths[0], frame.colour[..., ::-1])
+    cv2.imwrite(paths[1], (frame.depth_m * 1000).round().astype("uint16"))
+    return "measure", *paths, "--focal-px", frame.pinhole.fx, "--depth-scale", 1000
+
+
+def open3d_odometry(recording, frames, method):
+    """Seconds and CPU seconds for so many frames: frame to frame, with Open3D's defaults."""
     import open3d as o3d
     from mealscope import open_recording
 
     geometry, odometry = o3d.t.geometry, o3d.t.pipelines.odometry
-    start_s, previous, failures = time.perf_counter(), None, 0
-    for frame in open_recording(recording):
-        layers = (geometry.Image(o3d.core.Tensor(each)) for each in (frame.colour, frame.depth_m))
-        current = geometry.RGBDImage(*layers)
-        if previous is not None:
-            try:
-                odometry.rgbd_odometry_multi_scale(
-                    current,
-                    previous,
-                    o3d.core.Tensor(frame.pinhole.matrix),
-                    depth_scale=1.0,
-                    method=getattr(odometry.Method, method),
-                )
-            except RuntimeError:  # a singular system
-                failures += 1
-        previous = current
-    return time.perf_counter() - start_s, failures
+    every = max(frames // SAMPLED_PAIRS, 1)
+    pairs = list(islice(pairwise(open_recording(recording)), 0, None, every))
+    lens = o3d.core.Tensor(pairs[0][0].pinhole.matrix)
+    images = [
+        [
+            geometry.RGBDImage(*(geometry.Image(o3d.core.Tensor(x)) for x in (f.colour, f.depth_m)))
+            for f in pair
+        ]
+        for pair in pairs
+    ]
+
+    def align(previous, current):
+        with suppress(RuntimeError):  # a singular system
+            odometry.rgbd_odometry_multi_scale(
+                current, previous, lens, depth_scale=1.0, method=getattr(odometry.Method, method)
+            )
+
+    align(*images[0])
+    _, *seconds = timed(lambda: [align(*pair) for pair in images])
+    return [each * frames / len(images) for each in seconds]
 
 
 def stages(recording):
@@ -119,24 +149,30 @@ def fresh(function, *arguments):
 @click.option(
     "--repeats", default=3, show_default=True, help="Replays, of which the median counts."
 )
-@click.option("--hybrid/--no-hybrid", default=True, help="Time Open3D's hybrid odometry too.")
-def main(recordings, repeats, hybrid):
+@click.option("--hybrid", is_flag=True, help="Time Open3D's hybrid odometry too.")
+@click.option("--stages", "by_stage", is_flag=True, help="Time each stage too.")
+def main(recordings, repeats, hybrid, by_stage):
     for recording in recordings:
-        replay(recording)  # fills numba's cache and the disk's
-        runs = [replay(recording) for _ in range(repeats)]
-        replay_s = statistics.median(seconds for seconds, _ in runs)
-        frames, decode_s = fresh(decode, recording)
-        rows = {"Decoding alone": decode_s, "mealscope replay --no-view": replay_s}
+        *replay, replay_mb = typical(repeats, "replay", recording, "--no-view")
+        frames, *decoding = fresh(decode, recording)
+        rows = {"Decoding alone": decoding, "mealscope replay --no-view": replay}
         for method in ["PointToPlane", "Hybrid"] if hybrid else ["PointToPlane"]:
-            seconds, failures = fresh(open3d_odometry, recording, method)
-            rows[f"Open3D {method}" + (f" ({failures} failed)" if failures else "")] = seconds
+            rows[f"Open3D {method}"] = fresh(open3d_odometry, recording, frames, method)
+        with tempfile.TemporaryDirectory() as folder:
+            still = typical(repeats, *fresh(save_still, recording, Path(folder)))
 
-        print(f"\n{recording}: {frames} frames, {os.cpu_count()} cores")
-        print(f"Replays took {', '.join(f'{seconds:.1f}' for seconds, _ in runs)} s", end=", ")
-        print(f"in at most {max(mb for _, mb in runs):.0f} MB.\n")
-        print("| | s | Frames a second | Time, against replay |\n|---|--:|--:|--:|")
-        for name, seconds in rows.items():
-            print(f"| {name} | {seconds:.1f} | {frames / seconds:.0f} | {seconds / replay_s:.2f} |")
+        print(f"\n{recording}: {frames} frames, {os.cpu_count()} cores, {replay_mb:.0f} MB.")
+        print("A still takes {:.1f} s, {:.1f} CPU s and {:.0f} MB.\n".format(*still))
+        print("| | s | Frames a second | Against replay | CPU s | Against replay |")
+        print("|---|--:|--:|--:|--:|--:|")
+        for name, (seconds, cpu_s) in rows.items():
+            print(
+                f"| {name} | {seconds:.1f} | {frames / seconds:.0f} | {seconds / replay[0]:.2f}",
+                end=" ",
+            )
+            print(f"| {cpu_s:.1f} | {cpu_s / replay[1]:.2f} |")
+        if not by_stage:
+            continue
         spent, slow_s = fresh(stages, recording)
         print("\n| Stage, on the main thread | s | ms a frame |\n|---|--:|--:|")
         for stage, seconds in spent.items():
