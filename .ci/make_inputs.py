@@ -1,0 +1,16 @@
+"""Render, into this folder, a small input of each kind for check-wheel."""
+
+from pathlib import Path
+
+from mealscope.sim.materials import Material
+from mealscope.sim.meal import simulate
+from mealscope.sim.photos import COIN, photograph, served
+from mealscope.sim.shapes import ellipsoid
+from mealscope.stream.tum import write_tum
+from PIL import Image
+
+write_tum(simulate("quick", seed=1, size=(320, 240), fps=10).frames(), Path("recording"))
+
+potato = ellipsoid((0.045, 0.032, 0.026)), Material((196, 140, 60), (130, 80, 30), "specks")
+for name, elevation_deg in ("top.jpg", 85), ("side.jpg", 15):
+    Image.fromarray(photograph([*served([potato]), COIN], elevation_deg).colour).save(name)
