@@ -120,17 +120,18 @@ def real(folder: Path) -> None:
 @click.option("--pairs", default=200)
 @click.option("--out", type=click.Path(path_type=Path), help="Keep the study in this new folder.")
 def ward(pairs: int, out: Path | None) -> None:
-    """Pictures as `snap` saves them, through `study` on two workers, named from a menu."""
+    """Pictures as `snap` saves them, through `study` on two workers, with foods listed."""
     with tempfile.TemporaryDirectory() as scratch:
         (folder := out or Path(scratch, "ward")).mkdir()
-        lines = ["participant,day,meal,before,after,need_kcal,need_protein_g"]
+        lines = ["participant,day,meal,before,after,need_kcal,need_protein_g,foods"]
         for seed in range(pairs):
             pair = tray_pair(2000 + seed)
             for side, frame in {"before": pair.before, "after": pair.after}.items():
                 with Recorder(folder / f"{seed}-{side}.mcap", 0.001) as recorder:
                     recorder.add(conceal(frame, find_table(frame)))
             labels = f"P{seed // 2 + 1},1,{('lunch', 'supper')[seed % 2]}"
-            lines.append(f"{labels},{seed}-before.mcap,{seed}-after.mcap,1800,70")
+            served = ";".join(pair.served_ml)
+            lines.append(f"{labels},{seed}-before.mcap,{seed}-after.mcap,1800,70,{served}")
         (folder / "ward.csv").write_text("\n".join(lines))
         names = ["soup", "bread", *(food.name for food in (*STARCHES, *MAINS, *GREENS))]
         menu = ["name,density_g_per_ml,kcal_per_100g,protein_g_per_100g"]

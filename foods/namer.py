@@ -19,8 +19,11 @@ SHARPNESS = 1.5  # SigLIP scores each phrase by itself, so a softmax over a few 
 MENU_LEAD = 4.5  # logits that a menu's food may trail by; an unrelated food trails by 5 to 12
 DISSENT = 3.0  # logits by which one picture must prefer another food to veto the name
 KIN_COSINE = 0.94  # two names this alike are forms of one food
+ROUNDS = 20  # in which the foods of a tray settle on their names
 REFUSE = "leftover bones on a plate", "fruit peel", "smears of sauce on an empty plate"
 REFUSE_LEAD = 4.0  # logits over the likeliest food; a whole joint or a sauce leads by up to 3
+
+Crops = Sequence[tuple[np.ndarray, float]]  # pictures of one food, with their weights
 
 
 @dataclass(frozen=True)
@@ -67,18 +70,40 @@ class Namer:
         self, pictures: Sequence[np.ndarray], weights: Sequence[float] | None = None
     ) -> Verdict:
         """The name of the one food that all these uint8 RGB pictures show."""
-        features = np.array([self.encoder.picture(each) for each in pictures])
-        feature = unit(np.average(features, axis=0, weights=weights))
+        feature, features = self._features(pictures, weights)
         verdicts = [self._learned(feature, self.model)] if self.model else []
         verdicts += [self._on_menu(feature, features, self.menu)] if self.menu else []
         verdicts = verdicts or [self._built_in(feature)]
         return max(verdicts, key=lambda verdict: (bool(verdict.name), verdict.score))
+
+    def name_served(self, foods: Sequence[Crops]) -> list[Verdict]:
+        """The foods of one tray, from a menu of just what was served on it.
+
+        A name has its lead only as far as no other food on the tray has claimed it.
+        """
+        assert self.menu
+        kin = [each for each in self._kin if each is not None]
+        features = [self._features(*zip(*crops, strict=True))[0] for crops in foods]
+        logits = [[*self._menu_logits(f), np.delete(self._logits(f), kin).max()] for f in features]
+        chances = np.zeros_like(logits)
+        for index in [*range(len(foods))] * ROUNDS:
+            unclaimed = np.delete(1 - chances, index, axis=0).prod(axis=0)
+            lead = MENU_LEAD * np.append(unclaimed[:-1], 0)
+            chances[index] += (softmax(SHARPNESS * (logits[index] + lead)) - chances[index]) / 2
+        return [_verdict([food.name for food in self.menu.foods], p[:-1], SURE) for p in chances]
 
     def is_refuse(self, picture: np.ndarray) -> bool:
         """Whether it shows what is left when a food has been eaten."""
         feature = self.encoder.picture(picture)
         refuse = LOGITS_PER_COSINE * (self._refuse_vectors @ feature).max()
         return bool(refuse - self._logits(feature)[:-1].max() > REFUSE_LEAD)
+
+    def _features(
+        self, pictures: Sequence[np.ndarray], weights: Sequence[float] | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of all together, and of each."""
+        features = np.array([self.encoder.picture(each) for each in pictures])
+        return unit(np.average(features, axis=0, weights=weights)), features
 
     @cached_property
     def _refuse_vectors(self) -> np.ndarray:

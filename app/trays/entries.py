@@ -20,10 +20,9 @@ from ...intake.events import (
 from ..stills.depth import UNSEEN_FLOOR
 from ..stills.result import Still, StillFood
 from .amounts import UNSHARED
-from .compare import Comparison, Fate
+from .compare import OF_A_FOOD, Comparison, Fate
 
 NOWHERE = (0.0, 0.0, 0.0)  # the centre of a food that has no depth
-BARED = 0.1  # of a soup: with its floor's error below this, the second picture has shown the floor
 JUDGE = "Look at the pictures, and type the share eaten if you can judge it."
 
 
@@ -55,8 +54,8 @@ def of_comparison(found: Comparison, named: bool) -> tuple[list[Event], Tray]:
         if not (fate := found.fates.get(food.food_id)):
             events += _serve(food, None)
             continue
-        if food.note == UNSEEN_FLOOR and 0 < fate.served.floor_sd < BARED * fate.served.value:
-            food = replace(food, note="")
+        if food.note == UNSEEN_FLOOR and fate.share.high - fate.share.low < 2 * OF_A_FOOD:
+            food = replace(food, note="")  # no look would show the floor, and the interval has it
         served, left, ml_each = food.volume, found.left.get(food.food_id), 0.0
         if found.sized_by == "volume":
             served = Volume.around(fate.served.value, fate.served.sd)

@@ -10,7 +10,7 @@ from ...intake.events import Volume
 from ...intake.ledger import total
 from ..stills.result import Still, StillFood
 from .amounts import Amount
-from .compare import SCRAPS_SD, STRANGER, Comparison, Fate
+from .compare import REFUSE, SCRAPS_SD, STRANGER, Comparison, Fate
 
 METHOD = "standard portion"
 NO_DISH = "no dish was found in the picture"
@@ -35,7 +35,7 @@ def served_menu(menu: Menu | None, names: Sequence[str]) -> Menu:
     return Menu(tuple(foods))
 
 
-def compare_with_portions(served: Menu, after: Still) -> Comparison:
+def compare_with_portions(served: Menu, after: Still, refuse: set[int]) -> Comparison:
     """The leftovers go by their names. If one food was served, they are all that food."""
     if not all(food.volume for food in after.foods):
         raise InputError(
@@ -52,6 +52,10 @@ def compare_with_portions(served: Menu, after: Still) -> Comparison:
         sd_g = math.hypot(SCRAPS_SD * portion_g, *(sd_g for _, sd_g in grams))
         left_g = sum(each for each, _ in grams)
         fates[food_id] = Fate(Amount(portion_g, PORTION_SD * portion_g), left_g, sd_g)
+        pairs = zip(own, grams, strict=True)
+        fates[food_id].doubt_left(
+            sum(g for food, (g, _) in pairs if food.food_id in refuse), REFUSE
+        )
         left[food_id] = total((1, food.volume) for food in own if food.volume)
 
     notes = [f"Check what is left: {food.note}." for food in after.foods if food.note]

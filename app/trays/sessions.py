@@ -52,20 +52,25 @@ def compare_into(
     naming: bool | None = None,
     about: About | None = None,
 ) -> Session:
-    """With no first capture, the menu's standard portions of the `served` foods stand in."""
+    """If the `served` foods are given, the menu holds those alone, or there is no first capture.
+
+    Their standard portions then stand in for it.
+    """
     earlier = Additions.read(before.result) if before and before.result else None
     menu = read_menu(settings.menu) if settings.menu else earlier and earlier.menu
     if before:
         second = measure_capture(after, settings)
-        first, named, notes = _named(before, settings, menu, naming)
-        found = compare_stills(first, second, refuse_in(second) if named else ())
+        first, named, notes = _named(before, settings, menu, naming, bool(served))
+        found = compare_stills(first, second, _refuse(second) if named else ())
     else:
         portions = served_menu(menu, served)
         first, named, notes, second = None, False, [], measure_capture(after, settings)
         if len(portions.foods) > 1:
             second = replace(second, foods=[replace(food, name="") for food in second.foods])
             second = name_foods(second, settings, portions)
-        found = compare_with_portions(portions, second)
+        found = compare_with_portions(
+            portions, second, set() if naming is False else _refuse(second)
+        )
     source = f"{before or 'Standard portions'}, then {after}"
     with claimed(out):
         session = _start(out, about or About(source), settings, menu, notes)
@@ -78,16 +83,27 @@ def compare_into(
 
 
 def _named(
-    capture: Capture, settings: Settings, menu: Menu | None, naming: bool | None
+    capture: Capture,
+    settings: Settings,
+    menu: Menu | None,
+    naming: bool | None,
+    all_served: bool = False,
 ) -> tuple[Still, bool, list[str]]:
     """The still, whether names were looked for, and why they could not be."""
     still = measure_capture(capture, settings)
     if not (bool(menu or settings.model or capture.is_photos) if naming is None else naming):
         return still, False, []
     try:
-        return name_foods(still, settings, menu), True, []
+        return name_foods(still, settings, menu, all_served), True, []
     except InputError as error:
         return still, False, [f"The foods are not named: {error}"]
+
+
+def _refuse(still: Still) -> set[int]:
+    try:
+        return refuse_in(still)
+    except InputError:  # a first picture that has its names needed no model
+        return set()
 
 
 def _start(

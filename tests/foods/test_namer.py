@@ -52,6 +52,21 @@ def test_pictures_that_disagree_give_no_name(encoder):
     assert (namer.name(pictures[:1]).name, namer.name(pictures, [0.7, 0.3]).name) == ("rice", "")
 
 
+def test_the_foods_of_a_tray_share_out_its_names(encoder):
+    namer = Namer(Menu(tuple(map(MenuFood, ["potatoes", "bread"]))), encoder=encoder)
+    potatoes, dog = encoder.photo_of("potatoes", 1), encoder.photo_of("a dog", 1)
+    roll = encoding.unit(
+        0.52 * encoder.photo_of("potatoes", 2) + 0.48 * encoder.photo_of("bread", 2)
+    )
+
+    def names(*features):
+        return [each.name for each in namer.name_served([[(f, 1.0)] for f in features])]
+
+    assert namer.name([roll]).name != "bread"
+    assert names(potatoes, roll) == ["potatoes", "bread"]
+    assert names(potatoes, potatoes, dog) == ["potatoes", "potatoes", ""]
+
+
 def test_the_real_model_names_photos_once(tmp_path, monkeypatch):
     monkeypatch.setenv("MEALSCOPE_CACHE", str(tmp_path))
     (tmp_path / "menu.csv").write_text("name,looks_like\nKaffee,a cup of espresso\npeas,")
