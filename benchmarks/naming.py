@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from mealscope.analysis.grams import contents
 from mealscope.app.settings import Settings
 from mealscope.app.stills.depth import measure_frame
 from mealscope.app.stills.names import name_foods
@@ -14,6 +15,7 @@ from mealscope.foods.menu import Menu, MenuFood
 from mealscope.foods.namer import Namer
 from mealscope.foods.photos import read_photo
 from mealscope.foods.usda import matches, read_usda
+from mealscope.intake.events import Volume
 from mealscope.stream.stills import read_pair
 
 MENU = ["olives", "potatoes", "mandarin", "strawberries", "grapes", "apple", "banana", "tomato"]
@@ -54,13 +56,12 @@ def plates(folder, usda):
             # A food that was split in two counts once, if named alike.
             parts = [each.volume for each in named if each is food or each.name == food.name != ""]
             ml, sd_ml = sum(each.ml for each in parts), sum(each.sd_ml for each in parts)
-            portion = menu.find(truth).portion(ml, sd_ml, food.solid)
-            reach_g = 1.96 * portion.grams_sd
+            grams = contents(menu.find(truth), Volume.around(ml, sd_ml), food.solid)["g"]
             print(
                 f"| {truth} | {food.name or 'unnamed'} "
                 f"| {off_menu.name or 'unnamed'} | {ml:.0f} "
-                f"| {'pieces' if food.solid else 'heap'} | {portion.grams:.0f} "
-                f"({portion.grams - reach_g:.0f} to {portion.grams + reach_g:.0f}) | {weighed_g} |"
+                f"| {'pieces' if food.solid else 'heap'} | {grams.value:.0f} "
+                f"({grams.low:.0f} to {grams.high:.0f}) | {weighed_g} |"
             )
 
 

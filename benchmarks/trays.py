@@ -25,7 +25,7 @@ from mealscope.app.stills.names import refuse_in
 from mealscope.app.stills.photo import measure_photos
 from mealscope.app.stills.result import Still
 from mealscope.app.trays.compare import Comparison, compare_stills
-from mealscope.foods.cache import CACHE_VARIABLE
+from mealscope.files.cache import CACHE_VARIABLE
 from mealscope.scene.dishes.table_plane import find_table
 from mealscope.sim.trays import GREENS, MAINS, STARCHES, tray_pair
 from mealscope.stream.privacy.rule import conceal

@@ -1,23 +1,19 @@
 """What a model made of a picture or a phrase, kept on disk so that it is made only once."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
+from ..files.cache import CACHE_VARIABLE, cache_folder
 from ..files.errors import InputError
 
-CACHE_VARIABLE = "MEALSCOPE_CACHE"
 CACHE_FILE = "features-2.sqlite"  # the number is the format's version
 
 
 def cached(question: bytes, compute: Callable[[], bytes]) -> bytes:
     """Of the question, only a digest is kept."""
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    folder = Path(os.environ.get(CACHE_VARIABLE) or Path(HF_ASSETS_CACHE) / "mealscope")
+    folder = cache_folder()
     key = hashlib.sha256(question).digest()
     try:
         folder.mkdir(parents=True, exist_ok=True)

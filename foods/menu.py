@@ -72,7 +72,6 @@ class Nutrition:
     """An amount of one food. A figure with no source is None."""
 
     grams: float | None = None
-    grams_sd: float | None = None
     kcal: float | None = None
     protein_g: float | None = None
     fat_g: float | None = None
@@ -112,20 +111,12 @@ class MenuFood:
         density = (poured + whole) / 2
         return density, math.hypot(density * spread, (whole - poured) / math.sqrt(12))
 
-    def portion(self, ml: float, sd_ml: float = 0.0, solid: bool | None = None) -> Nutrition:
-        """What a volume holds. The density's error is shared by all portions of this food."""
-        if (known := self.density(solid)) is None:
-            return Nutrition()
-        density, density_sd = known
-        return self.weighed(ml * density, math.hypot(sd_ml * density, ml * density_sd))
-
-    def weighed(self, grams: float, grams_sd: float = 0.0) -> Nutrition:
+    def weighed(self, grams: float) -> Nutrition:
         def held(per_100g: float | None) -> float | None:
             return None if per_100g is None else per_100g * grams / 100
 
         return Nutrition(
             grams,
-            grams_sd,
             kcal=held(self.kcal_per_100g),
             protein_g=held(self.protein_g_per_100g),
             fat_g=held(self.fat_g_per_100g),

@@ -2,16 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnxruntime import InferenceSession
 from PIL import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from ..scene.segment.backbone import CONTRIB, WEIGHT_LEVELS
+from ..scene.segment.graph import CONTRIB, Graph, Value, start_session
 
 USUAL = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
 BLOCK = 128  # so many inputs share a step, in a fine product
@@ -60,25 +58,19 @@ class Text:
         return np.asarray(self._session.run(None, {"input": tokens}))[0, -1]
 
 
-class _Graph:
-    """One half in the making. A value is known by its name, and has a row for each token."""
+class _Graph(Graph):
+    """One half in the making."""
 
     def __init__(self, weights: Path, half: str) -> None:
+        super().__init__()
         config = json.loads(weights.with_name("config.json").read_bytes())
         if config["model_type"] != "siglip":
             raise ValueError("it is not a SigLIP model")
         self._config, self._half = USUAL | config[f"{half}_config"], half
         self._file = safe_open(weights, "numpy")
-        self._nodes, self._constants = [], {}
 
     def tensor(self, name: str) -> np.ndarray:
         return self._file.get_tensor(f"{self._half}_model.{name}").astype(np.float32, copy=False)
-
-    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"v{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
 
     def encoder(self, x: str) -> str:
         for block in range(self._config["num_hidden_layers"]):
@@ -91,11 +83,8 @@ class _Graph:
             x = self.op("Add", x, self.mlp(self.norm(x, f"{name}.layer_norm2"), f"{name}.mlp"))
         return x
 
-    def attention(self, *qkv: str | np.ndarray) -> str:
-        batches = [self.op("Unsqueeze", each, np.array([0])) for each in qkv]
-        heads = self._config["num_attention_heads"]
-        mixed = self.op("MultiHeadAttention", *batches, num_heads=heads, domain=CONTRIB)
-        return self.op("Squeeze", mixed, np.array([0]))
+    def attention(self, *qkv: Value) -> str:
+        return self.attend(self._config["num_attention_heads"], *qkv)
 
     def mlp(self, x: str, name: str) -> str:
         hidden = self.op("FastGelu", self.linear(x, f"{name}.fc1"), domain=CONTRIB)
@@ -112,11 +101,6 @@ class _Graph:
         )
         return product(x, self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
 
-    def product(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
-        step = np.abs(weight).max(axis=1).clip(1e-12) / WEIGHT_LEVELS
-        levels = np.rint(weight / step[:, None]).astype(np.int8).T
-        return self.op("DynamicQuantizeMatMul", x, levels, step, "", bias, domain=CONTRIB)
-
     def fine_product(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
         """With a step for each block of each token. It takes twice as long."""
         outputs, inputs = weight.shape
@@ -126,22 +110,5 @@ class _Graph:
         layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
         return self.op("MatMulNBits", x, levels, step, "", "", bias, **layout, domain=CONTRIB)
 
-    def session(self, output: str) -> onnxruntime.InferenceSession:
-        ends = [
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None])]
-            for name in ("input", output)
-        ]
-        stored = [numpy_helper.from_array(value, name) for name, value in self._constants.items()]
-        graph = helper.make_graph(self._nodes, self._half, *ends, stored)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
-
-    def _constant(self, value: np.ndarray) -> str:
-        self._constants[name := f"c{len(self._constants)}"] = np.ascontiguousarray(value)
-        return name
+    def session(self, output: str) -> InferenceSession:
+        return start_session(self.serialised(["input"], output), threads=1)

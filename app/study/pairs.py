@@ -1,7 +1,7 @@
 """The rows of a manifest that are trays, with a picture before and one after."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...analysis.weights import ROW_SUSPECTS
@@ -59,8 +59,10 @@ def pair_in(row: Row, path_in: Callable[[Row, str], Path | None]) -> Pair | None
 
 
 def needs_in(row: Row) -> dict[str, float | None]:
+    # Nobody needs 1.8 kcal, so in 1,800 or 1.800 the mark parts thousands.
+    in_thousands = replace(row, marks=frozenset(), thousands=frozenset(".,"))
     needs = {
-        "need_kcal": row.number("need_kcal", "kcal"),
+        "need_kcal": in_thousands.number("need_kcal", "kcal"),
         "need_protein_g": row.number("need_protein_g", "g"),
     }
     for column, need in needs.items():

@@ -2,17 +2,22 @@
 
 import re
 from contextlib import suppress
+from datetime import date, timedelta
 
 from dateutil import parser
 
 from ...files.spreadsheet import Row
 
 YEAR_FIRST = re.compile(r"\d{4}\D")
+SERIAL = re.compile(r"[45]\d{4}")  # a spreadsheet's count of days, from 2009 to 2064
+SERIAL_ZERO = date(1899, 12, 30)
 DATE = re.compile(r"\d+[-/.] ?\d+[-/.] ?\d+|\d[ -]?[^\W\d]{3,}\.?[ -]\d{2}|[^\W\d]{3,} \d+,? \d{4}")
 
 
 def readings(text: str) -> tuple[str, str]:
     """As an ISO date with the day first, and with the month first. A label is itself."""
+    if SERIAL.fullmatch(text):
+        text = str(SERIAL_ZERO + timedelta(int(text)))
     with suppress(ValueError, OverflowError):
         if DATE.search(text):
             day_first = parser.parse(text, dayfirst=not YEAR_FIRST.match(text), ignoretz=True)

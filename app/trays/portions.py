@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ...analysis.grams import contents
 from ...analysis.helpings import PORTION_SD
 from ...files.errors import InputError
 from ...foods.menu import Menu, MenuFood, name_key
@@ -71,6 +72,6 @@ def compare_with_portions(served: Menu, after: Still, refuse: set[int]) -> Compa
 
 
 def _weight(food: StillFood, entry: MenuFood) -> tuple[float, float]:
-    volume = food.volume or Volume(0, 0, 0)
-    portion = entry.portion(volume.ml, volume.sd_ml, food.solid)
-    return portion.grams or 0.0, portion.grams_sd or 0.0
+    """In grams, with its standard deviation."""
+    grams = contents(entry, food.volume or Volume(0, 0, 0), food.solid)["g"]
+    return grams.value, ((grams.high or grams.value) - grams.value) / 1.96

@@ -103,12 +103,19 @@ def test_what_people_typed_in_the_manifest_stays(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("typed", ["1,800", "1.800", "1 800 kcal", "1800,0"])
+def test_a_need_may_have_a_mark_for_thousands(typed, tmp_path):
+    (manifest := tmp_path / "ward.csv").write_text(f'patient,after,need_kcal\nP1,a.jpg,"{typed}"')
+    assert read_manifest(manifest)[0].needs["need_kcal"] == 1800
+
+
 @pytest.mark.parametrize(
     ("typed", "days"),
     [
         (["03/04/2026", "13/04/2026", "2026-04-03"], ["2026-04-03", "2026-04-13", "2026-04-03"]),
         (["03/04/2026", "3/14/2026", "4 Mar 2026"], ["2026-03-04", "2026-03-14", "2026-03-04"]),
         (["03/04/2026", "3/4/26", "Monday"], ["03/04/2026", "03/04/2026", "Monday"]),
+        (["46085", "2026-03-04", "1"], ["2026-03-04", "2026-03-04", "1"]),
         (["03/04/2026", "2026-04-03"], None),
     ],
 )

@@ -4,22 +4,26 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mealscope.analysis.grams import contents
 from mealscope.files.errors import InputError
-from mealscope.foods.menu import DENSITY_OF, MenuFood, Nutrition, read_menu, write_menu
+from mealscope.foods.menu import DENSITY_OF, MenuFood, read_menu, write_menu
+from mealscope.intake.events import Volume
 
 MENU = read_menu(Path(__file__).parent / "samples" / "menu.csv")
 
 
 def test_a_volume_gives_grams_energy_and_nutrients():
-    portion = MENU.find("Mashed  Potatoes").portion(84, sd_ml=3, solid=True)
-    assert (round(portion.grams), round(portion.kcal), round(portion.fat_g, 1)) == (75, 84, 3.1)
-    assert portion.grams_sd == pytest.approx(((3 * 0.89) ** 2 + (84 * 0.04) ** 2) ** 0.5)
+    held = contents(MENU.find("Mashed  Potatoes"), Volume.around(84, 3), solid=True)
+    assert [held[unit].value for unit in ("g", "kcal")] == pytest.approx([74.8, 84.5], abs=0.1)
+    reach_g = 1.96 * ((3 * 0.89) ** 2 + (84 * 0.04) ** 2) ** 0.5
+    assert held["g"].high - held["g"].value == pytest.approx(reach_g, rel=0.01)
+    assert MENU.find("mashed potato").weighed(75).fat_g == pytest.approx(3.1, abs=0.1)
 
 
 def test_a_figure_with_no_source_stays_empty():
-    assert MENU.find("bread").portion(50) == Nutrition()
+    assert contents(MENU.find("bread"), Volume.around(50, 0), None).keys() == {"ml"}
     assert MENU.find("bread").weighed(50).kcal == 132.5
-    assert MENU.find("käsespätzle").portion(50).protein_g is None
+    assert MENU.find("käsespätzle").weighed(50).protein_g is None
     assert MENU.find("potato") is None
 
 
