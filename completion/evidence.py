@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..scene.grid.layers import nearest
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m
 
 Window = tuple[slice, slice]
@@ -40,9 +41,10 @@ def owners(snapshot: Snapshot) -> np.ndarray:
     layout = snapshot.layout
     if not layout.food.any():
         return layout.food
-    nearest, cells = _nearest(layout.food, layout.food > 0)
+    owner = nearest(layout.food, layout.food > 0)
+    cells = cv2.distanceTransform((layout.food == 0).view(np.uint8), cv2.DIST_L2, 5)
     reach = np.where(np.isnan(snapshot.surface.height_m), SHADOW_CELLS, FRINGE_CELLS)
-    return np.where((cells == 0) | (cells <= reach) & layout.inside & ~layout.clutter, nearest, 0)
+    return np.where((cells == 0) | (cells <= reach) & layout.inside & ~layout.clutter, owner, 0)
 
 
 def window_around(cells: np.ndarray) -> Window:
@@ -96,14 +98,6 @@ def gather(snapshot: Snapshot, window: Window) -> Evidence:
     )
 
 
-def _nearest(layer: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The value of the nearest known cell, and how many cells away that is."""
-    cells, index = cv2.distanceTransformWithLabels(
-        (~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return layer[known][index - 1], cells
-
-
 def _summits(height_m: np.ndarray) -> np.ndarray:
     """Spread each height as far as a ball that tall would reach, but not across low ground."""
     smooth_m = summit_m = cv2.GaussianBlur(cv2.medianBlur(height_m, 3), (0, 0), 0.8)
@@ -117,7 +111,7 @@ def _summits(height_m: np.ndarray) -> np.ndarray:
 
 def _bridge(surface_m: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Stretch a membrane over the unseen cells."""
-    bridged_m = _nearest(surface_m, seen)[0].astype(np.float32)
+    bridged_m = nearest(surface_m, seen).astype(np.float32)
     for _ in range(FILL_ROUNDS):
         np.copyto(bridged_m, cv2.blur(bridged_m, (3, 3)), where=~seen)
     return bridged_m

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..scene.findings import OutOfSight
+from ..scene.findings import FASTEST_ML_PER_S, OutOfSight
 from ..scene.segment.verdict import MORSEL_ML
 from ..scene.track.servings import UNKNOWN_THING
 from .events import Account, Doubt, Gap, Transfer
-from .handling import FASTEST_ML_PER_S, MOUTHFUL_ML, NOT_PUT_BACK
-from .ledger import Ledger
+from .handling import MOUTHFUL_ML, NO_HAND, NOT_PUT_BACK
+from .ledger import Ledger, total_of
 
+MATTERING_SHARE = 0.04  # of the eaten total: its usual error
 WEIGH = "Weigh what is left, or look at the recording and correct the bites."
 
 
@@ -34,6 +35,7 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
         if served.doubt == UNKNOWN_THING and (ml := ledger.balance(food_id).eaten.ml) > 0:
             text = f"If food {food_id} is not food, delete its {ml:.0f} mL of bites."
             yield Doubt(served.time_s, f"unknown {food_id}", text, 0.0, ml, food_id)
+        yield from _unexplained_loss(food_id, ledger)
     for each in ledger.transfers.values():
         if each.source is Account.UNEXPLAINED and (ml := _eaten_again_ml(each, ledger)) > MORSEL_ML:
             text = f"Food {each.food_id} grew by {ml:.0f} mL for no reason. Check its later bites."
@@ -47,6 +49,22 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
         elif each.target is Account.EATEN and each.doubt.startswith(NOT_PUT_BACK):
             text = f"{what} was taken and not put back. It counts as eaten: check that it was."
             yield Doubt(each.time_s, f"transfer {each.id}", text, 0.0, each.volume.ml, each.food_id)
+
+
+def _unexplained_loss(food_id: int, ledger: Ledger) -> Iterator[Doubt]:
+    """What went with no hand seen, or may have gone unobserved, may well have been eaten."""
+    odd = [
+        (1 if each.source is Account.DISH else -1, each)
+        for each in ledger.transfers.values()
+        if each.food_id == food_id
+        and Account.UNEXPLAINED in (each.source, each.target)
+        and (each.doubt == NO_HAND or each.unobserved_s)
+    ]
+    lost, eaten_ml = total_of(odd), sum(each.volume.ml for each in ledger.eaten)
+    if lost.ml > max(MORSEL_ML, MATTERING_SHARE * eaten_ml):
+        text = f"Food {food_id} lost about {lost.ml:.0f} mL with no bite seen. {WEIGH}"
+        time_s = max(odd, key=lambda pair: pair[0] * pair[1].volume.ml)[1].time_s
+        yield Doubt(time_s, f"unexplained {food_id}", text, lost.high_ml, 0.0, food_id)
 
 
 def _eaten_again_ml(gain: Transfer, ledger: Ledger) -> float:

@@ -11,20 +11,19 @@ from msgspec.structs import replace
 
 from ..scene.track.hands import TRIP_GAP_S, Visit, merged
 from .events import Account, Transfer, Volume
-from .movement import Movement
+from .movement import MOUTHFUL_ML, Movement
 
 SMALLEST_BITE_ML = 1.4
 CERTAIN_SD = 2.5  # a net amount this far from zero is real
 LIKELY_SD = 1.4  # enough for a piece that was taken away and back, since most are bitten
-MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller, so more than this is first held in hand
-LARGEST_BITE_ML = 40.0
+LARGEST_BITE_ML = 40.0  # and more than a mouthful is first held in hand
 HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
 PUT_BACK_S, SPOON_BACK_S = 180.0, 3.0
 ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
-FASTEST_ML_PER_S = 3.0  # nobody eats faster for long
 NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
-RESHAPED_SD, RETURNED_SD = 0.15, 0.02
+RESHAPED_SD, RETURNED_SD = 0.15, 0.012
+NO_HAND, REARRANGED = "no hand or utensil was seen", "rearranged, within the error"
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
 
@@ -114,7 +113,7 @@ class Handling:
         real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
         real |= bool(self.returning) and -ml > max(SMALLEST_BITE_ML, LIKELY_SD * sd_ml)
         if not (handled and (nibbled or real)):
-            doubt = "rearranged, within the error" if handled else "no hand or utensil was seen"
+            doubt = REARRANGED if handled else NO_HAND
             moved = self._moved(food_id, *unexplained(-ml), volume)
             return [replace(moved, doubt=doubt)]
         gradual = all(each.gradual for each in self.taking)
@@ -198,7 +197,9 @@ def _net(movements: list[Movement]) -> tuple[float, float]:
     """The sum and its standard deviation."""
     ml, gross_ml = sum(each.ml for each in movements), sum(abs(each.ml) for each in movements)
     reshaped_ml = RESHAPED_SD * sum(each.turnover_ml for each in movements)
-    returned_ml = RETURNED_SD * (gross_ml - abs(ml)) / 2
+    back_ml = (gross_ml - abs(ml)) / 2  # the more of a piece is bitten off, the newer its shape
+    bitten = abs(ml) / max(back_ml + abs(ml), NEGLIGIBLE_ML)
+    returned_ml = math.hypot(RETURNED_SD, RESHAPED_SD * bitten) * back_ml
     noise_ml = (each.noise_ml for each in movements)
     return ml, math.hypot(_shape_sd(movements) * ml, reshaped_ml, returned_ml, *noise_ml)
 

@@ -18,8 +18,10 @@ from .rises import hidden_pit_m, rises
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
+CUT_SD = 0.7  # of what is guessed behind a piece: a cut face there looks like a rounded end
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
+MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller
 EDGE_ML = 0.6  # what a camera's smoothing does to the edges of any change
 REMAINS_FILL, REMAINS_SD = 0.8, 0.25  # a bone or peel fills about this much of what is under it
 
@@ -152,18 +154,20 @@ def _movement(
     was_seen, is_seen = (
         np.isfinite(each.surface.height_m) for each in (change.before, change.after)
     )
-    guesses_ml = (
+    shown_ml, hidden_ml = (
         float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
         for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
     )
+    scooped_ml = max(-ml, 0) * (not before.solid)
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
     noise_ml = math.hypot(
         change.noise_ml,
         EDGE_ML * (not change.amends),
         relief_ml,
-        PIT_SD * min(ml, 0) * (not before.solid),
-        *(UNSEEN_SD * each for each in guesses_ml),
+        PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
+        UNSEEN_SD * shown_ml,
+        (CUT_SD if after.solid else UNSEEN_SD) * hidden_ml,
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)

@@ -38,8 +38,11 @@ def rises(
         if food_id in heaps:
             stayed |= (old.layout.food == food_id) & (new.layout.food == 0)
         else:
-            emptied = (old.layout.food == food_id) & (new.layout.food == 0) & (clear_m < 0)
-            cut = clear_m[emptied].sum() < clear_m[stayed].sum()  # else it is a pit in the piece
+            own = old.layout.food == food_id
+            thinner = now[food_id] < (1 - SHIFTED) * was[food_id]
+            sunk = own & compared & np.isnan(seen_m) & ~unseen & thinner  # behind what is left
+            emptied = own & (new.layout.food == 0) & (clear_m < 0) | sunk
+            cut = was[food_id][emptied].sum() > -clear_m[stayed].sum()  # else a pit in the piece
             reshaped = grow(emptied, RESHAPED_M) if cut else emptied
             stayed, counted = stayed & in_place & ~reshaped, compared | reshaped
         completed_m = now[food_id] - was[food_id]

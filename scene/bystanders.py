@@ -44,9 +44,13 @@ class Bystanders:
             rise_ml = np.nan_to_num(now_m - thing.height_m) * PLAN_ML_PER_M
             lost = thing.cells & (now_m < lowest_m)
             lost_ml, gained_ml = -rise_ml[lost].sum(), rise_ml[now_m > highest_m].sum()
-            if claimed[thing.around].any() or lost.sum() > thing.cells.sum() / 2:
+            stayed, gone = (
+                each[thing.cells].mean() > 0.5
+                for each in (now_m > thing.height_m / 2, now_m <= thing.height_m / 2)
+            )
+            if gone or claimed[thing.around].any():
                 self._things = [each for each in self._things if each is not thing]
-            elif lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:
+            elif stayed and lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:
                 thing.lost_ml = float(lost_ml)
                 text = (
                     f"Something on the table that is not measured has lost about {lost_ml:.0f} mL. "

@@ -8,6 +8,8 @@ from ..stream.frame import Pose
 from .grid.surface import Snapshot
 from .track.hands import Visit
 
+FASTEST_ML_PER_S = 3.0  # nobody eats faster for long
+
 
 @dataclass(frozen=True)
 class Cause:

@@ -16,9 +16,8 @@ from .dishes.survey import Survey
 from .dishes.table_plane import find_table, is_same_plane
 from .findings import Concern
 from .grid import layers
-from .grid.sightlines import BORDER
 from .grid.surface import TALLEST_FOOD_M
-from .segment.opinion import pixels_of
+from .segment.opinion import near_border, pixels_of
 from .worker import Worker
 
 EVERY_S = 0.33
@@ -87,10 +86,13 @@ class Lookout:
         if self._explained:
             self._explained.pop()
 
+    def forget(self) -> None:
+        """A dish has gone, so one that looks as it did is news."""
+        self._explained.clear()
+
     def _unexplained(self, resting_m: np.ndarray, claimed: np.ndarray) -> np.ndarray:
         new = (resting_m > STEP_M) & (resting_m < TALLEST_FOOD_M) & ~claimed
         for bounds in self._explained:
-            bounds[:, claimed] = np.nan  # when that dish has gone, another like it is news
             new &= ~_within(resting_m, bounds)
         new = cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SQUARE) > 0
         return new & _is_sizeable(new)
@@ -101,11 +103,9 @@ class Lookout:
         """The raised cells that are no part of an arm, and those that have a colour."""
         points_m = np.column_stack([each[raised] for each in (*self._centres_m, height_m)])
         u, v, _ = pixels_of(frame, table_from_camera, points_m)
-        lens, coloured, armlike = frame.pinhole, np.zeros_like(raised), height_m > TALLEST_FOOD_M
+        coloured, armlike = np.zeros_like(raised), height_m > TALLEST_FOOD_M
         coloured[raised] = frame.colour[v, u].any(axis=1)
-        armlike[raised] |= (
-            np.maximum(abs(u / lens.width - 0.5), abs(v / lens.height - 0.5)) > 0.5 - BORDER
-        )
+        armlike[raised] |= near_border(frame, u, v)
         arms = layers.reaching(cv2.dilate(raised.view(np.uint8), SQUARE) > 0, armlike)
         return raised & ~arms, coloured
 

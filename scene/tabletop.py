@@ -12,12 +12,11 @@ from .dishes.profiles import Profile
 from .dishes.sites import Claim
 from .dishes.survey import Sighting, Survey, survey
 from .dishes.table_plane import find_table, is_same_plane
-from .findings import AtMouth, Cause, Change, Concern, Finding, Whereabouts
+from .findings import FASTEST_ML_PER_S, AtMouth, Cause, Change, Concern, Finding, Whereabouts
 from .grid.layers import grow
 from .grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from .lookout import EVERY_S, Lookout, Report
 from .segment.masks import Segmenter
-from .segment.opinion import opinion_of
 from .segment.verdict import SLOP_M
 from .track.changes import difference
 from .track.covers import Covers
@@ -26,9 +25,11 @@ from .track.inquiry import Inquiry
 from .track.judge import Judge
 from .track.pantry import CARRIED_S, Pantry
 from .track.servings import CUT_OFF, UNKNOWN_THING, Servings
+from .track.watch import Watch
 from .trips import Trips
 
 CLEARED_S = 4.0  # a dish that is not found again in this time was cleared
+ABANDONED_S = 30.0  # nobody records an empty table for longer, unless the diner has the dish
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
 SLID_M, ONE_MOVE_S = 0.025, 2.0  # how far a dish's food must go for the move to be worth an entry
 STILL_THERE = 0.4  # of a new dish; an arm may hide the rest
@@ -82,6 +83,7 @@ class Tabletop:
         self._slam, self._segmenter, self._profiles, self._waits = slam, segmenter, profiles, waits
         self._lookout, self._pantry = Lookout(self._survey, waits), Pantry()
         self._places: list[_Place] = []
+        self._causes: list[Cause] = []  # of every change so far
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane
         self._origin, self._levelled_s = 0, -np.inf
@@ -123,7 +125,22 @@ class Tabletop:
                 findings += place.judge.close(frame.time_s, place.dish.last_frame)
             elif not place.cleared:
                 findings += self._clear(place)
+            if place.left_s is not None and place.dish.food_ids:
+                findings += self._doubt_clearing(place, frame.time_s - place.left_s)
         return findings
+
+    def _doubt_clearing(self, place: _Place, away_s: float) -> list[Concern]:
+        """What goes on its dish counts as left. That is in doubt if no other dish took over."""
+        dish, left_s = place.dish, place.left_s or 0.0
+        succeeded = any(each.dish.map.time_s > left_s + CLEARED_S for each in self._places)
+        if succeeded or away_s < (ABANDONED_S if place.vacated else CLEARED_S):
+            return []
+        ml = min(_rough_ml(dish.snapshot, dish.map.layout.food > 0), away_s * FASTEST_ML_PER_S)
+        text = (
+            f"Dish {dish.id} was not seen again, with {away_s:.0f} s still to go. Its food counts "
+            f"as left. If it was eaten from, add up to {ml:.0f} mL."
+        )
+        return [Concern(f"gone {dish.id}", left_s, text, more_ml=round(ml))]
 
     def _begin_afresh(self, origin: int, time_s: float) -> list[Finding]:
         """The camera is in a part of the map that is not joined to the last: look for all again."""
@@ -179,7 +196,9 @@ class Tabletop:
         if place.left_s is None:
             time_to_judge = dish.observe(frame, guess, fix.still)
             self._hang(place, fix)
-            place.left_s = None if dish.seated else frame.time_s
+            if not dish.seated:
+                place.left_s = frame.time_s
+                self._lookout.forget()
             if time_to_judge:
                 changed = difference(dish.map)
                 if dish.has_turned(frame, changed) or self._has_slid(place):
@@ -212,7 +231,9 @@ class Tabletop:
             self._lookout.look_again()
             return []
         for place in reversed(self._places):
-            if place.left_s is not None and (back := self._come_back(place, seen, report)):
+            if place.left_s is not None and (
+                back := self._come_back(place, seen, world_from_dish, frame, fix)
+            ):
                 return back
         if len(self.dishes) >= MOST_DISHES:
             return []
@@ -245,13 +266,13 @@ class Tabletop:
                 )
                 doubts[ids[number]] = doubt
         food = np.vectorize(ids.get, otypes=[np.int32])(first.layout.food)
-        layers.install(layers.settled, replace(layers.layout, food=food))
-        dish.foods, dish.liquids = dish.food_ids, {ids[number] for number in seen.liquids}
-        servings = Servings(dish, doubts, seen.outline, scanned=bool(seen.profile))
+        dish.label(food)
+        dish.liquids = {ids[number] for number in seen.liquids}
+        servings = Servings(dish, doubts)
         covers = Covers(first.layout.clutter, first.surface.height_m)
-        judge = Judge(
-            dish, servings, covers, self._pantry, Inquiry(dish, self._segmenter, self._waits)
-        )
+        watch = Watch(dish, covers.cells, self._causes)
+        inquiry = Inquiry(dish, self._segmenter, self._waits)
+        judge = Judge(dish, servings, covers, watch, self._pantry, inquiry)
 
         brought = (food > 0) & ~np.isin(food, list(doubts))
         if not brought.any():
@@ -264,37 +285,25 @@ class Tabletop:
         cause = Cause(layers.time_s, unobserved_s=(layers.time_s, layers.time_s))
         return judge, [Change(dish.id, world_from_dish, before, after, region, cause, 0.0)]
 
-    def _come_back(self, place: _Place, seen: Sighting, report: Report) -> list[Finding]:
-        """A dish that has been away is known by its food: as it was, or less of the same."""
-        dish, frame, first = place.dish, report.frame, seen.snapshot
-        if abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE or not report.survey:
+    def _come_back(
+        self, place: _Place, seen: Sighting, world_from_dish: Pose, frame: Frame, fix: Fix
+    ) -> list[Finding]:
+        """A dish that has been away is known by its food: as it was, or of the same kinds."""
+        dish, left_s = place.dish, place.left_s or 0.0
+        if abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE:
             return []
-        change, left_s = "returned" if place.cleared else "moved", place.left_s or 0.0
-        dish_from_camera = first.views[0].dish_from_camera
-        if dish.find(frame, dish_from_camera):
-            return self._found(place, frame, report.fix, change)
-        foods = [self._pantry.likest(looks, dish.food_ids) for looks in seen.appearances.values()]
-        was_ml, ml = (_rough_ml(each, each.layout.food > 0) for each in (dish.snapshot, first))
-        less_of_the_same = dish.food_ids and all(foods) and ml < (1 + SAME_SIZE) * was_ml
-        here_m = (report.fix.world_from_camera @ np.linalg.inv(dish_from_camera))[:3, 3]
-        never_left = (
-            not place.vacated and np.linalg.norm(here_m - dish.world_from_dish[:3, 3]) < SLID_M
-        )
-        if not (never_left or (less_of_the_same and frame.time_s - left_s < CARRIED_S)):
-            return []
-        by_shape = dish.find(frame, dish_from_camera, by_food=False)
-        if not (by_shape or dish.find_by_rim(seen)):
-            return []
-        findings, now = self._found(place, frame, report.fix, change), dish.surface_in(frame)
-        opinion = opinion_of(
-            report.survey.masks, frame, dish.placement.dish_from_depth, now.height_m
-        )
-        cause = Cause(frame.time_s, unobserved_s=(left_s, frame.time_s))
-        foods = [
-            n or self._pantry.add(looks)
-            for n, looks in zip(foods, seen.appearances.values(), strict=True)
-        ]
-        return findings + place.judge.book_absence(frame, now, opinion, cause, set(foods))
+        near_from_camera = np.linalg.inv(world_from_dish) @ fix.world_from_camera
+        if not dish.find(frame, near_from_camera):
+            foods = [(self._pantry.likest(n, dish.food_ids), n) for n in seen.appearances.values()]
+            alike = dish.food_ids and all(food_id for food_id, _ in foods)
+            moved_m = np.linalg.norm((world_from_dish - dish.world_from_dish)[:3, 3])
+            never_left = not place.vacated and moved_m < SLID_M
+            if not (never_left or (alike and frame.time_s - left_s < CARRIED_S)):
+                return []
+            if not dish.find(frame, near_from_camera, by_food=False):
+                return []
+            place.judge.note_absence(left_s, {n or self._pantry.add(looks) for n, looks in foods})
+        return self._found(place, frame, fix, "returned" if place.cleared else "moved")
 
     def _has_slid(self, place: _Place) -> bool:
         shift = np.linalg.inv(place.announced.in_world(self._slam)) @ place.dish.world_from_dish

@@ -1,12 +1,12 @@
 """What lies under the food: the bare surface around it, carried on beneath."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from ..grid import layers
-from ..grid.surface import CELL_M
+from ..grid.surface import CELL_M, Layout, Surface
 from .outline import Outline
 from .revolution import EDGE_M, LEAST_NOISE_M, PATCH_M2, WELL_M, fit_revolution
 
@@ -14,6 +14,7 @@ HALO_M = 0.004  # depth smears food this far over the floor beside it
 SHORE_M = 0.016  # the bare cells this near a food say what it lies on
 LEVEL = 0.3  # a gentler slope is a floor, and a steeper one a wall
 LEAST_WALL = 1.2  # depth smooths a wall, so that it seems gentler than it is
+LESS_SURE = 1.5  # times the standard error: a new floor beyond this is a failed fit
 MOST_MISFIT = 0.15  # with more of its bare cells off its symmetry, a dish has none
 
 
@@ -51,7 +52,24 @@ def fit_floor(
         symmetric = (off & inner).sum() < MOST_MISFIT * bare.sum()
         if symmetric and _holds(floor_m, height_m, food, ground_m, noise_m):
             return Floor(floor_m, sd_m, noise_m)
-    return _food_by_food(height_m, bare, food, ground_m, camera_m)
+    hidden = np.isnan(height_m) & (outline.reach_layer(len(food)) < 1 if outline else False)
+    return _food_by_food(height_m, bare, food, hidden, ground_m, camera_m)
+
+
+def bare_cells(surface: Surface, layout: Layout) -> np.ndarray:
+    """Where a dish's own surface is seen, clear of all that lies on it."""
+    clear = layers.shrink((layout.food == 0) & ~layout.clutter, HALO_M)
+    return clear & layout.inside & np.isfinite(surface.height_m)
+
+
+def refitted(surface: Surface, old: Layout, outline: Outline | None) -> Layout:
+    """With the floor through all that is bare by now, unless a strip of wall makes that wilder."""
+    height_m, bare = surface.height_m, bare_cells(surface, old)
+    floor = fit_floor(height_m, bare, old.food > 0, outline, ground_under(height_m, old.inside))
+    floor = add_relief(floor, height_m, bare)
+    if floor.sd_m[old.inside].mean() > LESS_SURE * old.floor_sd_m[old.inside].mean():
+        return old
+    return replace(old, floor_m=floor.height_m * old.inside, floor_sd_m=floor.sd_m * old.inside)
 
 
 def add_relief(floor: Floor, height_m: np.ndarray, bare: np.ndarray) -> Floor:
@@ -103,17 +121,26 @@ def _noise_m(misfit_m: np.ndarray, bare: np.ndarray) -> float:
 
 
 def _food_by_food(
-    height_m: np.ndarray, bare: np.ndarray, food: np.ndarray, ground_m: float, noise_m: float
+    height_m: np.ndarray,
+    bare: np.ndarray,
+    food: np.ndarray,
+    hidden: np.ndarray,
+    ground_m: float,
+    noise_m: float,
 ) -> Floor:
-    """Each food lies as low as its lowest shore, if that is level. A wall goes on down."""
+    """Each food lies as low as its lowest shore, if that is level. A wall goes on down.
+
+    So does the floor in the `hidden` cells beside a food, such as those behind a tub's near wall.
+    """
     shore_m = layers.nearest(layers.blur(height_m, bare, CELL_M), bare)
     slope, sharp = layers.slope(shore_m), layers.slope(height_m)
     level = layers.shrink(bare & (slope < LEVEL), CELL_M)
     floor_m = np.where(bare, shore_m, layers.fill(shore_m, bare)).astype(np.float32)
     sd_m = noise_m / 2 * (~bare).astype(np.float32)
-    for island in layers.islands(layers.grow(food, HALO_M)):
-        shore = layers.grow(island, SHORE_M) & bare
-        lows_m = shore_m[shore], height_m[island & np.isfinite(height_m)]
+    seen_food, food = layers.grow(food, HALO_M), food | hidden
+    for island in layers.islands(layers.reaching(seen_food | hidden, seen_food)):
+        shore = layers.grow(island & seen_food, SHORE_M) & bare
+        lows_m = shore_m[shore], height_m[island & seen_food & np.isfinite(height_m)]
         lowest_m = min(
             (float(np.quantile(each, 0.05)) for each in lows_m if each.size), default=0.0
         )

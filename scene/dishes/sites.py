@@ -11,7 +11,7 @@ from ..grid import layers
 from ..grid.surface import TALLEST_FOOD_M
 from ..segment.head import DISH, FOOD
 from ..segment.masks import Masks
-from ..segment.opinion import pixels_of
+from ..segment.opinion import near_border, pixels_of
 from ..segment.verdict import LIKELY, SURE
 from .outline import Outline
 from .plan import PLAN_CELL_M, draw_plan, plan_centres_m
@@ -45,6 +45,8 @@ def find_sites(
     u, v, _ = pixels_of(frame, table_from_camera, np.dstack([x, y, height_m])[seen])
     dish, food = np.full_like(height_m, np.nan), np.full_like(height_m, np.nan)
     dish[seen], food[seen] = masks.chances[v, u, DISH], masks.chances[v, u, FOOD]
+    at_border = np.zeros_like(seen)
+    at_border[seen] = near_border(frame, u, v)
 
     rims, free = find_rims(height_m, dish, food), np.ones_like(seen)
     for outline in (rim.outline for rim in rims):
@@ -59,7 +61,13 @@ def find_sites(
         sure_m2 = np.count_nonzero(island & (food > least)) * PLAN_CELL_M**2
         overhang = (layers.reaching(food > LIKELY, island) & ~free).sum() > 4 * island.sum()
         whole = food[thing].mean() > LIKELY or island.sum() > OUTLINED * thing.sum()
-        loose |= island & (sure_m2 > SMALLEST_M2 / 2 and whole and not overhang)
+        # What reaches in from beyond the picture over no dish is a hand, unless the model is sure.
+        hand = (
+            at_border[thing].any()
+            and food[thing].mean() < SURE
+            and not (dish[layers.grow(thing, OVERHANG_M / 2)] > LIKELY).any()
+        )
+        loose |= island & (sure_m2 > SMALLEST_M2 / 2 and whole and not (overhang or hand))
     across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
     circles = []
     for group in layers.islands(cv2.dilate(loose.view(np.uint8), across) > 0):

@@ -181,7 +181,8 @@ def is_liquid(snapshot: Snapshot, cells: np.ndarray) -> bool:
     """Whether a food is level, and meets the wall all round."""
     height_m, layout = snapshot.surface.height_m, snapshot.layout
     level_m = height_m[layers.shrink(cells, 3 * CELL_M) & np.isfinite(height_m)]
-    shore_m = layout.floor_m[layers.grow(cells, HALO_M) & ~cells & layout.inside]
+    shore = layers.grow(cells, HALO_M) & ~cells & layout.inside & np.isfinite(height_m)
+    shore_m = layout.floor_m[shore]
     if level_m.size * CELL_M**2 < SMALLEST_POOL_M2 or not shore_m.size:
         return False
     meets_wall = np.quantile(shore_m, 0.25) > np.median(level_m) - HALO_M

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...stream.frame import Frame, Pose, transform
 from ..grid import layers
-from ..grid.sightlines import CLEAR_M
+from ..grid.sightlines import BORDER, CLEAR_M
 from ..grid.surface import CELL_M, cell_centres_m
 from .masks import Masks
 
@@ -37,6 +37,12 @@ def opinion_of(masks: Masks, frame: Frame, dish_from_camera: Pose, height_m: np.
     in_sight = (range_m > 0) & (seen | (depth_m == 0) | (depth_m > range_m - CLEAR_M))
     other, dish, food = np.moveaxis(masks.chances[v, u], 2, 0) * in_sight
     return Opinion(food, dish, other, masks.appearance_at(u, v), frame.colour[v, u])
+
+
+def near_border(frame: Frame, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """Whether what these pixels show may go on beyond the picture."""
+    lens = frame.pinhole
+    return np.maximum(abs(u / lens.width - 0.5), abs(v / lens.height - 0.5)) > 0.5 - BORDER
 
 
 def pixels_of(

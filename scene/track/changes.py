@@ -8,7 +8,8 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import blur, grow, islands, reaching, wider_than
 from ..grid.surface import CELL_M, CELL_ML_PER_M
-from .dishmap import SETTLE_S, SHADOW_M, DishMap
+from ..segment.verdict import MORSEL_ML
+from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
 from .hands import Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
@@ -79,8 +80,9 @@ def settled_changes(
         cause = cause_of(dish, hands, part.cells)
         stirred = any(each.end_s - each.start_s > STIRRING_S for each in cause.visits)
         pushed_into_shadow = np.count_nonzero(emerged & grow(area, MARGIN_M)) > EMERGED_CELLS
-        if part.gained.any() or stirred or pushed_into_shadow:
-            touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
+        touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
+        smeared = _has_risen(dish, touched & ~grow(changed.cells, MARGIN_M))
+        if part.gained.any() or stirred or pushed_into_shadow or smeared:
             disturbed = reaching(grow(touched, 2 * CELL_M), area) & dish.layout.inside
             area = reaching(grow(changed.cells, MARGIN_M) | disturbed, area)
             part = changed.within(area)
@@ -93,20 +95,34 @@ def settled_changes(
             yield Settled(part, cause, disturbed)
 
 
-def shortened_shadows(dish: DishMap, hands: Hands) -> Iterator[Settled]:
-    """Where floor has come into sight after a visit: food went from the side that is not seen."""
-    layout, low = dish.layout, dish.recent.height_m < dish.layout.floor_m + dish.jump_m
-    bared = np.isnan(dish.settled.height_m) & dish.at_rest & low & layout.inside
-    if bared.sum() < EMERGED_CELLS:
-        return
-    for patch in islands(wider_than(bared & grow(layout.food > 0, SKIRT_M), 3 * CELL_M)):
-        near = grow(patch, SKIRT_M) & layout.inside
-        visits = hands.visits(near, max(float(dish.booked_s[patch].max()), dish.time_s - REACH_S))
-        over = visits and dish.time_s - max(visits[-1].end_s, dish.arm_s[near].max()) > SETTLE_S
-        if over and patch.sum() >= EMERGED_CELLS / 2:
-            yield Settled(
-                Difference(patch, patch & False), Cause(visits[-1].end_s, (visits[-1],)), near
-            )
+def faint_changes(dish: DishMap, hands: Hands) -> Iterator[Settled]:
+    """Changes too thin to be sure of by themselves, where a visit to the food vouches for them.
+
+    A slice off a piece moves its edge by a cell or two. One off its hidden end only shortens its
+    shadow.
+    """
+    layout, rise_m = dish.layout, dish.rise_m
+    bared = np.isnan(dish.settled.height_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
+    stepped = np.isfinite(dish.settled.height_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
+    for food in islands(grow(layout.food > 0, CELL_M)):
+        near = grow(food, SKIRT_M) & layout.inside
+        if -rise_m[stepped & food].sum() * CELL_ML_PER_M > MORSEL_ML:
+            lost = stepped & food & (rise_m < 0)
+        elif (lost := wider_than(bared & near, 3 * CELL_M)).sum() < EMERGED_CELLS:
+            continue
+        near = grow(lost, SKIRT_M) & layout.inside
+        since_s = max(float(dish.booked_s[lost].max()), dish.time_s - REACH_S)
+        if visits := hands.visits(near, since_s):
+            last = visits[-1]
+            if dish.time_s - max(last.end_s, dish.arm_s[near].max()) > SETTLE_S:
+                yield Settled(Difference(lost, lost & False), Cause(last.end_s, (last,)), near)
+
+
+def _has_risen(dish: DishMap, cells: np.ndarray) -> bool:
+    """Whether what a pit lost may have been spread over these cells, too thinly to show in one."""
+    cells = cells & dish.at_rest & np.isfinite(dish.target[..., 0])
+    ml = float(dish.rise_m[cells].sum()) * CELL_ML_PER_M
+    return ml > MORSEL_ML / 2 and ml > CHANGE_SD * dish.noise_ml(cells)
 
 
 def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
@@ -141,4 +157,6 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     watched = hands.watched_since_s < intact_s
     if arm_came and watched and hidden_s < REACH_S:  # a utensil that has no depth
         return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
+    if not watched:
+        return Cause(first_s, unobserved_s=(intact_s, max(first_s, hands.watched_since_s)))
     return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)

@@ -1,4 +1,8 @@
-"""One dish, followed from frame to frame: where it is, what hides it, and its map."""
+"""One dish, followed from frame to frame: where it is, what hides it, and its map.
+
+Nothing else changes the map. The rest of this folder reads it and advises the dish's judge, who
+alone tells the dish what to book.
+"""
 
 from dataclasses import replace
 
@@ -6,11 +10,12 @@ import cv2
 import numpy as np
 
 from ...stream.frame import Frame, Pinhole, Pose, transform
+from ..dishes.floor import bare_cells, refitted
 from ..dishes.survey import Sighting, from_above
 from ..grid.layers import grow
-from ..grid.surface import CELL_M, Layout, Snapshot, Surface, View, cell_centres_m, look
+from ..grid.surface import CELL_M, LOWEST_M, Layout, Snapshot, Surface, View, cell_centres_m, look
 from .changes import Difference
-from .dishmap import DishMap
+from .dishmap import NEIGHBOURS, DishMap
 from .hands import TOUCH_M, Hands
 from .registration import Placement, refine, search
 from .views import Views
@@ -28,6 +33,7 @@ TURN_EVERY_S = 0.5  # a search costs as much as five frames
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
 STEADY_S = 1.0  # longer than the recent heights remember
 SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
+NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
 LANDMARKS = 24  # cells that were seen at first, and stand for the dish in the picture
 
 
@@ -51,6 +57,7 @@ class Dish:
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
         self._shifted_s, self._food_touched_s = time_s, -np.inf
         self._active_s = time_s + CALM_S  # the first looks make the map
+        self._fitted_cells = np.count_nonzero(bare_cells(self.map.settled, self.map.layout))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -133,13 +140,43 @@ class Dish:
             self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
         return True
 
+    def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
+        """The ledger now knows of what happened to these cells."""
+        self.map.book(cells, surface, layout)
+        self.foods |= self.food_ids
+
+    def label(self, food: np.ndarray) -> None:
+        """Nothing has happened, but these are the foods that the cells hold."""
+        self.map.install(self.map.settled, replace(self.map.layout, food=food))
+        self.foods |= self.food_ids
+
+    def look_afresh(self, cells: np.ndarray) -> None:
+        self.map.forget(cells)
+
+    def improve(self, cells: np.ndarray, levels: set[int]) -> None:
+        """Average unchanged cells into the map, but for the liquids whose `levels` are booked."""
+        self.map.improve(cells, levels)
+
     def renew(self, busy: np.ndarray) -> None:
-        """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again."""
+        """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again.
+
+        Over a whole level they average out, and a fall that is still to be booked would be lost.
+        """
         layers = self.map
         if self.shifted and layers.time_s - self._shifted_s > STEADY_S:
             self._mapped_from_m = self._eye_m
-            cells = layers.at_rest & ~busy
+            cells = layers.at_rest & ~busy & ~np.isin(layers.layout.food, [*self.liquids])
             layers.book(cells, layers.with_recent(cells), layers.layout)
+
+    def refit_floor(self, last: bool = False) -> bool:
+        """True if enough more of the floor has been bared for a new fit; the `last` time, any."""
+        layers = self.map
+        cells = np.count_nonzero(bare_cells(layers.settled, layers.layout))
+        if self._seen.profile or cells <= self._fitted_cells + NEWLY_BARE_CELLS * (not last):
+            return False
+        self._fitted_cells = cells
+        layers.install(layers.settled, refitted(layers.settled, layers.layout, self._seen.outline))
+        return True
 
     def in_picture(self, frame: Frame, dish_from_camera: Pose) -> bool:
         points = (self._landmarks_m - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
@@ -154,15 +191,6 @@ class Dish:
         if found := self._search(frame, near_from_camera, reach_m, by_food):
             self._reseat(found)
         return found is not None
-
-    def find_by_rim(self, seen: Sighting) -> bool:
-        """A full bowl shows too little of itself to search for, but a round rim needs no turn."""
-        both = self._seen, seen
-        alike = all(each.outline and each.outline.is_round for each in both)
-        if alike := alike and abs(seen.rim_m - self._seen.rim_m) < RAISED_M:
-            pose = seen.snapshot.views[0].dish_from_camera
-            self._reseat(replace(self.placement, dish_from_camera=pose))
-        return alike
 
     def has_turned(self, frame: Frame, changed: Difference) -> bool:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
@@ -222,10 +250,13 @@ class Dish:
         return (seen.height_m < self.map.lowest_m - self.map.jump_m) & self.map.layout.inside
 
     def _is_seated(self, seen: Surface) -> bool:
-        layout = self.map.layout
+        """Whether the dish's own raised parts are still there, to within a cell."""
+        layers, layout = self.map, self.map.layout
         bare = (layout.food == 0) & (self._seen.snapshot.layout.food == 0)
-        raised = bare & (layout.floor_m > RAISED_M) & (self.map.lowest_m > RAISED_M)
-        gone = raised & self._sunk(seen) & (seen.height_m < layout.floor_m - self.map.jump_m)
+        own_m = np.minimum(layers.settled.height_m, layout.floor_m)
+        raised = bare & (own_m > RAISED_M)
+        highest_m = cv2.dilate(np.fmax(seen.height_m, LOWEST_M), NEIGHBOURS)
+        gone = raised & np.isfinite(seen.height_m) & (highest_m < own_m - layers.jump_m)
         return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
 
 

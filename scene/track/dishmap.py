@@ -114,10 +114,10 @@ class DishMap:
         blotch_cells = 4 * np.pi * (BLOTCH_M / CELL_M) ** 2
         return blotch_m * float(np.sqrt(region.sum() * blotch_cells)) * CELL_ML_PER_M
 
-    def improve(self, cells: np.ndarray, level: np.ndarray) -> None:
+    def improve(self, cells: np.ndarray, levels: set[int]) -> None:
         """Average these unchanged cells into the map, unless an arm may have taken a little.
 
-        A liquid's `level` is left as booked, so that its spoonfuls add up to its whole fall.
+        The liquids in `levels` are left as booked, so that spoonfuls add up to their whole fall.
         """
         if self.time_s - self._improved_s < MEMORY_S:
             return
@@ -128,8 +128,8 @@ class DishMap:
         if fresh.any():  # a fork's tip in a shadow is not found as an arm
             fresh &= ~grow(self.time_s - self.arm_s < 2 * MEMORY_S, SHADOW_M)
         touched = self.arm_s >= self.booked_s  # and with one cell, the whole of its food
-        touched |= np.isin(layout.food, layout.food[touched]) & (layout.food > 0)
-        better = cells & ~touched & ~level & (self._weight < LONGEST_AVERAGE)
+        touched |= np.isin(layout.food, [*{*layout.food[touched].tolist(), *levels} - {0}])
+        better = cells & ~touched & (self._weight < LONGEST_AVERAGE)
         if not (fresh | better).any():
             return
         self._weight[better] += 1

@@ -8,8 +8,8 @@ from ..grid.layers import blur, grow, islands, nearest, reaching, shrink, wider_
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, MORSEL_ML, SLOP_M, sort_out
-from .changes import MARGIN_M, Difference
+from ..segment.verdict import LIKELY, SLOP_M, sort_out
+from .changes import MARGIN_M
 from .dishmap import DishMap
 from .pantry import CARRIED_S, Pantry, Taken
 
@@ -19,59 +19,64 @@ PIT_M = 0.016  # the radius of a spoon
 
 @dataclass(frozen=True)
 class Arrival:
-    """A patch that has risen. With neither a food's id nor remains, it only covers the dish."""
+    """A patch that has risen. One that is no food, old or new, and no remains only covers."""
 
     cells: np.ndarray
     food_id: int = 0
-    is_new: bool = False
+    new: np.ndarray | None = None  # the appearance of a food that was not on the table before
     remains_of: int = 0
     doubtful: bool = False
 
+    @property
+    def covers(self) -> bool:
+        return not (self.food_id or self.remains_of or self.new is not None)
+
 
 def risen_patches(dish: DishMap, gained: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """Each separate gain with its thin edge, and its volume in mL."""
+    """Each separate gain with its thin edge, and its volume in mL. The largest comes first."""
     rise_m = dish.rise_m
     risen = gained | dish.current & (rise_m > dish.change_m)
     patches = [area & risen for area in islands(grow(gained, SLOP_M))]
-    return [(patch, float(rise_m[patch].sum()) * CELL_ML_PER_M) for patch in patches]
+    measured = [(patch, float(rise_m[patch].sum()) * CELL_ML_PER_M) for patch in patches]
+    return sorted(measured, key=lambda each: -each[1])
+
+
+def crumbs(dish: DishMap, patch: np.ndarray, larger: list[Arrival]) -> Arrival:
+    """What is too small to ask the model about goes with what it lies beside."""
+    beside = dish.layout.food.copy()
+    for each in larger:
+        beside[each.cells] = each.food_id or -1
+    beside = (nearest(beside, beside != 0) * grow(beside != 0, PIT_M))[patch]
+    return Arrival(patch, int(np.bincount(beside.clip(0)).argmax()))
 
 
 def identify(
-    dish: DishMap, part: Difference, opinion: Opinion | None, pantry: Pantry, own: set[int]
+    dish: DishMap,
+    patch: np.ndarray,
+    lost: np.ndarray,
+    opinion: Opinion,
+    pantry: Pantry,
+    own: set[int],
 ) -> list[Arrival]:
-    """What each risen patch of a change is. Crumbs go with what they lie beside."""
-    layout, arrivals = dish.layout, []
-    losers = {int(food_id) for food_id in np.unique(layout.food[part.lost]) if food_id}
-    lost_ml = -float(dish.rise_m[part.lost].sum()) * CELL_ML_PER_M
-    above_m = dish.with_recent(dish.current).height_m - layout.floor_m
-    for patch, ml in sorted(risen_patches(dish, part.gained), key=lambda each: -each[1]):
-        if opinion is None or ml < MORSEL_ML:
-            beside = layout.food.copy()
-            for each in arrivals:
-                beside[each.cells] = each.food_id or -1
-            beside = (nearest(beside, beside != 0) * grow(beside != 0, PIT_M))[patch]
-            arrivals.append(Arrival(patch, int(np.bincount(beside.clip(0)).argmax())))
-            continue
-        pushed = bool(losers) and lost_ml > ml / 2
-        verdict = sort_out(opinion, above_m, dish.noise_m, patch, patch if pushed else None)
-        if verdict.food[patch].mean() < 0.5:
-            arrivals.append(Arrival(patch))
-            continue
-        if (covers := wider_than(patch & verdict.clutter, 3 * CELL_M)).any():
-            arrivals.append(Arrival(covers))
-        looks, patch = appearance_of(opinion.appearance[verdict.food]), patch & ~covers
-        here = own | {each.food_id for each in arrivals if each.food_id}
-        doubtful = bool(verdict.doubtful[patch].mean() > 0.5)
-        if known := pantry.recognise(looks, ml, dish.time_s, here):
-            arrivals.append(Arrival(patch, known))
-        elif pushed:
-            arrivals.append(Arrival(patch, pantry.likest(looks, losers, least=-1)))
-        elif (last := pantry.last_taken) and _may_be_remains(last, ml, dish.time_s):
-            arrivals.append(Arrival(patch, remains_of=last.food_id))
-            pantry.last_taken = None
-        else:
-            arrivals.append(Arrival(patch, pantry.add(looks), is_new=True, doubtful=doubtful))
-    return arrivals
+    """What a risen patch is, given the cells `lost` with it and the foods that are its dish's."""
+    losers = set(dish.layout.food[lost].tolist()) - {0}
+    ml, lost_ml = (abs(float(dish.rise_m[each].sum())) * CELL_ML_PER_M for each in (patch, lost))
+    pushed = bool(losers) and lost_ml > ml / 2
+    above_m = dish.with_recent(dish.current).height_m - dish.layout.floor_m
+    verdict = sort_out(opinion, above_m, dish.noise_m, patch, patch if pushed else None)
+    if verdict.food[patch].mean() < 0.5:
+        return [Arrival(patch)]
+    covers = wider_than(patch & verdict.clutter, 3 * CELL_M)
+    looks, patch = appearance_of(opinion.appearance[verdict.food]), patch & ~covers
+    if known := pantry.recognise(looks, ml, dish.time_s, own):
+        food = Arrival(patch, known)
+    elif pushed:
+        food = Arrival(patch, pantry.likest(looks, losers, least=-1))
+    elif (last := pantry.last_taken) and _may_be_remains(last, ml, dish.time_s):
+        food = Arrival(patch, remains_of=last.food_id)
+    else:
+        food = Arrival(patch, new=looks, doubtful=bool(verdict.doubtful[patch].mean() > 0.5))
+    return [Arrival(covers), food] if covers.any() else [food]
 
 
 def may_be_bare(dish: DishMap, lost: np.ndarray) -> np.ndarray:

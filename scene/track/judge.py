@@ -1,5 +1,6 @@
-"""Decides when a dish has changed, and books each change into its map."""
+"""Decides when a dish has changed, and has each change booked into its map."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -7,28 +8,30 @@ import numpy as np
 from ...stream.frame import Frame
 from ..dishes.survey import is_liquid
 from ..findings import Cause, Change, Finding, Leftovers
-from ..grid.layers import grow, nearest
+from ..grid.layers import grow, nearest, reaching, wider_than
 from ..grid.surface import CELL_ML_PER_M, Layout, Surface
+from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import MORSEL_ML, SLOP_M, sort_out
+from ..segment.verdict import LIKELY, MORSEL_ML, SLOP_M, sort_out
 from .changes import (
     MARGIN_M,
+    RESTING_SHARE,
     Difference,
     Settled,
     difference,
+    faint_changes,
     region_of,
     settled_changes,
-    shortened_shadows,
 )
 from .covers import Covers
 from .debts import Debts
 from .dish import Dish
 from .dishmap import SETTLE_S
-from .identity import Arrival, drained, identify, may_be_bare, relabel, risen_patches, taken
+from .identity import Arrival, crumbs, drained, identify, may_be_bare, relabel, risen_patches, taken
 from .inquiry import Inquiry
-from .levels import Levels
+from .levels import Levels, keeps_a_pit
 from .pantry import Pantry
-from .second_look import SecondLook
+from .second_look import Missed, is_much, missed_among, unlabelled
 from .servings import UNKNOWN_THING, Servings
 from .views import as_mapped
 from .watch import Watch
@@ -38,12 +41,19 @@ AUDIT_EVERY_S = 30.0
 
 class Judge:
     def __init__(
-        self, dish: Dish, servings: Servings, covers: Covers, pantry: Pantry, inquiry: Inquiry
+        self,
+        dish: Dish,
+        servings: Servings,
+        covers: Covers,
+        watch: Watch,
+        pantry: Pantry,
+        inquiry: Inquiry,
     ) -> None:
-        self._dish, self._servings, self._covers, self._pantry = dish, servings, covers, pantry
-        self._inquiry, self._watch = inquiry, Watch(dish, covers.cells)
-        self._second_look = SecondLook(dish, servings, pantry, inquiry)
-        self._debts, self._levels = Debts(), Levels(dish)
+        self._dish, self._servings, self._covers, self._watch = dish, servings, covers, watch
+        self._pantry, self._inquiry = pantry, inquiry
+        self._debts, self._levels = Debts(), Levels(dish.map, dish.hands)
+        self._sorted = np.isfinite(dish.map.settled.height_m)  # the cells that have had a verdict
+        self._absence: tuple[float, set[int]] | None = None
         self._calm_s = self._audited_s = dish.map.time_s
 
     def judge(self, frame: Frame, changed: Difference) -> list[Finding]:
@@ -51,6 +61,8 @@ class Judge:
         layers = self._dish.map
         self._covers.lift(layers)
         findings: list[Finding] = [*self._watch.note(self._covers.cells)]
+        if self._absence:
+            return findings + self._book_absence(frame, *self._absence)
         changed = self._uncovered(changed)
         for settled in settled_changes(layers, self._dish.hands, changed):
             if booked := self._book_local(frame, settled):
@@ -61,25 +73,25 @@ class Judge:
         busy = grow(changed.cells | self._covers.cells, MARGIN_M + SLOP_M)
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
         if not (booked or changed.cells.any() or self._dish.shifted):
-            bared = next(shortened_shadows(layers, self._dish.hands), None)
-            booked = self._book_local(frame, bared) if bared else []
+            faint = next(faint_changes(layers, self._dish.hands), None)
+            booked = self._book_local(frame, faint) if faint else []
         if not (busy | self._dish.hands.hiding)[layers.layout.food > 0].any():
             if self._dish.views.offer(frame, self._dish.placement, len(busy)):
                 self._servings.saw_more()
             self._dish.renew(busy)
             if frame.time_s - self._audited_s > AUDIT_EVERY_S:
                 booked += self._audit(busy)
-        layers.improve(
-            layers.at_rest & ~busy & ~self._debts.cells,
-            np.isin(layers.layout.food, [*self._dish.liquids - self._servings.untouched]),
-        )
-        self._second_look.at_revealed(frame)
-        return findings + (booked or self._servings.revisions())
+        levels = self._dish.liquids - self._servings.untouched
+        self._dish.improve(layers.at_rest & ~busy & ~self._debts.cells, levels)
+        self._sort_revealed(frame)
+        return findings + (booked or self._servings.revisions(self._dish.refit_floor()))
 
     def close(self, time_s: float, frame: Frame | None) -> list[Finding]:
         """The dish is cleared, or the meal ends with this frame. Book all that can still be."""
         layers, findings = self._dish.map, []
         busy = np.ones_like(layers.layout.inside)
+        if frame and self._absence:
+            findings += self._book_absence(frame, *self._absence, now=True)
         if frame:
             pending = settled_changes(
                 layers, self._dish.hands, self._uncovered(difference(layers)), True
@@ -89,55 +101,105 @@ class Judge:
             busy = grow(self._uncovered(difference(layers)).cells | self._covers.cells, MARGIN_M)
             findings += self._book_debt(frame, difference(layers))
             findings += self._book_even(frame, busy, last=True)
-        served = self._servings.revisions(closing=True)
+        self._dish.refit_floor(last=True)
         return [
             *findings,
-            *served,
+            *self._servings.revisions(at_once=True),
             *self._audit(busy),
             *self._watch.close(time_s, self._covers.cells),
         ]
 
-    def book_absence(
-        self, frame: Frame, seen: Surface, opinion: Opinion, cause: Cause, known: set[int]
+    def note_absence(self, left_s: float, foods: set[int]) -> None:
+        """The dish has come back with these foods. Whatever differs went, or came, meanwhile."""
+        if not foods <= self._dish.liquids:  # a level's fall is found as it always is
+            self._absence = left_s, foods
+
+    def _book_absence(
+        self, frame: Frame, left_s: float, foods: set[int], now: bool = False
     ) -> list[Finding]:
-        """The dish has come back as `seen`. Whatever differs went, or came, while it was away."""
+        """Once the hand that brought the dish has let go of it."""
         layers, inside = self._dish.map, self._dish.map.layout.inside
-        verdict = sort_out(
-            opinion, seen.height_m - layers.layout.floor_m, layers.frame_noise_m, inside
-        )
-        food = (
-            nearest(self._pantry.label(opinion.appearance, known) * verdict.food, opinion.in_sight)
-            * inside
-        )
+        shown = inside & (layers.time_s - layers.arm_s > SETTLE_S)
+        if shown[inside].mean() < RESTING_SHARE or not (now or layers.at_rest[inside].any()):
+            return []
+        if not (opinion := self._inquiry.opinion_on(shown & layers.current, frame, now)):
+            return []
+        self._absence, seen = None, layers.with_recent(shown)
+        above_m = seen.height_m - layers.layout.floor_m
+        verdict = sort_out(opinion, above_m, layers.frame_noise_m, shown)
+        food = self._pantry.label(opinion.appearance, foods) * verdict.food
+        food = np.where(shown, nearest(food, opinion.in_sight), layers.layout.food)
         self._covers = Covers(verdict.clutter, seen.height_m)
         surface = replace(seen, height_m=np.where(verdict.clutter, np.nan, seen.height_m))
         layout = replace(layers.layout, food=food, clutter=np.zeros_like(inside))
-        region = grow((food > 0) | (layers.layout.food > 0), SLOP_M) & inside
+        region = grow((food > 0) | (layers.layout.food > 0), SLOP_M) & shown
         servings = self._servings.touch(self._dish.snapshot, region)
-        newcomers, self._dish.foods = (
-            tuple(sorted(known - self._dish.foods)),
-            self._dish.foods | known,
-        )
+        newcomers = tuple(sorted(foods - self._dish.foods))
+        cause = Cause(layers.time_s, unobserved_s=(left_s, layers.time_s))
         change = self._book(frame, region, surface, layout, cause)
         return [*servings, replace(change, newcomers=newcomers)]
 
     def _uncovered(self, changed: Difference) -> Difference:
-        return self._levels.without_liquids(changed.within(~self._covers.reach))
+        """Less what covers hide, and less the losses of liquids, whose levels are judged whole."""
+        layers, changed = self._dish.map, changed.within(~self._covers.reach)
+        for food_id in sorted(self._dish.liquids):
+            if keeps_a_pit(layers, pool := layers.layout.food == food_id, changed.lost):
+                self._dish.liquids.remove(food_id)
+            else:
+                changed = replace(changed, lost=changed.lost & ~pool)
+        return changed
+
+    def _sort_revealed(self, frame: Frame) -> None:
+        """What an arm or a napkin hid from the survey gets its verdict once it shows."""
+        layers = self._dish.map
+        revealed = unlabelled(layers) & ~self._sorted & layers.at_rest
+        if is_much(layers, revealed) and (opinion := self._inquiry.opinion_on(revealed, frame)):
+            self._include(missed_among(layers, opinion, revealed))
+            self._sorted |= grow(revealed, SLOP_M)
+
+    def _include(self, missed: Iterable[Missed]) -> None:
+        for each in missed:
+            food_id = self._pantry.likest(each.appearance, self._servings.food_ids)
+            food_id, food = food_id or self._pantry.add(each.appearance), self._dish.map.layout.food
+            self._dish.label(np.where(each.cells & (food == 0), np.int32(food_id), food))
+            self._servings.include(food_id, each.cells)
+
+    def _refresh(self, opinion: Opinion, changed: np.ndarray) -> None:
+        """Keep each food's appearance up with the light, and with what is left of it."""
+        food = self._dish.map.layout.food * (~grow(changed, MARGIN_M) & (opinion.food > LIKELY))
+        for food_id in np.unique(food[wider_than(food > 0, MARGIN_M)]).tolist():
+            self._pantry.refresh(food_id, appearance_of(opinion.appearance[food == food_id]))
+
+    def _admit(self, part: Difference, opinion: Opinion | None) -> list[Arrival]:
+        """The food and remains that a change brought, with ids. All else becomes a cover."""
+        layers, arrivals = self._dish.map, list[Arrival]()
+        for patch, ml in risen_patches(layers, part.gained):
+            own = self._dish.foods | {each.food_id for each in arrivals if each.food_id}
+            if opinion and ml >= MORSEL_ML:
+                found = identify(layers, patch, part.lost, opinion, self._pantry, own)
+            else:
+                found = [crumbs(layers, patch, arrivals)]
+            for each in found:
+                if each.covers:
+                    self._covers.add(each.cells, layers.recent.height_m)
+                if each.remains_of:
+                    self._pantry.discard()
+                food_id = each.food_id if each.new is None else self._pantry.add(each.new)
+                arrivals.append(replace(each, food_id=food_id))
+        return [each for each in arrivals if not each.covers]
 
     def _book_local(self, frame: Frame, settled: Settled, now: bool = False) -> list[Finding]:
         layers, part, opinion = self._dish.map, settled.difference, None
-        overlooked = settled.cause.visits and self._second_look.overlooked(part.lost)
+        shrunk = reaching(unlabelled(layers), part.lost)
+        overlooked = settled.cause.visits and is_much(layers, shrunk & part.lost)
         arrived = any(ml > MORSEL_ML for _, ml in risen_patches(layers, part.gained))
         if overlooked or arrived or may_be_bare(layers, part.lost).any():
             if not (opinion := self._inquiry.opinion_on(part.cells & layers.current, frame, now)):
                 return []
-            self._second_look.refresh(opinion, part.cells)
+            self._refresh(opinion, part.cells)
             if overlooked:
-                self._second_look.at_shrunk(opinion, part.lost)
-        arrivals = identify(layers, part, opinion, self._pantry, self._dish.foods)
-        for cover in (each for each in arrivals if not each.food_id and not each.remains_of):
-            self._covers.add(cover.cells, layers.recent.height_m)
-        arrivals = [each for each in arrivals if each.food_id or each.remains_of]
+                self._include(missed_among(layers, opinion, shrunk, shrunk=True))
+        arrivals = self._admit(part, opinion)
         hidden = self._covers.reach | (layers.time_s - layers.arm_s < SETTLE_S)
         part = part.within(~hidden)
         if not part.cells.any():
@@ -148,21 +210,20 @@ class Judge:
         region = reached & ~hidden
         surface = layers.after_change(region, frame, self._dish.placement.dish_from_depth)
         layout = relabel(layers, surface, region, arrivals, opinion)
-        self._second_look.sorted |= part.cells
+        self._sorted |= part.cells
         known = np.isfinite(layers.settled.height_m) & (layers.layout.food > 0)
         if better_view:
-            layers.book(region, surface, layout)
+            self._dish.book(region, surface, layout)
             self._servings.saw_more()
             return []
         unseen = reached & (hidden | ~layers.current) & known & ~self._covers.reach
         self._debts.note(region, unseen, settled.cause, layers.time_s)
         if not arrivals and (piece := taken(layers, part.lost, layout)):
             self._pantry.take(piece)
-        self._dish.foods |= {each.food_id for each in arrivals if each.food_id}
         servings = self._servings.touch(self._dish.snapshot, region)
         change = replace(
             self._book(frame, region, surface, layout, settled.cause),
-            newcomers=tuple(each.food_id for each in arrivals if each.is_new),
+            newcomers=tuple(each.food_id for each in arrivals if each.new is not None),
             remains_of=max((each.remains_of for each in arrivals), default=0),
             doubt=UNKNOWN_THING * any(each.doubtful for each in arrivals),
         )
@@ -184,22 +245,25 @@ class Judge:
     def _is_better_view(self, part: Difference, cause: Cause, arrivals: list[Arrival]) -> bool:
         """Whether a change is only in what the camera sees of the food."""
         layers = self._dish.map
-        if cause.visits or any(each.is_new for each in arrivals):
+        if cause.visits or any(each.new is not None for each in arrivals):
             return False
         ml = float(np.abs(layers.rise_m)[part.cells].sum()) * CELL_ML_PER_M
         return bool(ml < MORSEL_ML or np.isnan(layers.settled.height_m[part.cells]).mean() > 0.5)
 
     def _book_even(self, frame: Frame, busy: np.ndarray, last: bool = False) -> list[Finding]:
-        if not (fall := self._levels.next_fall(busy, last)):
-            return []
-        layers, liquid = self._dish.map, fall.food_id in self._dish.liquids
-        cells = layers.layout.food == fall.food_id
-        region = grow(cells, SLOP_M) & layers.layout.inside & ~busy
-        now = layers.after_change(region, frame, self._dish.placement.dish_from_depth)
-        layout = drained(layers, now, cells) if liquid else relabel(layers, now, region, [])
-        servings = self._servings.touch(self._dish.snapshot, region)
-        change = self._book(frame, region, now, layout, fall.cause)
-        return [*servings, replace(change, even=(fall.food_id, -fall.ml), liquid=liquid)]
+        dish, layers = self._dish, self._dish.map
+        for fall in self._levels.falls(dish.foods, dish.liquids, busy, last):
+            cells, liquid = layers.layout.food == fall.food_id, fall.food_id in dish.liquids
+            if not fall.cause:
+                dish.look_afresh(cells)
+                continue
+            region = grow(cells, SLOP_M) & layers.layout.inside & ~busy
+            now = layers.after_change(region, frame, dish.placement.dish_from_depth)
+            layout = drained(layers, now, cells) if liquid else relabel(layers, now, region, [])
+            servings = self._servings.touch(dish.snapshot, region)
+            change = self._book(frame, region, now, layout, fall.cause)
+            return [*servings, replace(change, even=(fall.food_id, -fall.ml), liquid=liquid)]
+        return []
 
     def _book(
         self, frame: Frame, region: np.ndarray, now: Surface, layout: Layout, cause: Cause
@@ -207,7 +271,7 @@ class Judge:
         dish = self._dish
         before = dish.snapshot
         noise_ml = dish.map.noise_ml(region)
-        dish.map.book(region, now, layout)
+        dish.book(region, now, layout)
         self._watch.explain(cause)
         dish.views.restart(as_mapped(frame, dish.map, dish.placement), dish.placement, len(region))
         return Change(dish.id, dish.world_from_dish, before, dish.snapshot, region, cause, noise_ml)

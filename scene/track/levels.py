@@ -1,7 +1,8 @@
 """Foods that sink all over, by too little for any one cell to show: soup, and nibbled heaps."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,8 +10,7 @@ from ..findings import Cause
 from ..grid.layers import grow, reaching, shrink
 from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
-from .changes import GLIMPSE_S, MARGIN_M, ON_THE_SPOT_M, PATIENCE_S, RESTING_SHARE, Difference
-from .dish import Dish
+from .changes import GLIMPSE_S, MARGIN_M, ON_THE_SPOT_M, PATIENCE_S, REACH_S, RESTING_SHARE
 from .dishmap import SETTLE_S, DishMap
 from .hands import TRIP_GAP_S, Hands, Visit, merged
 
@@ -23,35 +23,23 @@ LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.5, 0.005
 class Fall:
     food_id: int
     ml: float
-    cause: Cause
+    cause: Cause | None  # None while the average still holds the old level: look afresh first
 
 
 class Levels:
-    def __init__(self, dish: Dish) -> None:
-        self._dish = dish
+    def __init__(self, dish: DishMap, hands: Hands) -> None:
+        self._dish, self._hands = dish, hands
         # When each food was last found to have lost nothing, and when first to be sinking.
         self._intact_s: dict[int, float] = defaultdict(lambda: -np.inf)
         self._sinking_s: dict[int, float] = defaultdict(lambda: -np.inf)
 
-    def without_liquids(self, changed: Difference) -> Difference:
-        """A liquid's level is judged as a whole. One that keeps a pit was no liquid."""
-        layers = self._dish.map
-        for food_id in sorted(self._dish.liquids):
-            pool = layers.layout.food == food_id
-            if (lost := changed.lost & pool & layers.at_rest).any():
-                rise_m = layers.rise_m
-                below_m = np.median(rise_m[pool & layers.current]) - rise_m[lost]
-                if below_m[below_m > layers.change_m].sum() * CELL_ML_PER_M > MORSEL_ML:
-                    self._dish.liquids.remove(food_id)
-                    continue
-            changed = replace(changed, lost=changed.lost & ~pool)
-        return changed
-
-    def next_fall(self, busy: np.ndarray, last: bool) -> Fall | None:
+    def falls(
+        self, foods: set[int], liquids: set[int], busy: np.ndarray, last: bool
+    ) -> Iterator[Fall]:
         """The `last` time of asking, a level is not given time to steady."""
-        layers = self._dish.map
-        for food_id in sorted(self._dish.foods):
-            cells, liquid = layers.layout.food == food_id, food_id in self._dish.liquids
+        layers = self._dish
+        for food_id in sorted(foods):
+            cells, liquid = layers.layout.food == food_id, food_id in liquids
             loss = _even_loss(layers, cells, liquid) if liquid or not busy[cells].any() else None
             if not loss:
                 continue
@@ -62,12 +50,18 @@ class Levels:
                 continue
             if liquid and not last and self._sinking_s[food_id] < layers.time_s - PATIENCE_S:
                 self._sinking_s[food_id] = layers.time_s
-                layers.forget(cells)  # the average still holds the old level
-                continue
-            cause = _cause(layers, self._dish.hands, cells, self._intact_s[food_id])
-            if cause or liquid:
-                return Fall(food_id, ml, cause or Cause(layers.time_s))
-        return None
+                yield Fall(food_id, ml, None)
+            elif (cause := _cause(layers, self._hands, cells, self._intact_s[food_id])) or liquid:
+                yield Fall(food_id, ml, cause or Cause(layers.time_s))
+
+
+def keeps_a_pit(dish: DishMap, pool: np.ndarray, lost: np.ndarray) -> bool:
+    """If so, it is no liquid."""
+    if not (lost := lost & pool & dish.at_rest).any():
+        return False
+    rise_m = dish.rise_m
+    below_m = np.median(rise_m[pool & dish.current]) - rise_m[lost]
+    return bool(below_m[below_m > dish.change_m].sum() * CELL_ML_PER_M > MORSEL_ML)
 
 
 def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
@@ -77,7 +71,9 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     """
     gentle = (shrink(food, MARGIN_M) if liquid else food) & np.isfinite(dish.target[..., 0])
     compared = gentle & dish.at_rest
-    if compared.sum() < max(RESTING_SHARE * gentle.sum(), 1):
+    # A level is the same all over, so it need not wait for a hand that stays.
+    awaited = gentle & ~(liquid & ~dish.unmoved & (dish.time_s - dish.intact_s > PATIENCE_S))
+    if compared.sum() < max(RESTING_SHARE * awaited.sum(), gentle.sum() / 3, 1):
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
     cells = len(rise_m)
@@ -96,12 +92,17 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
 def _cause(dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float) -> Cause | None:
     """None if nothing can have touched the food since it was last booked."""
     booked_s = float(np.median(dish.booked_s[food]))
+    known_s = max(intact_s, booked_s)
+    if hands.watched_since_s - known_s > REACH_S:
+        return Cause(dish.time_s, unobserved_s=(known_s, hands.watched_since_s))
     if visits := hands.visits(
         grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
     ):
         return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
-    if hands.watched_since_s > booked_s:
-        return Cause(dish.time_s, unobserved_s=(booked_s, hands.watched_since_s))
     left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
-    left_s = min(left_s, max(intact_s, booked_s) + GLIMPSE_S) if left_s > intact_s else left_s
-    return Cause(dish.time_s, (Visit(left_s, left_s),)) if left_s > booked_s - SETTLE_S else None
+    if left_s > booked_s - SETTLE_S:
+        left_s = min(left_s, max(known_s, hands.watched_since_s) + GLIMPSE_S)
+        return Cause(dish.time_s, (Visit(left_s, left_s),))
+    if hands.watched_since_s > known_s:
+        return Cause(dish.time_s, unobserved_s=(known_s, hands.watched_since_s))
+    return None

@@ -47,6 +47,10 @@ class Pantry:
         self.last_taken = taken
         self._taken = [*(t for t in self._taken if taken.time_s - t.time_s < CARRIED_S), taken]
 
+    def discard(self) -> None:
+        """The remains of what was last taken have been put back."""
+        self.last_taken = None
+
     def likest(
         self, appearance: np.ndarray, food_ids: Iterable[int], least: float = RECOGNISED
     ) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur, grow
-from ..grid.surface import CELL_M, Layout, Surface, cell_centres_m, window
+from ..grid.layers import blur, grow, slope
+from ..grid.surface import CELL_M, LOWEST_M, Layout, Surface, cell_centres_m, window
 
 POINTS = 5_000  # of a frame: they place a dish within 0.05 mm
 FEWEST_POINTS = 400  # with fewer, the pose from SLAM is the better guess
@@ -24,6 +24,7 @@ FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish 
 
 SAMPLES = 160  # of the food, and as many of the rim
 SEARCH_STEP_M, SEARCH_TURNS = 0.006, 36
+TURN_COST = 5.0  # in votes a radian: a bowl of soup fits at any turn, and has most likely made none
 MATCH_M, MATCH_COLOUR = 0.006, 0.3  # in height; in colour, as a share of the brightness
 SEEN_SHARE, RIM_SHARE, FOOD_SHARE = 0.5, 0.7, 0.5  # of the samples, to be the same dish
 
@@ -44,7 +45,9 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
     usable = (np.hypot(slope_x, slope_y) < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
     usable &= layout.inside | (height_m < MATCH_M)  # whatever stands beside the dish may move
-    sloping = np.hypot(slope_x, slope_y) > FLATTEST
+    # Beside a wall, smoothing gives level ground a slope that would push the dish along for ever.
+    sharp_m = cv2.medianBlur(np.where(np.isnan(height_m), smooth_m, height_m), 5)
+    sloping = np.hypot(slope_x, slope_y).clip(max=2 * slope(sharp_m)) > FLATTEST
     layers = (
         np.where(usable, height_m, np.nan),
         slope_x * sloping,
@@ -88,8 +91,9 @@ def refine(
             hessian[4, 4] = hessian[5, 5] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         unsure_m = width_m * np.sqrt(np.trace(np.linalg.inv(hessian)[:2, :2]))
-        moved = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4]) > max(SLIDING_M, unsure_m)
-        if still and not moved:  # else each new pit would push the dish a little further
+        shift_m = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4])
+        moved = shift_m > max(SLIDING_M * still, unsure_m)
+        if not moved:  # else each new pit would push the dish a little further
             x = y = yaw = 0.0
         step = np.eye(4)
         step[:3, :3] = cv2.Rodrigues(np.array([roll, pitch, yaw]))[0]
@@ -111,7 +115,7 @@ def search(
     samples, is_food = _samples(known, layout)
     if not by_food:
         samples, is_food = samples[~is_food], is_food[~is_food]
-    scene = np.dstack([seen.height_m, seen.colour])
+    scene = np.dstack([_crests_m(seen.height_m), seen.colour])
     best = np.zeros(3)
     step_m, turn = SEARCH_STEP_M, 2 * np.pi / SEARCH_TURNS
     shifts, turns = int(reach_m / step_m), SEARCH_TURNS // 2
@@ -129,6 +133,12 @@ def search(
     return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
+def _crests_m(height_m: np.ndarray) -> np.ndarray:
+    """Each cell as high as its highest neighbour, so that a thin rim is wide enough to hit."""
+    highest_m = cv2.dilate(np.fmax(height_m, LOWEST_M), np.ones((3, 3), np.uint8))
+    return np.where(highest_m > LOWEST_M, highest_m, np.float32(np.nan))
+
+
 def _samples(known: Surface, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Rows of x, y, height and colour, in a random order, and which of them are food."""
     seen = np.isfinite(known.height_m) & layout.inside
@@ -138,7 +148,7 @@ def _samples(known: Surface, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         rng.permutation(np.flatnonzero(seen & part))[:SAMPLES] for part in (layout.food > 0, rim)
     ]
     cells = rng.permutation(np.concatenate(parts))
-    layers = np.dstack([*cell_centres_m(len(seen)), known.height_m, known.colour])
+    layers = np.dstack([*cell_centres_m(len(seen)), _crests_m(known.height_m), known.colour])
     return layers.reshape(-1, 6)[cells], layout.food.ravel()[cells] > 0
 
 
@@ -161,7 +171,7 @@ def _vote(
     for channel in range(3):
         apart += abs(scene[i, j, 1 + channel] - sample[3 + channel])
         brightness += max(scene[i, j, 1 + channel], sample[3 + channel])
-    return 1 - off * off / 2 if apart < MATCH_COLOUR * brightness else -0.3
+    return -0.3 if apart > MATCH_COLOUR * brightness else 1 - off * off / 2
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -185,6 +195,7 @@ def _best_pose(
                     votes += _vote(samples[index], scene, x, y, cos, sin)
                     if index >= 24 and votes <= 0:
                         break
+                votes -= TURN_COST * abs(yaw)
                 if votes > most:
                     best[0], best[1], best[2], most = x, y, yaw, votes
     return best

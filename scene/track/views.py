@@ -16,12 +16,12 @@ from .registration import Placement
 
 MOST_VIEWS = 6
 SAME_DIRECTION = np.cos(np.radians(20))
-UNMOVED = np.cos(np.radians(8))
 
 
 class Views:
     def __init__(self, first: View) -> None:
-        self._views = [(_direction(first), first)]  # each is renewed while its direction lasts
+        self._views = [(_direction(first), first)]
+        self._clear = False  # whether one has been offered since the change
 
     @property
     def all(self) -> tuple[View, ...]:
@@ -30,14 +30,20 @@ class Views:
     def restart(self, frame: Frame, placement: Placement, cells: int) -> None:
         self._views = []
         self.offer(frame, placement, cells)
+        self._clear = False
 
     def offer(self, frame: Frame, placement: Placement, cells: int) -> bool:
-        """Take a clear view of the unchanged dish. True if it is from a new direction."""
+        """Take a clear view of the unchanged dish. True if it is from a new direction.
+
+        Only the first replaces one in which an arm may have been. A later one may show a bite that
+        is still to be booked, and would carve it out of what was there before.
+        """
+        replaces, self._clear = not self._clear, True
         view = _view(frame, placement, cells)
         towards = _direction(view)
         for index, (direction, _) in enumerate(self._views):
             if direction @ towards > SAME_DIRECTION:
-                if direction @ towards > UNMOVED:
+                if replaces:
                     self._views[index] = direction, view
                 return False
         self._views = [(towards, view), *self._views[: MOST_VIEWS - 1]]

@@ -15,6 +15,7 @@ from .dishmap import SETTLE_S
 from .hands import TRIP_GAP_S
 
 SHORTEST_S = 4.0  # a hand that takes a bite hides its food for less
+TRIP_S = 2 * TRIP_GAP_S  # a hand comes and goes over this long around what it does
 OPENING_S = 2.2  # a hand that is at the food this early in a recording was eating before it
 FEWEST_IDLE = 4  # visits that change nothing: every diner pokes the food now and then
 LIP_M, USUAL_HEIGHT_M = 0.016, 0.025  # of a dish, on which no food lies; and of food
@@ -25,13 +26,13 @@ UNDER_WAY = (
 
 
 class Watch:
-    def __init__(self, dish: Dish, covered: np.ndarray) -> None:
-        self._dish, self._first_s = dish, dish.map.time_s
+    def __init__(self, dish: Dish, covered: np.ndarray, causes: list[Cause]) -> None:
+        """All dishes share the `causes` of their changes: a hand brushes one to reach another."""
+        self._dish, self._first_s, self._causes = dish, dish.map.time_s, causes
         self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * ON_THE_SPOT_M)  # at first
         self._cell_seen_s = np.full(dish.map.layout.food.shape, dish.map.time_s)
         self._food_seen_s: dict[int, float] = {}
         self._visited_s: list[float] = []  # when each visit to food began
-        self._causes: list[Cause] = []
 
     def explain(self, cause: Cause) -> None:
         self._causes.append(cause)
@@ -61,9 +62,7 @@ class Watch:
         hands, last_s = self._dish.hands, max(self._visited_s, default=-np.inf)
         if len(hands.tip) and self._dish.map.layout.food.ravel()[hands.tip].any():
             visits = hands.visits(self._dish.map.layout.food > 0, self._dish.map.time_s)
-            self._visited_s += [
-                each.start_s for each in visits if each.start_s > last_s + TRIP_GAP_S
-            ]
+            self._visited_s += [each.start_s for each in visits if each.start_s > last_s + TRIP_S]
 
     def _concerns(self) -> Iterator[Concern]:
         first_s = min([*self._visited_s, *(each.time_s for each in self._causes)], default=np.inf)
@@ -73,7 +72,7 @@ class Watch:
         idle_s = [
             time_s
             for time_s in self._visited_s
-            if not any(v.start_s - TRIP_GAP_S < time_s < v.end_s + TRIP_GAP_S for v in fruitful)
+            if not any(v.start_s - TRIP_S < time_s < v.end_s + TRIP_S for v in fruitful)
         ]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
             text = (
@@ -104,7 +103,7 @@ class Watch:
         held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
         stale = time_s - self._cell_seen_s > SHORTEST_S
         if time_s - layers.time_s < SHORTEST_S:  # else the whole dish was out of sight
-            stale &= hands.hiding & ~covered
+            stale &= ~layers.unmoved & ~covered
         for food_id in np.unique(food[food > 0]).tolist():
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
             for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M)):

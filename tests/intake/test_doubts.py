@@ -7,9 +7,9 @@ from mealscope.analysis.meal import Meal
 from mealscope.analysis.quality import assess
 from mealscope.intake.doubts import at_the_end, of_food_out_of_sight
 from mealscope.intake.events import Account, Doubt, Ended, Gap, Served, Transfer, Volume
-from mealscope.intake.handling import FASTEST_ML_PER_S, MOUTHFUL_ML, NOT_PUT_BACK
+from mealscope.intake.handling import MOUTHFUL_ML, NOT_PUT_BACK
 from mealscope.intake.ledger import Ledger
-from mealscope.scene.findings import OutOfSight
+from mealscope.scene.findings import FASTEST_ML_PER_S, OutOfSight
 
 
 def taken(number, ml, sd_ml=0.0, to=Account.EATEN, **more):

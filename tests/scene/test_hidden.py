@@ -94,7 +94,7 @@ def test_a_later_change_takes_over_what_was_owed_in_its_region(debts):
 
 def watching(dish, *phases):
     """What a watch notes during the phases, and what it says when it is closed."""
-    watch = Watch(dish, NOWHERE)
+    watch = Watch(dish, NOWHERE, [])
     noted = [
         span
         for seconds, how in [(3, {}), *phases]
