@@ -103,7 +103,8 @@ class Watch:
         held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
         stale = time_s - self._cell_seen_s > SHORTEST_S
         if time_s - layers.time_s < SHORTEST_S:  # else the whole dish was out of sight
-            stale &= ~layers.unmoved & ~covered
+            just_back = time_s - hands.watched_since_s < SHORTEST_S
+            stale &= (hands.hiding | ~layers.unmoved & just_back) & ~covered
         for food_id in np.unique(food[food > 0]).tolist():
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
             for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M)):
