@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # What the RealSense SDK loads, and what Open3D does, by their Debian names.
 CAMERA := libudev1 libusb-1.0-0
-OPEN3D := libegl1 libgl1 libgomp1 libidn2-0 libx11-6
+OPEN3D := libegl1 libgl1 libidn2-0 libx11-6
 # What the viewer's window needs. The demo goes on without it.
 WINDOW := libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers
 # Only the tests need it. docs/architecture.md says how to get its CPU build, and save several GB.

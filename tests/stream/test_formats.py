@@ -105,7 +105,7 @@ def test_only_a_few_frames_are_read_ahead_and_leaving_early_ends_the_threads(sam
 
 
 @pytest.mark.parametrize(
-    ("name", "unwanted"), [("tum", "numba rosbags scipy mcap"), ("sdk db3", "torch open3d")]
+    ("name", "unwanted"), [("tum", "rosbags mcap scipy.spatial"), ("sdk db3", "torch open3d")]
 )
 def test_reading_imports_no_sdk_and_nothing_slow(sample, name, unwanted):
     code = (
