@@ -10,3 +10,6 @@ class Settings(Struct, frozen=True):
     menu: str | None = None
     model: str | None = None  # a folder written by `mealscope foods learn`
     head: str | None = None  # a retrained head, which tells food from all else
+    plate_mm: float | None = None  # the scale of plain video: the largest round dish's diameter,
+    coin_mm: float | None = None  # or a coin's,
+    card: bool = False  # or a bank card

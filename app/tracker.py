@@ -10,15 +10,20 @@ from ..intake.doubts import of_food_out_of_sight
 from ..intake.events import DishChanged, Doubt, Event
 from ..intake.gaps import Gaps
 from ..intake.movement import Measurement, Measurer
+from ..intake.plain import guess_volume, measure_plain
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
 from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
+from ..scene.photos.scale import read_scale
 from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
 from ..scene.track import dish
+from ..scene.video.findings import PlainChange, PlainServing
+from ..scene.video.tabletop import PlainTabletop
 from ..scene.worker import Worker
 from ..slam import system
 from ..slam.fix import Fix
+from ..slam.mono.system import MonoSlam
 from ..slam.system import Slam
 from ..stream.frame import Frame
 from .settings import Settings
@@ -37,8 +42,11 @@ class Tracker:
         """
         settings = settings or Settings()
         self._segmenter = None if blind else Segmenter(settings.head)
-        self.slam = Slam()
-        self.table = Tabletop(self.slam, self._segmenter, load_profiles(settings.profiles), waits)
+        self._scale = read_scale(settings.plate_mm, settings.coin_mm, settings.card)
+        self.slam: Slam | MonoSlam = Slam()
+        self.table: Tabletop | PlainTabletop = Tabletop(
+            self.slam, self._segmenter, load_profiles(settings.profiles), waits
+        )
         self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
@@ -55,6 +63,8 @@ class Tracker:
         self.slam.close()
 
     def step(self, frame: Frame) -> Update:
+        if self._last is None and not frame.has_depth:
+            self._do_without_depth()
         fix = self._locate(frame)
         events = self._note(self.table.observe(frame, fix) if fix else [], frame.time_s)
         for measurement in self._measurements.due(frame.time_s):
@@ -87,7 +97,17 @@ class Tracker:
         if self._segmenter:
             self._segmenter.warm_up()
 
+    def _do_without_depth(self) -> None:
+        assert self._segmenter
+        self.slam.close()
+        self.slam, self.table = (
+            MonoSlam(),
+            PlainTabletop(self._segmenter, guess_volume, self._scale),
+        )
+
     def _locate(self, frame: Frame) -> Fix | None:
+        if isinstance(self.slam, MonoSlam):
+            self.slam.rescale(self.table.unit_m)
         if fix := self.slam.locate(frame):
             self._tracked_s = frame.time_s
         elif frame.time_s - self._tracked_s > (
@@ -113,6 +133,8 @@ class Tracker:
                     )
                 case AtMouth():
                     self._books.mouth_s.append(found.time_s)
+                case PlainServing() | PlainChange():
+                    self._measurements.start(time_s, measure_plain, found)
                 case _:
                     self._measurements.start(time_s, self._measurer.measure, found)
         return self._books.enter(events)
@@ -130,6 +152,8 @@ class Tracker:
 
     def _update(self, frame: Frame, fix: Fix | None, events: list[Event]) -> Update:
         self._last = frame, fix
+        if fix and not frame.has_depth:
+            frame = self.table.with_depth(frame, fix)
         dishes = tuple(self._album.state_of(each) for each in self.table.dishes)
         evidence = self._album.take_evidence()
         return Update(frame, fix, self.table.world_from_table, dishes, events, evidence)

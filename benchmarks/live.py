@@ -32,7 +32,7 @@ COLOUR_FROM_DEPTH = rigid(np.eye(3), np.array([1e-7, 0, 0]))
 
 class TimedRunner(Runner):
     def __init__(self, out):
-        super().__init__(out, Settings(), About(), Outputs(rrd=True, quiet=True))
+        super().__init__(out, Settings(), About(), Outputs(rrd=True, quiet=True), live=True)
         self.steps_s, self.announced_s = [], {}
 
     def step(self, frame):

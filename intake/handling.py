@@ -112,6 +112,7 @@ class Handling:
         # A helping is brought, not scraped together from what is there.
         real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
         real |= bool(self.returning) and -ml > max(SMALLEST_BITE_ML, LIKELY_SD * sd_ml)
+        real |= -ml > SMALLEST_BITE_ML and all(each.seen for each in self.taking)
         if not (handled and (nibbled or real)):
             doubt = REARRANGED if handled else NO_HAND
             moved = self._moved(food_id, *unexplained(-ml), volume)

@@ -53,6 +53,7 @@ class Movement:
     solid: bool = False  # pieces, not a heap
     gradual: bool = False  # the sum of losses that were each too small to see
     remains: bool = False  # a bone or peel
+    seen: bool = False  # it was seen to happen, however vague its size
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ class Pinhole:
     cx: float
     cy: float
 
+    @classmethod
+    def centred(cls, width: int, height: int, focal_px: float) -> "Pinhole":
+        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+
     @property
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
@@ -47,6 +51,10 @@ class Pinhole:
         y = (np.arange(self.height, dtype=np.float32) - self.cy) / self.fy
         return np.dstack([depth_m * x, depth_m * y[:, None], depth_m])
 
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """The point at a depth of 1 that each (column, row) sees."""
+        return np.insert((pixels - (self.cx, self.cy)) / (self.fx, self.fy), 2, 1, axis=-1)
+
     def project(self, points_m: np.ndarray) -> np.ndarray:
         """The (column, row) of points that are in front of the camera."""
         return points_m[..., :2] / points_m[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
@@ -65,6 +73,7 @@ class DepthErrors:
 STEREO = DepthErrors(scale_sd=0.005, edge_sd_m=0.0002, relief_sd_m=0.0, patch_m2=2e-4)
 # A phone measures a few hundred spots, 2 cm apart on a plate, and guesses between them by colour.
 LIDAR = DepthErrors(scale_sd=0.01, edge_sd_m=0.001, relief_sd_m=0.002, patch_m2=16e-4)
+USUAL_FOCAL = 0.81  # of a picture's longer side: a phone's main camera, like 28 mm on film
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,15 @@ class Frame:
     colour_lag_s: float = 0.0  # how long after the depth the colour was taken
     world_from_camera: Pose | None = None  # where the source itself thinks it is, in any world
     errors: DepthErrors = STEREO
+    has_depth: bool = True
+
+    @classmethod
+    def plain(cls, time_s: float, stamp_s: float, colour: np.ndarray) -> "Frame":
+        """Of a camera that has no depth. Its focal length is a guess, for SLAM to improve on."""
+        height, width, _ = colour.shape
+        pinhole = Pinhole.centred(width, height, USUAL_FOCAL * max(width, height))
+        unknown_m = np.broadcast_to(np.float32(0), (height, width))
+        return cls(time_s, stamp_s, unknown_m, colour, pinhole, has_depth=False)
 
 
 def transform(a_from_b: Pose, points_in_b: np.ndarray) -> np.ndarray:

@@ -160,7 +160,9 @@ def _without(outlines: Outlines, mark: Mark) -> Outlines:
         > np.bincount(outlines.labels.ravel())
     )[labels]
     renumbered = np.searchsorted(np.union1d(labels, [0]), labels).astype(labels.dtype)
+    kept = np.unique(labels[labels > 0]).tolist()
     return Outlines(
         renumbered,
         outlines.tableware | on_it if isinstance(mark, Disc) else outlines.tableware & ~on_it,
+        {kept.index(n) + 1: looks for n, looks in outlines.appearances.items() if n in kept},
     )

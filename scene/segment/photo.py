@@ -1,12 +1,12 @@
 """The foods in a photo that has no depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
-from .appearance import split_foods
+from .appearance import appearance_of, split_foods
 from .head import FOOD, OTHER
 from .masks import CLOSE_LOOK, Segmenter, box_around
 from .verdict import LIKELY, POSSIBLE, food_in_photo
@@ -20,6 +20,7 @@ SPUR_PX = 48  # at that size: narrower than any dish
 class Outlines:
     labels: np.ndarray  # each pixel's food, from 1, or 0
     tableware: np.ndarray  # bool: food or dish
+    appearances: dict[int, np.ndarray] = field(default_factory=dict)  # of each food
 
     @property
     def safe_to_show(self) -> np.ndarray:
@@ -48,14 +49,17 @@ def outline_photo(rgb: np.ndarray, segmenter: Segmenter) -> Outlines:
     food = food_in_photo(masks.chances[..., FOOD], CRUMB_PX**2)
     food = _mended(food, masks.chances[..., FOOD])
     u, v = np.meshgrid(*map(np.arange, size))
-    labels = split_foods(food, masks.appearance_at(u, v), small, CRUMB_PX)
+    vectors = masks.appearance_at(u, v)
+    labels = split_foods(food, vectors, small, CRUMB_PX)
+    looks = {int(n): appearance_of(vectors[labels == n]) for n in np.unique(labels[food])}
 
     def enlarged(layer: np.ndarray) -> np.ndarray:
         return cv2.resize(
             layer.astype(np.uint16), (width, height), None, 0, 0, cv2.INTER_NEAREST_EXACT
         )
 
-    return Outlines(enlarged(labels), enlarged(food | (glance.chances[..., OTHER] < LIKELY)) > 0)
+    tableware = food | (glance.chances[..., OTHER] < LIKELY)
+    return Outlines(enlarged(labels), enlarged(tableware) > 0, looks)
 
 
 def _mended(food: np.ndarray, chance: np.ndarray) -> np.ndarray:

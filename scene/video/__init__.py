@@ -1,0 +1,1 @@
+"""What is on the table, from pictures that have no depth."""

@@ -1,0 +1,1 @@
+"""Where a camera with no depth is: features, keyframes and bundle adjustment."""
