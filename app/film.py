@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from ..intake.update import Update
-from ..stream.privacy.rule import conceal
+from ..stream.privacy.rule import conceal_colour
 from .session import PICTURES
 
 FILM, INDEX = "film.mjpeg", "film.txt"
@@ -86,7 +86,7 @@ def _encode(update: Update) -> bytes:
     pose = None
     if update.fix and update.world_from_table is not None:
         pose = np.linalg.inv(update.world_from_table) @ update.fix.world_from_camera
-    colour = conceal(update.frame, pose).colour
+    colour = conceal_colour(update.frame, pose)
     if (scale := LONGEST_PX / max(colour.shape)) < 1:
         way = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA  # which costs far more
         colour = cv2.resize(colour, None, fx=scale, fy=scale, interpolation=way)

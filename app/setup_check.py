@@ -9,8 +9,10 @@ import numpy as np
 
 from ..intake.events import Doubt, Event
 from ..intake.update import DishState, Update
+from ..scene.grid.layers import spread
 from ..scene.grid.surface import cell_centres_m
 from ..stream.frame import Frame, Pose, transform
+from ..stream.plane import sample_points
 
 # From the least range at 848x480 plus the height of a fork above the plate, to where the noise
 # nears 2.5 mm.
@@ -146,7 +148,7 @@ def look_over(update: Update, range_m: tuple[float, float]) -> Findings:
 
 
 def _light(frame: Frame) -> Findings:
-    brightest = frame.colour[::8, ::8].max(axis=2)
+    brightest = np.max([frame.colour[::8, ::8, channel] for channel in range(3)], axis=0)
     known = brightest[brightest > 0]
     if not known.size or np.percentile(known, 90) < DARK:
         return {"dark": "The picture is too dark to tell foods apart. Add light from above."}
@@ -156,12 +158,8 @@ def _light(frame: Frame) -> Findings:
 
 
 def _noise_m(frame: Frame, table_from_camera: Pose) -> float:
-    row, column = (8 * index for index in np.nonzero(frame.depth_m[::8, ::8]))
-    fx, fy, cx, cy = frame.pinhole.parameters
-    rays = np.column_stack([(column - cx) / fx, (row - cy) / fy, np.ones(len(row))])
-    height_m = transform(table_from_camera, rays * frame.depth_m[row, column, None])[:, 2]
-    top_m = height_m[np.abs(height_m) < ON_TABLE_M]
-    return 1.4826 * float(np.median(np.abs(top_m - np.median(top_m)))) if top_m.size else 0.0
+    height_m = transform(table_from_camera, sample_points(frame, 8)[0])[:, 2]
+    return spread(height_m[np.abs(height_m) < ON_TABLE_M])
 
 
 def _dish(frame: Frame, dish: DishState, camera_from_dish: Pose) -> Findings:

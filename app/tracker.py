@@ -20,12 +20,12 @@ from ..scene.tabletop import Tabletop
 from ..scene.track import dish
 from ..scene.video.findings import PlainChange, PlainServing
 from ..scene.video.tabletop import PlainTabletop
-from ..scene.worker import Worker
 from ..slam import system
 from ..slam.fix import Fix
 from ..slam.mono.system import MonoSlam
 from ..slam.system import Slam
 from ..stream.frame import Frame
+from ..stream.worker import Worker
 from .settings import Settings
 
 MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a change's shapes

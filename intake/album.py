@@ -27,23 +27,24 @@ def people_cells(snapshot: Snapshot) -> np.ndarray:
     for view in snapshot.views[:1]:
         pixels = view.pinhole.project(transform(np.linalg.inv(view.dish_from_camera), points_m))
         box = window(view.pinhole, view.dish_from_camera, len(height_m))
-        inward_px = np.minimum(pixels - box[:2], box[2:] - pixels).min(axis=2)
+        u, v = pixels[..., 0], pixels[..., 1]
+        inward_px = np.minimum.reduce([u - box[0], v - box[1], box[2] - u, box[3] - v])
         cut = np.abs(inward_px) < CUT_PX
     return find_people(height_m, layout.floor_m, layout.inside, layout.food > 0, cut, CELL_M)
 
 
 def shown_cells(snapshot: Snapshot) -> np.ndarray:
     """The cells that were seen, and whose colour may be saved."""
-    height_m = snapshot.surface.height_m
-    return _meal_cells(snapshot) & np.isfinite(height_m) & ~find_shadows(height_m, CELL_M)
+    return _meal_cells(snapshot) & _clearly_seen(snapshot.surface.height_m)
 
 
 def top_view(snapshot: Snapshot) -> np.ndarray:
     """A dish from above as it may be saved, in uint8 RGB. What was not seen is painted in."""
-    shown = shown_cells(snapshot)
+    meal = _meal_cells(snapshot)
+    shown = meal & _clearly_seen(snapshot.surface.height_m)
     colour = np.where(shown[..., None], np.nan_to_num(snapshot.surface.colour), 0).astype(np.uint8)
     colour = cv2.inpaint(colour, (~shown).view(np.uint8), 1, cv2.INPAINT_TELEA)
-    colour[~_meal_cells(snapshot)] = BLANK
+    colour[~meal] = BLANK
     return colour
 
 
@@ -53,6 +54,10 @@ def changed_cells(change: Change) -> np.ndarray:
     fall_m = np.nan_to_num(change.before.surface.height_m - change.after.surface.height_m)
     visible = region & (np.abs(cv2.blur(fall_m, (5, 5))) > VISIBLE_CHANGE_M)
     return visible if visible.any() else region
+
+
+def _clearly_seen(height_m: np.ndarray) -> np.ndarray:
+    return np.isfinite(height_m) & ~find_shadows(height_m, CELL_M)
 
 
 def _meal_cells(snapshot: Snapshot) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..stream.frame import Frame, Pose, transform
+from ..stream.worker import Worker
 from .bystanders import Bystanders
 from .dishes.plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
 from .dishes.sites import OVERHANG_M, SMALLEST_M2, Claim
@@ -18,7 +19,6 @@ from .findings import Concern
 from .grid import layers
 from .grid.surface import TALLEST_FOOD_M
 from .segment.opinion import near_border, pixels_of
-from .worker import Worker
 
 EVERY_S = 0.33
 SURVEY_S = 1.4  # that the second core has for one: about twice what a laptop needs
@@ -133,8 +133,8 @@ def _is_sizeable(cells: np.ndarray) -> bool:
 
 def _bounds(height_m: np.ndarray) -> np.ndarray:
     """The lowest and highest that each cell may read if nothing changes."""
-    lowest_m = cv2.erode(np.nan_to_num(height_m, nan=np.inf), SQUARE)
-    highest_m = cv2.dilate(np.nan_to_num(height_m, nan=-np.inf), SQUARE)
+    lowest_m = cv2.erode(np.fmin(height_m, np.finfo(np.float32).max), SQUARE)
+    highest_m = cv2.dilate(np.fmax(height_m, np.finfo(np.float32).min), SQUARE)
     return np.stack([lowest_m - STEP_M, highest_m + STEP_M])
 
 

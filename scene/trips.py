@@ -1,8 +1,10 @@
 """Trips of a hand to the mouth, where the camera sees that high."""
 
 import numpy as np
+from numba import njit
 
 from ..stream.frame import Frame, Pose, transform
+from ..stream.plane import sample_points
 
 VOXEL_M, VOXELS = 0.04, 32  # the space over the table, 1.3 m each way
 MOUTH_M = 0.26  # above the table: a seated diner's hand is this high only at the face
@@ -33,14 +35,8 @@ class Trips:
 
     def _moving_height_m(self, frame: Frame, table_from_camera: Pose) -> float | None:
         """The top of whatever is where nothing usually is."""
-        step = max(round(np.sqrt(frame.depth_m.size / SAMPLES)), 1)
-        v, u = (step * each for each in np.nonzero(frame.depth_m[::step, ::step]))
-        fx, fy, cx, cy = frame.pinhole.parameters
-        rays = np.column_stack([(u - cx) / fx, (v - cy) / fy, np.ones(len(u))])
-        points_m = transform(table_from_camera, rays * frame.depth_m[v, u, None])
-        voxels = np.floor(points_m / VOXEL_M).astype(int) + np.array([VOXELS // 2, VOXELS // 2, -2])
-        over = ((voxels >= 0) & (voxels < VOXELS)).all(axis=1)
-        at, height_m = np.ravel_multi_index(tuple(voxels[over].T), (VOXELS,) * 3), points_m[over, 2]
+        step = round(np.sqrt(frame.depth_m.size / SAMPLES))
+        at, height_m = _voxels(transform(table_from_camera, sample_points(frame, step)[0]))
 
         first = self._time_s is None
         share = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / SETTLED_S, 1)
@@ -49,4 +45,17 @@ class Trips:
         self._presence[at] += np.float32(share)
         if first or len(moving_m) < LEAST_SHARE * SAMPLES:
             return None
-        return float(np.quantile(moving_m, 0.9))
+        ranks = np.arange(len(moving_m))  # np.quantile takes longer than all the rest
+        return float(np.interp(0.9 * ranks[-1], ranks, np.sort(moving_m)))
+
+
+@njit(cache=True)
+def _voxels(points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat index and the height of each point that is in the space over the table."""
+    at, height_m, count = np.empty(len(points_m), np.intp), np.empty(len(points_m)), 0
+    for x, y, z in points_m:
+        i, j, k = x / VOXEL_M + VOXELS // 2, y / VOXEL_M + VOXELS // 2, z / VOXEL_M - 2
+        if min(i, j, k) >= 0 and max(i, j, k) < VOXELS:
+            at[count], height_m[count] = (int(i) * VOXELS + int(j)) * VOXELS + int(k), z
+            count += 1
+    return at[:count], height_m[:count]

@@ -13,7 +13,7 @@ from ...scene.segment.masks import Segmenter
 from ...scene.segment.pixels import label_pixels
 from ...scene.track.servings import CUT_OFF, UNKNOWN_THING
 from ...stream.frame import Frame, transform
-from ...stream.privacy.rule import conceal, conceal_photo
+from ...stream.privacy.rule import conceal_colour, conceal_photo
 from ..settings import Settings
 from .relief import relief_of
 from .result import Still, StillFood
@@ -47,7 +47,7 @@ def measure_frame(frame: Frame, settings: Settings) -> Still:
         if dish.outline:
             rim_m = np.insert(dish.outline.points(120), 2, dish.rim_m, axis=1)
             rims_px.append(frame.pinhole.project(transform(camera_from_dish, rim_m)))
-    colour = np.maximum(conceal(frame, table).colour, conceal_photo(frame.colour, labels > 0))
+    colour = np.maximum(conceal_colour(frame, table), conceal_photo(frame.colour, labels > 0))
     return Still(colour, labels, foods, rims_px, reliefs)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from ...scene.grid import layers
 from ...scene.photos.edges import colours_of, pixels_at
@@ -24,7 +24,7 @@ VAGUE_SD = 0.25  # of a fit that cannot choose between very different solids
 BOWL = 0.14  # a wall that shows for this share of the dish's width hides the food's lower part
 TOUCHING_PX = 4
 NEAREST = 30  # of the neighbours give the volume: all of them would pull a ball towards a heap
-NORMAL = norm.ppf(np.arange(0.0025, 1, 0.005))  # an even sample of it
+NORMAL = ndtri(np.arange(0.0025, 1, 0.005))  # an even sample of it
 UNPLACED_SD = 0.3  # of the side camera's distance, where only the food's own width tells of it
 
 IN_A_BOWL = "its dish hides it from the side"
@@ -75,7 +75,7 @@ def from_two_views(top: Shot, mask: np.ndarray, side: Shot, side_mask: np.ndarra
         return replace(guess, note=UNLIKE)
     _, distance_sd = top.view.distance_m(middle, solid.height_m / 2)
     log_sd = np.linalg.norm([solid.log_sd, UNSEEN_SD, 3 * distance_sd, _outline_sd(mask)])
-    low_ml, high_ml = solid.ml * np.exp(log_sd * norm.ppf((0.025, 0.975)))
+    low_ml, high_ml = solid.ml * np.exp(log_sd * ndtri((0.025, 0.975)))
     if high_ml / low_ml > guess.high_ml / guess.low_ml and solid.log_sd > VAGUE_SD:
         return replace(guess, note=UNLIKE)
     return Estimate(solid.ml, low_ml, high_ml, solid.height_m, TWO_VIEWS)

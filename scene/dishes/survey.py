@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
+from numba import njit
 
 from ...stream.frame import Frame, Pose
 from ..grid import layers
@@ -223,13 +224,28 @@ def _without_floaters(frame: Frame, dish_from_camera: Pose, rim_m: float) -> Fra
 
 def from_above(seen: Surface, outline: Outline, rim_m: float, dish_from_camera: Pose) -> Surface:
     """Without the outer wall and the table under it, which a tilted camera sees below the rim."""
-    low = seen.height_m < rim_m - DROP_M
-    row, column = np.nonzero(low)
-    x, y = (np.array([column, row], np.float32) - (len(low) - 1) / 2) * np.float32(CELL_M)
-    within = outline.reach(x, y) <= 1
-    x, y, row, column = x[within], y[within], row[within], column[within]
-    height_m, (eye_x, eye_y, eye_z) = seen.height_m.copy(), dish_from_camera[:3, 3].tolist()
-    way = (rim_m - DROP_M - height_m[row, column]) / (eye_z - height_m[row, column])
-    under = outline.reach(x + way * (eye_x - x), y + way * (eye_y - y)) > 1
-    height_m[row[under], column[under]] = np.nan
+    height_m, eye_m = seen.height_m.copy(), dish_from_camera[:3, 3].copy()
+    _drop_outer_wall(height_m, rim_m - DROP_M, eye_m, tuple(map(float, vars(outline).values())))
     return replace(seen, height_m=height_m)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _drop_outer_wall(
+    height_m: np.ndarray, top_m: float, eye_m: np.ndarray, outline: tuple[float, ...]
+) -> None:
+    """Those cells within the outline whose line of sight passes `top_m` outside it."""
+    x_m, y_m, half_length_m, half_width_m, angle, power = outline
+    cos, sin, middle = np.cos(angle), np.sin(angle), (len(height_m) - 1) / 2
+
+    def is_within(x: float, y: float) -> bool:
+        u = abs(cos * (x - x_m) + sin * (y - y_m)) / half_length_m
+        v = abs(cos * (y - y_m) - sin * (x - x_m)) / half_width_m
+        return u * u + v * v <= 1 or (power > 2 and max(u, v) <= 1 and u**power + v**power <= 1)
+
+    for i in range(len(height_m)):
+        for j in range(len(height_m)):
+            x, y, z = (j - middle) * CELL_M, (i - middle) * CELL_M, height_m[i, j]
+            if z < top_m and is_within(x, y):
+                way = (top_m - z) / (eye_m[2] - z)
+                if not is_within(x + way * (eye_m[0] - x), y + way * (eye_m[1] - y)):
+                    height_m[i, j] = np.nan

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from ...stream.frame import Pinhole
 from .marks import Mark
@@ -50,12 +50,12 @@ class Viewpoint:
         down = np.column_stack(
             [np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z]
         )
-        flat = norm.pdf(np.arccos(z), 0, DOWNWARD_SD_RAD) * norm.pdf(0, 0, DOWNWARD_SD_RAD)
-        upright = norm.pdf(down[:, 0], 0, ROLL_SD_RAD) * (down[:, 1] > 0) / (np.pi / 2)
+        flat = _normal_density(np.arccos(z), DOWNWARD_SD_RAD) * _normal_density(0, DOWNWARD_SD_RAD)
+        upright = _normal_density(down[:, 0], ROLL_SD_RAD) * (down[:, 1] > 0) / (np.pi / 2)
         weights = HOLDS[0] * flat + HOLDS[1] * upright + HOLDS[2] / (2 * np.pi)
         x = np.cross(down, (0.01, 1, -1))
         x /= np.linalg.norm(x, axis=1, keepdims=True)
-        zoom = np.exp(optics.focal_sd * norm.ppf((index * np.sqrt(2) + 0.5) % 1))
+        zoom = np.exp(optics.focal_sd * ndtri((index * np.sqrt(2) + 0.5) % 1))
         rotations = np.stack([x, np.cross(down, x), down], axis=2)
         return cls(optics.pinhole, rotations, zoom, weights / weights.sum(), np.ones(SAMPLES))
 
@@ -119,3 +119,8 @@ class Viewpoint:
         """How far a pixel's ray descends for each unit of depth."""
         down, ray = self.camera_from_plane[..., 2], self._ray(pixel)
         return down[:, :2] @ ray[:2] / self.zoom + down[:, 2]
+
+
+def _normal_density(x: np.ndarray | float, sd: float) -> np.ndarray:
+    # scipy.stats takes half a second to import, which is a quarter of measuring a still.
+    return np.exp(-0.5 * np.square(x / sd)) / (sd * np.sqrt(2 * np.pi))

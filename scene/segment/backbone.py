@@ -14,7 +14,7 @@ import numpy as np
 from ...files.atomic import replace_file
 from ...files.cache import cache_folder
 from ...files.errors import InputError
-from .graph import CONTRIB, WEIGHT_LEVELS, Graph, start_session  # noqa: F401
+from .graph import Graph, start_session
 
 MODEL, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
 FOLDER_VARIABLE = "MEALSCOPE_BACKBONE"

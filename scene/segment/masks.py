@@ -67,7 +67,7 @@ class Segmenter:
 
 def _without_holes(rgb: np.ndarray) -> np.ndarray:
     """A depth camera has no colour where it has no depth. Paint small such holes from beside."""
-    known = rgb.max(axis=2) > 0
+    known = (rgb[..., 0] | rgb[..., 1] | rgb[..., 2]) > 0
     small = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_CLOSE, np.ones((PATCH_PX + 1,) * 2))
     return rgb.copy() if known.all() else nearest(rgb, known) * small[..., None]
 

@@ -11,9 +11,12 @@ import numpy as np
 
 from ...stream.frame import Frame, Pinhole, Pose, transform
 from ..dishes.floor import bare_cells, refitted
+from ..dishes.outline import Outline
+from ..dishes.plan import draw_plan
 from ..dishes.survey import Sighting, from_above
 from ..grid.layers import grow
 from ..grid.surface import CELL_M, LOWEST_M, Layout, Snapshot, Surface, View, cell_centres_m, look
+from ..trips import Trips
 from .changes import Difference
 from .dishmap import NEIGHBOURS, DishMap
 from .hands import TOUCH_M, Hands
@@ -275,4 +278,6 @@ def warm_up() -> None:
     dish = Dish(0, Sighting(np.eye(4), first, None, 0.01, 0.0), 0.0)
     dish.observe(frame, overhead, still=True)
     dish.find(frame, overhead)
-    dish.surface_in(frame, ceiling_m=flat)
+    from_above(dish.surface_in(frame, ceiling_m=flat), Outline(0, 0, 0.01, 0.01), 0.0, overhead)
+    draw_plan(frame, overhead)
+    Trips().step(frame, overhead)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...stream.frame import Frame, Pose
+from ...stream.worker import Worker
 from ..grid.surface import CELL_M
 from ..segment.masks import CLOSE_LOOK, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
-from ..worker import Worker
 from .changes import RESTING_SHARE
 from .dish import Dish
 from .dishmap import SETTLE_S

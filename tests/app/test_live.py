@@ -29,7 +29,6 @@ from mealscope.app.settings import Settings
 from mealscope.app.tracker import Tracker
 from mealscope.intake.events import Ended, Gap, Marker
 from mealscope.intake.update import Update
-from mealscope.scene.worker import Worker
 from mealscope.sim.meal import simulate
 from mealscope.sim.software_camera import D435, SoftwareCamera
 from mealscope.slam.fix import Fix
@@ -40,6 +39,7 @@ from mealscope.stream.realsense.camera import Camera
 from mealscope.stream.recording import open_recording
 from mealscope.stream.ros.recorder import Recorder
 from mealscope.stream.tum import write_tum
+from mealscope.stream.worker import Worker
 
 rs = pytest.importorskip("pyrealsense2")
 

@@ -7,9 +7,9 @@ import pytest
 from mealscope.scene.dishes.sites import Claim
 from mealscope.scene.lookout import SURVEY_S, Lookout
 from mealscope.scene.trips import Trips
-from mealscope.scene.worker import Worker
 from mealscope.slam.fix import Fix
 from mealscope.stream.frame import Frame, Pinhole
+from mealscope.stream.worker import Worker
 
 FPS, CAMERA_M = 6, 0.6
 LENS = Pinhole(160, 120, 160, 160, 79.5, 59.5)

@@ -8,10 +8,10 @@ from mealscope.scene.grid.surface import CELL_M, SKIN_M, cell_centres_m, look
 from mealscope.scene.segment.masks import Segmenter
 from mealscope.scene.track.dish import warm_up
 from mealscope.scene.track.registration import Placement, refine, search, target_of
-from mealscope.scene.worker import Worker
 from mealscope.sim.meal import simulate
 from mealscope.sim.shapes import place
 from mealscope.stream.frame import Frame, transform
+from mealscope.stream.worker import Worker
 
 
 @pytest.fixture(scope="module")
