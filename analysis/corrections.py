@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ..files.errors import InputError
-from ..intake.events import Account, Mixed, Named, Transfer, Volume
+from ..intake.events import UNSIZED, Account, Mixed, Named, Transfer, Volume
 from ..intake.ledger import Ledger, total
 from .edits import (
     LONGEST_S,
@@ -24,7 +24,6 @@ from .edits import (
     Split,
     Tick,
 )
-from .meal import UNSIZED
 from .sharing import even_share, groups
 
 FIRST_PART_ID = -1000  # and down from it: ids that no page gives out, and no weighed surplus has

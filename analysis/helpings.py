@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..foods.menu import Menu, MenuFood
-from ..intake.events import Volume
+from ..intake.events import UNSIZED, Volume
 from .corrections import Corrected
 from .grams import with_grams
-from .meal import UNSIZED, Amount, Food, Meal, Portion
+from .meal import Amount, Food, Meal, Portion
 from .tables import Record
 from .tray import Helping, Share, Tray, pooled
 from .weights import Weight

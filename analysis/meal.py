@@ -8,12 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ..files.errors import InputError
-from ..intake.events import Account, Doubt, Point, Transfer, Volume
+from ..intake.events import UNSIZED, Account, Doubt, Point, Transfer, Volume
 from ..intake.ledger import Balance, Ledger
 
 UNITS = ("ml", "g", "kcal")
 NUTRIENTS = ("protein_g", "fat_g", "carbohydrate_g")
-UNSIZED = Volume(0.0, 0.0, 0.0)  # the volume of a bite that a person added without one
 
 
 @dataclass(frozen=True)
@@ -117,11 +116,11 @@ class Meal:
             foods[food_id] = Food(
                 id=food_id,
                 name=named.name if named else "",
-                units=frozenset({"ml"}),
+                units=frozenset({"ml"} if served.sized else ()),
                 dish_id=served.dish_id,
                 first_seen_s=served.time_s,
                 centre_m=served.centre_m,
-                balance=ledger.balance(food_id),
+                balance=ledger.balance(food_id) if served.sized else None,
                 solid=named.solid if named else None,
                 doubt=served.doubt,
                 mixed_with=tuple(sorted(set().union(*mixtures) - {food_id})),

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from ..intake.events import Transfer, Volume
+from ..intake.events import UNSIZED, Transfer, Volume
 from ..intake.ledger import total_of
-from .meal import UNSIZED
 
 
 def groups(

@@ -7,7 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1]
 # From frames to events. Tables and pages are worked out from the events again each time.
 FOLDERS = ("stream", "slam", "scene", "foods", "completion", "intake", "app/stills", "app/trays")
-FILES = ("app/naming.py", "app/runner.py", "app/settings.py", "app/tracker.py")
+FILES = ("app/naming.py", "app/runner.py", "app/senses.py", "app/settings.py", "app/tracker.py")
 LEFT_OUT = ("__pycache__", "/.", "foods/posts/", "foods/learn/", "/training/")
 TEXTS = (".py", ".txt", ".json")
 

@@ -70,7 +70,7 @@ class MealNaming:
     def step(self, update: Update) -> list[Named]:
         """The names that have become ready. It never waits."""
         if update.fix and update.frame.time_s >= self._next_look_s:
-            self._next_look_s = update.frame.time_s + LOOK_EVERY_S
+            self._next_look_s = (update.frame.time_s // LOOK_EVERY_S + 1) * LOOK_EVERY_S
             for dish in update.dishes:
                 pose = np.linalg.inv(dish.world_from_dish) @ update.fix.world_from_camera
                 for food_id, shape in dish.shapes.items():

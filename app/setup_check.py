@@ -37,6 +37,7 @@ MB_A_MINUTE, LONG_MEAL_MINUTES = 400, 45
 CHECK_EVERY_S = 1.0
 PATIENCE = 3  # checks in a row before a finding comes or goes: an arm passes sooner
 NOT_THE_MEALS = {"disk", "warm-up", "noise", "cut"}  # harmless, or already in the figures
+NO_DISH = "No dish is in view. Put the plate in the middle of the picture."
 
 Findings = dict[str, str]  # by kind
 
@@ -119,6 +120,8 @@ class SetupCheck:
 def look_over(update: Update, range_m: tuple[float, float]) -> Findings:
     """What one frame shows to be wrong."""
     frame, findings = update.frame, _light(update.frame)
+    if not frame.has_depth:
+        return findings | ({} if update.dishes else {"dish": NO_DISH})
     mount = f"Mount the camera {range_m[0] * 100:.0f} to {range_m[1] * 100:.0f} cm from the plate."
     if update.fix is None or update.world_from_table is None:
         return findings | {"table": f"No table is in view, or it is too near or far. {mount}"}
@@ -141,7 +144,7 @@ def look_over(update: Update, range_m: tuple[float, float]) -> Findings:
             "Move the camera closer, shut out sunlight, and use a matt table or mat."
         )
     if not update.dishes:
-        findings["dish"] = "No dish is in view. Put the plate in the middle of the picture."
+        findings["dish"] = NO_DISH
     for dish in update.dishes:
         findings |= _dish(frame, dish, camera_from_world @ dish.world_from_dish)
     return findings

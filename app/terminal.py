@@ -65,6 +65,11 @@ class Terminal:
     def summarise(self, ledger: Ledger) -> None:
         if not ledger.foods:
             return
+        if not all(each.sized for each in ledger.foods.values()):
+            self.say(
+                f"{len(ledger.bites)} bites of {len(ledger.foods)} foods, with no sizes.", "bold"
+            )
+            return
         balances = {food_id: ledger.balance(food_id) for food_id in sorted(ledger.foods)}
         accounts = [
             account
@@ -82,4 +87,7 @@ class Terminal:
         header = ["food", "bites", *(f"{each.replace('_', ' ')} mL" for each in accounts)]
         self.tabulate(header, [*rows, row("in all", list(balances))])
         eaten = total((1, each.eaten) for each in balances.values())
-        self.say(f"Eaten, with its 95% interval: {amount(eaten)}", "bold")
+        self.say(
+            f"Eaten, with its 95% interval: {amount(eaten)}" if eaten.ml else "Nothing was eaten.",
+            "bold",
+        )

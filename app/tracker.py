@@ -10,7 +10,7 @@ from ..intake.doubts import of_food_out_of_sight
 from ..intake.events import DishChanged, Doubt, Event
 from ..intake.gaps import Gaps
 from ..intake.movement import Measurement, Measurer
-from ..intake.plain import guess_volume, measure_plain
+from ..intake.plain import measure_plain
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
 from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
@@ -26,6 +26,7 @@ from ..slam.mono.system import MonoSlam
 from ..slam.system import Slam
 from ..stream.frame import Frame
 from ..stream.worker import Worker
+from .senses import ByColour, Sensed, WithDepth
 from .settings import Settings
 
 MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a change's shapes
@@ -43,10 +44,8 @@ class Tracker:
         settings = settings or Settings()
         self._segmenter = None if blind else Segmenter(settings.head)
         self._scale = read_scale(settings.plate_mm, settings.coin_mm, settings.card)
-        self.slam: Slam | MonoSlam = Slam()
-        self.table: Tabletop | PlainTabletop = Tabletop(
-            self.slam, self._segmenter, load_profiles(settings.profiles), waits
-        )
+        self._profiles = load_profiles(settings.profiles)
+        self._senses: WithDepth | ByColour = WithDepth(self._segmenter, self._profiles, waits)
         self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
         self._measurements: Worker[Measurement] = Worker(MEASURING_S)
@@ -62,11 +61,17 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self.slam.close()
 
+    @property
+    def slam(self) -> Slam | MonoSlam:
+        return self._senses.slam
+
+    @property
+    def table(self) -> Tabletop | PlainTabletop:
+        return self._senses.table
+
     def step(self, frame: Frame) -> Update:
-        if self._last is None and not frame.has_depth:
-            self._do_without_depth()
-        fix = self._locate(frame)
-        events = self._note(self.table.observe(frame, fix) if fix else [], frame.time_s)
+        frame, fix, findings = self._sense(frame)
+        events = self._note(findings, frame.time_s)
         for measurement in self._measurements.due(frame.time_s):
             events += self._book(measurement, frame.time_s)
         events += self._books.review(frame.time_s)
@@ -97,24 +102,16 @@ class Tracker:
         if self._segmenter:
             self._segmenter.warm_up()
 
-    def _do_without_depth(self) -> None:
-        assert self._segmenter
-        self.slam.close()
-        self.slam, self.table = (
-            MonoSlam(),
-            PlainTabletop(self._segmenter, guess_volume, self._scale),
-        )
-
-    def _locate(self, frame: Frame) -> Fix | None:
-        if isinstance(self.slam, MonoSlam):
-            self.slam.rescale(self.table.unit_m)
-        if fix := self.slam.locate(frame):
-            self._tracked_s = frame.time_s
-        elif frame.time_s - self._tracked_s > (
+    def _sense(self, frame: Frame) -> Sensed:
+        if not (self._last or frame.has_depth) and self._segmenter:
+            self._senses = ByColour(self._segmenter, self._profiles, self._scale)
+        frame, fix, findings = self._senses.sense(frame)
+        self._tracked_s = frame.time_s if fix else self._tracked_s
+        if frame.time_s - self._tracked_s > (
             LOST_FOR_GOOD_S if self.table.dishes else LOST_EARLY_S
         ):
             self.slam.restart()
-        return fix
+        return frame, fix, findings
 
     def _note(self, findings: list[Finding], time_s: float) -> list[Event]:
         """Where a dish is goes in the ledger at once. What happened on it is measured first."""
@@ -140,7 +137,11 @@ class Tracker:
         return self._books.enter(events)
 
     def _book(self, measurement: Measurement, time_s: float) -> list[Event]:
-        events = self._books.book(measurement, time_s)
+        found = measurement.finding
+        unscaled = isinstance(found, PlainServing | PlainChange) and not found.scaled
+        events = (
+            self._books.tally(measurement) if unscaled else self._books.book(measurement, time_s)
+        )
         self._album.add(measurement, events)
         return events
 
@@ -152,8 +153,6 @@ class Tracker:
 
     def _update(self, frame: Frame, fix: Fix | None, events: list[Event]) -> Update:
         self._last = frame, fix
-        if fix and not frame.has_depth:
-            frame = self.table.with_depth(frame, fix)
         dishes = tuple(self._album.state_of(each) for each in self.table.dishes)
         evidence = self._album.take_evidence()
         return Update(frame, fix, self.table.world_from_table, dishes, events, evidence)

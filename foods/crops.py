@@ -83,7 +83,7 @@ def glimpse(
     seen_m = transform(dish_from_camera, rays * depth_m[:, None])
     x, y = np.clip(seen_m[:, :2] / CELL_M + len(own) / 2, 0, len(own) - 1).astype(int).T
     ceiling_m = cv2.dilate(_heights(snapshot), np.ones((5, 5)))[y, x] + AGREES_M
-    covered = (depth_m > 0) & (seen_m[:, 2] > ceiling_m)
+    covered = np.where(depth_m > 0, seen_m[:, 2] > ceiling_m, not frame.has_depth)
     gone = depth_m > expected_m + 2 * AGREES_M
     clear = np.count_nonzero(~covered & ~gone) / len(top_m)
 

@@ -7,6 +7,7 @@ from ..completion.shape import Shape
 from ..scene.findings import Change
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m, window
 from ..scene.track.dish import Dish
+from ..scene.video.dish import PlainDish
 from ..stream.frame import transform
 from ..stream.privacy.cells import find_people, find_shadows
 from .events import Event, Transfer
@@ -90,7 +91,7 @@ class Album:
                         self._evidence.append(Evidence(event.id, before, after, changed))
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
-    def state_of(self, dish: Dish) -> DishState:
+    def state_of(self, dish: Dish | PlainDish) -> DishState:
         snapshot, shapes = self._dishes.get(dish.id) or (dish.snapshot, {})
         return DishState(dish.id, dish.world_from_dish, snapshot, shapes)
 

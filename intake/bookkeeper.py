@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from ..scene.findings import Change
+from ..scene.track.hands import TRIP_GAP_S
 from .doubts import at_the_end
-from .events import LITTLE_SEEN, Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
-from .handling import MOUTHFUL_ML, PUT_BACK_S, Handling, Now, unexplained
+from .events import LITTLE_SEEN, UNSIZED, Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
+from .handling import MOUTHFUL_ML, PUT_BACK_S, SMALLEST_BITE_ML, Handling, Now, unexplained
 from .ledger import Ledger
 from .movement import Measurement, Movement, ServedVolume
 
@@ -53,6 +54,22 @@ class Bookkeeper:
                 events += self.mix([each.food_id for each in much], found.cause.time_s)
         return events + self.explain(measurement.movements, now_s)
 
+    def tally(self, measurement: Measurement) -> list[Event]:
+        """With no scale: which foods there are, and when each was bitten."""
+        events: list[Event] = []
+        for each in measurement.portions:
+            whose = round(each.first_seen_s, 3), each.food_id, each.dish_id, each.centre_m
+            events += [Served(*whose, UNSIZED, each.doubt, sized=False)] * (
+                each.food_id not in self.ledger.foods
+            )
+        if most := min(measurement.movements, key=lambda each: each.ml, default=None):
+            time_s, seen = round(most.cause.time_s, 3), bool(most.cause.visits)
+            known = any(abs(each.time_s - time_s) < TRIP_GAP_S for each in self.ledger.bites)
+            if seen and -most.ml > SMALLEST_BITE_ML and not known:
+                whose = time_s, next(self._ids), most.food_id, most.dish_id
+                events.append(Transfer(*whose, Account.DISH, Account.EATEN, UNSIZED, bite=True))
+        return self.enter(events)
+
     def serve(self, portion: ServedVolume) -> list[Event]:
         volume = Volume.around(portion.ml, portion.sd_ml)
         wide = volume.high_ml - volume.low_ml > max(WIDE_INTERVAL * volume.ml, MOUTHFUL_ML)
@@ -63,7 +80,7 @@ class Bookkeeper:
             shift_ml = max(abs(volume.ml - old.volume.ml), abs(volume.sd_ml - old.volume.sd_ml))
             if shift_ml <= WORTH_REVISING * volume.ml:
                 return []
-            served = structs.replace(old, volume=volume, doubt=doubt)
+            served = structs.replace(old, volume=volume, doubt=doubt, sized=True)
         return self.enter([served])
 
     def mix(self, food_ids: Collection[int], time_s: float) -> list[Event]:

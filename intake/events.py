@@ -31,6 +31,9 @@ class Volume(Struct, frozen=True):
         return (self.high_ml - self.ml) / 1.96
 
 
+UNSIZED = Volume(0.0, 0.0, 0.0)  # stands for a volume that is not known
+
+
 class Account(StrEnum):
     """Where food can be. It only ever moves from one to another, so the ledger always balances."""
 
@@ -60,6 +63,7 @@ class Served(Entry, frozen=True):
     centre_m: Point
     volume: Volume
     doubt: str = ""
+    sized: bool = True  # or else no volume of it is known, and the doubt says why
 
 
 class Transfer(Entry, frozen=True):

@@ -24,7 +24,7 @@ def measure_plain(found: PlainServing | PlainChange) -> Measurement:
         shape = shape_of(found.snapshot, found.food_id)
         seen = found.food_id, found.dish_id, found.first_seen_s
         centre_m = centre_of(shape, found.world_from_dish)
-        portion = ServedVolume(*seen, centre_m, found.ml or 0.0, found.sd_ml, found.doubt)
+        portion = ServedVolume(*seen, centre_m, found.ml, found.sd_ml, found.doubt)
         return Measurement(found, [portion], shapes={found.food_id: shape})
     shapes = {each.food_id: shape_of(found.after, each.food_id) for each in found.amounts}
     movements = [

@@ -20,6 +20,7 @@ from .plausible import ALL_BLANK, check_depth
 from .register import Registration
 from .timeline import Timeline
 from .tum import read_tum
+from .video import Video, is_video
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 DECODERS, FRAMES_AHEAD = 2, 8
@@ -138,9 +139,15 @@ class Recording:
                 return
 
 
-def open_recording(path: Path | str) -> Recording:
+def open_recording(path: Path | str) -> Recording | Video:
+    """A plain video, or whatever `open_depth` reads."""
+    return Video(Path(path)) if is_video(Path(path)) else open_depth(path)
+
+
+def open_depth(path: Path | str) -> Recording:
     """A .bag, .db3 or .mcap, or its folder; a LiDAR app's export; or a TUM-style folder."""
-    path = Path(path)
+    if is_video(path := Path(path)):
+        raise InputError(f"{path} is plain video, and this needs depth. Give it to `replay`.")
     with _reading(path):
         if any((path / name).exists() for name in ("depth.txt", "rgb.txt", "intrinsic.json")):
             return Recording(path, read_tum(path))

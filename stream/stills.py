@@ -20,7 +20,7 @@ from .frame import LIDAR, STEREO, Frame, Pinhole
 from .pictures import MAX_RECORD_BYTES, Damaged, Picture, decode_file
 from .plausible import check_depth
 from .realsense import snapshot
-from .recording import BLANK_SHARE, open_recording
+from .recording import BLANK_SHARE, open_depth
 from .register import Registration
 
 VIEW_DEGREES = (20, 130)  # no depth camera's picture is narrower or wider
@@ -114,7 +114,7 @@ def read_snapshot(of_colour: Path, of_depth: Path, depth_scale: float | None = N
 
 def steady_frame(path: Path, from_s: float = 0.0) -> Frame:
     """The first moment at which nothing moves, less its noise; or else the calmest frame."""
-    with closing(iter(open_recording(path))) as frames:
+    with closing(iter(open_depth(path))) as frames:
         usable = dropwhile(lambda frame: frame.time_s < from_s, filter(_is_usable, frames))
         if (first := next(usable, None)) is None:
             raise InputError(f"{path} has no frame with both depth and colour. Record it again.")

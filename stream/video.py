@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,16 @@ def _upright(picture: Any) -> np.ndarray:
     size = {"width": round(picture.width * scale), "height": round(picture.height * scale)}
     rgb = picture.to_ndarray(format="rgb24", interpolation="AREA", **size)
     return np.ascontiguousarray(np.rot90(rgb, round(picture.rotation / 90)))
+
+
+def spread_over(frames: Iterable[Frame], most: int, span_s: float) -> list[Frame]:
+    """Evenly from the first seconds: at least half of `most`, if there are so many."""
+    kept, every = [], 1
+    for index, frame in enumerate(takewhile(lambda each: each.time_s < span_s, frames)):
+        kept += [frame] * (index % every == 0)
+        if len(kept) > most:
+            kept, every = kept[::2], 2 * every
+    return kept
 
 
 def write_video(frames: Iterable[Frame], path: Path, fps: float) -> None:

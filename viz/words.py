@@ -3,6 +3,7 @@
 from ..analysis.quality import clock
 from ..analysis.tables import Record
 from ..intake.events import (
+    UNSIZED,
     Account,
     DishChanged,
     Doubt,
@@ -31,6 +32,8 @@ OUTCOMES = {
 
 
 def amount(volume: Volume) -> str:
+    if volume == UNSIZED:
+        return "size unknown"
     return f"{volume.ml:z.1f} mL ({volume.low_ml:z.1f} to {volume.high_ml:z.1f})"
 
 

@@ -47,9 +47,18 @@ output_options = _together(
     click.option("--ply", is_flag=True, help="Save the map and each completed food as PLY."),
 )
 
+scale_options = _together(
+    click.option(
+        "--plate-mm", type=float, help="With no depth: the largest round dish's diameter."
+    ),
+    click.option("--coin-mm", type=float, help="With no depth: the diameter of a coin beside it."),
+    click.option("--card", is_flag=True, help="With no depth: a bank card lies beside it."),
+)
+
 meal_options = _together(
     output_options,
     analysis_options,
+    scale_options,
     click.option("--participant", default="", help="Who is eating. Use a code, not a name."),
     click.option("--meal", default="", help="Which meal it is."),
     click.option("--condition", default="", help="The study's condition."),
@@ -85,7 +94,10 @@ def read_outputs(options: dict[str, Any]) -> "Outputs":
 
 
 def read_options(source: str, options: dict[str, Any]) -> tuple["Settings", "About", "Outputs"]:
+    from msgspec.structs import replace
+
     from ..session import About
 
     about = About(source, options["participant"], options["meal"], options["condition"])
-    return read_settings(options), about, read_outputs(options)
+    scale = {name: options[name] for name in ("plate_mm", "coin_mm", "card")}
+    return replace(read_settings(options), **scale), about, read_outputs(options)

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from .options import scale_options
+
 UNITS = {"share": ("%", 100), "ml": (" mL", 1), "g": (" g", 1), "kcal": (" kcal", 1)}
 OPTIONS = {
-    "--plate-mm": "For photos: the largest round dish's diameter.",
-    "--coin-mm": "For photos: the diameter of a coin on the table.",
     "--focal-px": "For a picture with its depth: the colour's focal length, in pixels.",
     "--depth-scale": "For a picture with its depth: depth units a metre.  [default: 1000]",
 }
@@ -17,13 +17,11 @@ OPTIONS = {
 
 def capture_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [click.option(name, type=float, help=text) for name, text in OPTIONS.items()]
-    card = "For photos: a card of a bank card's size lies there."
     naming = "Foods are named in a photo, and wherever there is a menu or a model."
-    options.insert(2, click.option("--card", is_flag=True, help=card))
     options.append(click.option("--name-foods/--no-names", default=None, help=naming))
     for option in reversed(options):
         command = option(command)
-    return command
+    return scale_options(command)
 
 
 def read_capture_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from ...intake.gaps import SHORTEST_GAP_S
 from ...stream.frame import Frame
 from ...stream.realsense.camera import STALL_S, STALLED, Camera, Lapse
 from ...stream.recording import Recording
+from ...stream.video import Video
+from ...stream.webcam import Webcam
 from ...viz.words import clock
 from ..runner import Runner
 from ..setup_check import SetupCheck
@@ -143,7 +145,14 @@ def check_setup(camera: Camera, runner: Runner, duration_s: float = math.inf) ->
         runner.abandon()
 
 
-def replay_realtime(recording: Recording, runner: Runner) -> None:
+def watch_webcam(webcam: Webcam, runner: Runner, duration_s: float = math.inf) -> None:
+    """No recording is kept: with no depth, a face cannot be told from the table that SLAM needs."""
+    runner.say(f"Getting ready: {webcam}. Do not start the meal yet.")
+    runner.warm_up()
+    _watch(webcam.frames, runner, SetupCheck(), None, duration_s, lambda: None)
+
+
+def replay_realtime(recording: Recording | Video, runner: Runner) -> None:
     """Play a recording at its own pace, skipping frames as a live meal would."""
     try:
         _watch(partial(paced, recording), runner, SetupCheck(), None, math.inf, lambda: None)
@@ -153,7 +162,7 @@ def replay_realtime(recording: Recording, runner: Runner) -> None:
 
 
 def paced(
-    recording: Recording, stop: threading.Event, now_s: Callable[[], float] = time.monotonic
+    recording: Recording | Video, stop: threading.Event, now_s: Callable[[], float] = time.monotonic
 ) -> Iterator[Frame]:
     started_s = None
     with closing(iter(recording)) as frames:

@@ -1,7 +1,8 @@
 """Measure one helping from photos that have no depth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import cv2
@@ -11,57 +12,70 @@ from ...completion.outlines.volumes import from_one_view, from_two_views, matche
 from ...files.errors import InputError
 from ...foods.photos import focal_length_mm, is_depth_picture, is_photo, photo_size, read_photo
 from ...intake.events import Volume
+from ...scene.dishes.profiles import load_profiles
 from ...scene.grid import layers
 from ...scene.photos.scale import Scale
+from ...scene.photos.scanned import scanned_scale
 from ...scene.photos.shot import Shot, locate
-from ...scene.photos.viewpoint import Optics
+from ...scene.photos.viewpoint import USUAL_FOCAL_SD, Optics
 from ...scene.segment.masks import Segmenter
 from ...scene.segment.photo import outline_photo
 from ...stream.privacy.rule import conceal_photo
 from ...stream.realsense.snapshot import is_snapshot
+from ...stream.video import Video, is_video, spread_over
 from ...viz.overlay import WHITE
 from ..settings import Settings
 from .result import Still, StillFood
 
 LONGEST_PX = 1280  # of what is measured, and of the overlay
-MOST_PHOTOS = 40  # each may cost two seconds
+MOST_PHOTOS, FEWEST_FOR_STEREO = 40, 5
+MOST_OUTLINED = 12  # in search of a view from above and one from the side: each costs a second
+OF_A_VIDEO, VIDEO_S = 24, 30.0  # so many pictures at most, from its first seconds
 STEEP_RAD = np.radians(60)  # from this high, a view from above needs no better one
 CUT_OFF = 0.5  # of a food's width: so much along the picture's edge loses a fiftieth of it
 
 TOO_LOW = "no photo is from above, so there is no volume: take one with the phone held flat"
 OUT_OF_VIEW = "it runs out of the picture, so there is no volume: step back"
-NO_SIDE = "only one photo is used, as no other shows a round dish from the side"
-TWO_USED = "only two photos are used, one from above and one from the side"
+NO_SIDE = (
+    "only one view is used: the others do not go round the food, or show its dish from the side"
+)
+TWO_USED = "only two views are used, from above and from the side: the others do not go round it"
 
 
 def are_photos(paths: Sequence[Path]) -> bool:
-    """Whether all are plain photos: no recording, no snapshot, and no depth of the first."""
+    """Whether all are plain photos, or one plain video: no snapshot, and no depth of the first."""
+    if len(paths) == 1 and is_video(paths[0]):
+        return True
     plain = all(is_photo(path) and not is_snapshot(path) for path in paths)
     return plain and not any(map(is_depth_picture, paths[1:]))
 
 
 def measure_photos(paths: Sequence[Path], settings: Settings, scale: Scale | None) -> Still:
-    """The foods are those seen from above. The labels and the colour are the first photo's."""
+    """By the best method that they allow. The labels and the colour are the first photo's."""
     if len(paths) > MOST_PHOTOS:
         raise InputError(
             f"{len(paths)} photos are too many for one helping. "
-            "Give one from above and one from the side, and measure each helping by itself."
+            f"Give {MOST_PHOTOS} at most, and measure each helping by itself."
         )
-    segmenter, shots = Segmenter(settings.head), []
-    top = side = None
-    for path in paths if scale else paths[:1]:
-        shots.append(_shoot(path, segmenter, scale))
-        top, side = choose_views(shots)
-        if top and side and top.elevation_rad > STEEP_RAD:
-            break
+    segmenter, (photos, size) = Segmenter(settings.head), _read(paths)
+    rgb, optics = photos[0]
+    outlines = outline_photo(rgb, segmenter)
+    scale = scale or scanned_scale(rgb, outlines, load_profiles(settings.profiles))
+    first, carved = locate(rgb, outlines, optics, scale), None
+    if len(alike := [each for each, _ in photos if each.shape == rgb.shape]) >= FEWEST_FOR_STEREO:
+        from .stereo import carve_photos
 
-    first, labels = shots[0], shots[0].outlines.labels
-    if top:
-        foods = measure_foods(top, side, len(paths))
-        labels = labels if first is top else matched_labels(top, first)
+        carved = carve_photos(alike, optics.pinhole, outlines, scale, segmenter)
+    if carved:
+        foods, labels = carved.foods, carved.labels
     else:
-        reason = next((shot.reason for shot in shots if not shot.is_from_the_side), "") or TOO_LOW
-        foods = [StillFood(number, note=reason) for number in range(1, int(labels.max()) + 1)]
+        others = (
+            locate(each, outline_photo(each, segmenter), lens, scale) for each, lens in photos[1:]
+        )
+        foods, labels = _by_outlines(
+            first, islice(others, MOST_OUTLINED * bool(scale)), len(photos)
+        )
+
     shown = first.outlines.safe_to_show
     if scale and scale.thing == "card" and not first.yardstick:  # it may pass for a dish
         shown = layers.reaching(shown, first.outlines.labels > 0)
@@ -70,10 +84,43 @@ def measure_photos(paths: Sequence[Path], settings: Settings, scale: Scale | Non
         cv2.polylines(colour, [first.yardstick.outline_px.round().astype(np.int32)], True, WHITE, 2)
     return Still(
         colour,
-        cv2.resize(labels, photo_size(paths[0]), interpolation=cv2.INTER_NEAREST_EXACT),
+        cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT),
         [replace(food, dish_id=first.dish_of(labels == food.food_id)) for food in foods],
         [rim.outline_px for rim in first.rims],
+        shapes=carved.dishes if carved else [],
     )
+
+
+def _read(paths: Sequence[Path]) -> tuple[list[tuple[np.ndarray, Optics]], tuple[int, int]]:
+    """The pictures, or some from all along a video's start; and the full size of the first."""
+    if is_video(paths[0]):
+        frames = spread_over(Video(paths[0]), OF_A_VIDEO, VIDEO_S)
+        optics = Optics(frames[0].pinhole, USUAL_FOCAL_SD)
+        return [(each.colour, optics) for each in frames], (
+            optics.pinhole.width,
+            optics.pinhole.height,
+        )
+    pictures = ((read_photo(path, LONGEST_PX), focal_length_mm(path)) for path in paths)
+    return [(rgb, Optics.of(*rgb.shape[1::-1], mm)) for rgb, mm in pictures], photo_size(paths[0])
+
+
+def _by_outlines(
+    first: Shot, others: Iterable[Shot], count: int
+) -> tuple[list[StillFood], np.ndarray]:
+    """The foods are those seen from above."""
+    shots, top, side = [], None, None
+    for shot in chain([first], others):
+        shots.append(shot)
+        top, side = choose_views(shots)
+        if top and side and top.elevation_rad > STEEP_RAD:
+            break
+    labels = first.outlines.labels
+    if top:
+        return measure_foods(top, side, count), labels if first is top else matched_labels(
+            top, first
+        )
+    reason = next((shot.reason for shot in shots if not shot.is_from_the_side), "") or TOO_LOW
+    return [StillFood(number, note=reason) for number in range(1, int(labels.max()) + 1)], labels
 
 
 def choose_views(shots: Sequence[Shot]) -> tuple[Shot | None, Shot | None]:
@@ -101,9 +148,3 @@ def measure_foods(top: Shot, side: Shot | None, photos: int) -> list[StillFood]:
         note = "; ".join(filter(None, (found.note, unused)))
         foods.append(StillFood(number, volume=volume, note=note, method=found.method))
     return foods
-
-
-def _shoot(path: Path, segmenter: Segmenter, scale: Scale | None) -> Shot:
-    rgb = read_photo(path, LONGEST_PX)
-    optics = Optics.of(rgb.shape[1], rgb.shape[0], focal_length_mm(path))
-    return locate(rgb, outline_photo(rgb, segmenter), optics, scale)

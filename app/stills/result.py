@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...intake.events import Point, Volume
+from ...intake.update import DishState
 from .relief import Relief
 
 
@@ -29,6 +30,7 @@ class Still:
     foods: list[StillFood]
     rims_px: list[np.ndarray] = field(default_factory=list)  # of the first dishes, by their ids
     reliefs: list[Relief] = field(default_factory=list)  # of each dish, if there was depth
+    shapes: list[DishState] = field(default_factory=list)  # if photos from all round carved them
 
     @property
     def shown_labels(self) -> np.ndarray:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...analysis.meal import UNSIZED
 from ...analysis.tray import Helping, Tray
 from ...intake.events import (
+    UNSIZED,
     Account,
     DishChanged,
     Doubt,

@@ -18,7 +18,7 @@ from ...viz.overlay import BLACK, WHITE, draw_overlay
 from ..output import claimed, write_json
 from ..results.analysis import CORRECTIONS, Additions, log_digest
 from ..results.derived import write_results
-from ..session import EVENTS, MENU, TRAY, About, Session, load_session, start_session
+from ..session import EVENTS, MENU, MESHES, TRAY, About, Session, load_session, start_session
 from ..settings import Settings
 from ..stills.capture import Capture, measure_capture
 from ..stills.names import name_foods, refuse_in
@@ -38,6 +38,10 @@ def measure_into(
     with claimed(out):
         session = _start(out, About(str(capture)), settings, menu, notes)
         save_still(still, out)
+        if still.shapes:
+            from ...viz.ply import write_ply
+
+            write_ply(out / MESHES, {n: dish for dish in still.shapes for n in dish.shapes}, ())
         _save_first(still, session)
         _finish(session, *entries.of_still(still, named))
     return load_session(out)

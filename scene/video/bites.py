@@ -15,7 +15,7 @@ from .relief import STEP_M, Relief, grown, wider_than
 from .sights import Sight
 
 SKIRT_M = 0.004  # a change's edge is too faint to show
-PIT_DEPTH = 0.4  # of its width: a spoon's scoop
+PIT_DEPTH = 0.45  # of its width: a spoon's scoop
 HEAPED_M = 0.012  # how far food may be pushed up on a heap
 CLEAR_M = 0.003  # a smaller difference between two measurements is their noise
 
@@ -50,8 +50,15 @@ def by_one_view(before: Relief, altered: np.ndarray, sight: Sight) -> tuple[Reli
     pit = wider_than(altered & food & ~gone, 2 * SKIRT_M)
     pit = layers.reaching(pit, pit & ~grown(gone & pieces, 2 * SKIRT_M))  # else it is the cut face
     scoop = grown(pit, SKIRT_M / 2) & food | layers.reaching(gone | pit, pit)
-    top_m = np.maximum(before.top_m - PIT_DEPTH * dome_m(scoop), before.bottom_m)
-    return _without(replace(before, top_m=top_m), gone), scoop & ~gone
+    dug_m = PIT_DEPTH * dome_m(scoop) * food
+    after = _without(replace(before, top_m=np.maximum(before.top_m - dug_m, before.bottom_m)), gone)
+    if before.is_guessed:  # where a scoop is deeper than the guess at its food, the rest is thinner
+        rest_m = after.thickness_m * np.isin(after.food, before.food[scoop])
+        short_m = (dug_m - (before.thickness_m - after.thickness_m)).clip(0).sum()
+        after = replace(
+            after, top_m=after.top_m - rest_m * min(short_m / max(rest_m.sum(), 1e-6), 0.5)
+        )
+    return after, scoop & ~gone
 
 
 def by_many_views(before: Relief, cells: np.ndarray, sights: Sequence[Sight]) -> Relief:

@@ -37,6 +37,7 @@ class _Trip:
     left_s: float = np.inf
     bite_s: float = np.nan
     before: Relief | None = None  # while it may still be measured
+    measured: bool = False
 
 
 class Circuit:
@@ -44,9 +45,16 @@ class Circuit:
         self._trips: list[_Trip] = []
 
     @property
-    def since_s(self) -> float | None:
-        """When the hand came that has not left yet."""
-        return self._trips[-1].came_s if self._trips and self._trips[-1].left_s == np.inf else None
+    def unexplained_s(self) -> list[float]:
+        """When the hands came whose bites may have been missed."""
+        unmeasured = [each.came_s for each in self._trips[-1:] if not each.measured]
+        # A hand passes, pokes and rests too, but on food with no texture no trip leaves a trace.
+        idle = [each.came_s for each in self._trips if each.measured and not each.region.any()]
+        return unmeasured + idle * (2 * len(idle) > len(self._trips))
+
+    @property
+    def _under_way(self) -> bool:
+        return bool(self._trips) and self._trips[-1].left_s == np.inf
 
     def step(self, relief: Relief, sights: Sequence[Sight]) -> list[Remeasured]:
         """With a new sight, which is the last. Each relief that it gives follows from the last."""
@@ -62,11 +70,11 @@ class Circuit:
     def _follow_hand(self, relief: Relief, sight: Sight) -> None:
         if sight.picture.is_handled:
             covered = sight.covered(relief)
-            if self.since_s is None:
+            if not self._under_way:
                 trip = _Trip(sight.time_s, covered, np.zeros_like(covered))
                 self._trips = [*self._trips[-REMEMBERED:], trip]
             self._trips[-1].reached = self._trips[-1].reached | covered
-        elif self.since_s is not None:
+        elif self._under_way:
             self._trips[-1].left_s, self._trips[-1].before = sight.time_s, relief
 
     def _measure(
@@ -77,7 +85,7 @@ class Circuit:
         for each in later:
             if each.came_s < sights[-2].time_s:  # it has had time to take something
                 cells &= grown(trip.region, 3 * SKIRT_M) & ~grown(each.reached, REACH_M)
-        now = by_many_views(before, cells, sights[-count:])
+        now, trip.measured = by_many_views(before, cells, sights[-count:]), True
         region = np.any([trip.region, *differences(before, now)], axis=0) & cells
         if not (region & (before.food > 0)).any():
             return []

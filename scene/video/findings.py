@@ -7,8 +7,9 @@ from ..findings import Change, Serving
 
 @dataclass(frozen=True, kw_only=True)
 class PlainServing(Serving):
-    ml: float | None  # None with no scale, and then the doubt says why
+    ml: float
     sd_ml: float
+    scaled: bool  # or else the amounts are in no unit, and the doubt says why
 
 
 @dataclass(frozen=True)

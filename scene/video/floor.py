@@ -1,4 +1,4 @@
-"""A dish's floor from several views. China is plain, so every faint sign of it is pooled by rings."""
+"""A dish's floor from several views. China is plain, so each faint sign is pooled by rings."""
 
 import itertools
 from collections.abc import Sequence

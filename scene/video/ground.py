@@ -35,7 +35,6 @@ NO_SCALE = (
     "a video has no scale, so there are no volumes: give --plate-mm, --coin-mm or --card, "
     "or the weights before and after"
 )
-TOO_LOW = "the camera is too low for volumes: give the weights before and after, or film from above"
 
 Posed = tuple[np.ndarray, Bearings]
 """A picture, and where it was taken from."""
@@ -45,6 +44,7 @@ Posed = tuple[np.ndarray, Bearings]
 class Survey:
     """What the model made of one whole picture."""
 
+    time_s: float
     shot: Shot
     bearings: Bearings
     scale: Scale | None
@@ -53,28 +53,34 @@ class Survey:
 
     @classmethod
     def of(
-        cls, rgb: np.ndarray, bearings: Bearings, outlines: Outlines, scale: Scale | None
+        cls,
+        time_s: float,
+        rgb: np.ndarray,
+        bearings: Bearings,
+        outlines: Outlines,
+        scale: Scale | None,
     ) -> "Survey":
-        optics = Optics(bearings.map.pinhole, USUAL_FOCAL_SD)
-        return cls(
-            locate(rgb, outlines, optics, scale or USUAL_PLATE),
-            bearings,
-            scale,
-            bool(bearings.map.keyframes),
+        shot = locate(
+            rgb, outlines, Optics(bearings.map.pinhole, USUAL_FOCAL_SD), scale or USUAL_PLATE
         )
+        return cls(time_s, shot, bearings, scale, bool(bearings.map.keyframes))
 
-    def scaled_like(self, earlier: "Survey | None") -> "Survey":
-        """The plate or coin may be gone or hidden by now, and the camera is where it was."""
-        if not earlier:
-            return self
+    def scaled_like(self, earlier: "Survey") -> "Survey":
+        """The plate or coin may be gone or hidden by now. With no map, the camera has stayed."""
         view = self.shot.view if self.mapped else earlier.shot.view
         return replace(self, shot=replace(self.shot, view=view), lent=True)
 
+    def holds(self, bearings: Bearings) -> bool:
+        """A new map, or a map's first points, leave a survey behind."""
+        return self.bearings.map is bearings.map and self.mapped == bool(bearings.map.keyframes)
+
     @property
     def why_no_scale(self) -> str:
-        if not self.scale:
-            return NO_SCALE
-        return "" if self.lent else self.shot.reason or TOO_LOW * (not self.shot.is_from_above)
+        return NO_SCALE if not self.scale else "" if self.lent else self.shot.reason
+
+    @property
+    def is_from_above(self) -> bool:
+        return self.lent or self.shot.is_from_above
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +90,7 @@ class Stand:
     site: Site
     anchor: Anchor
     pixels: np.ndarray  # bool: those of the survey that are its own
+    appearances: dict[int, np.ndarray]  # of the survey's foods that lie mostly on it
     covered: float  # the share of it that something lies over
     sets_scale: bool  # the scale was measured along with it
 
@@ -126,8 +133,17 @@ def find_stands(
             pixels.shape,
         )
         covered = float((~shot.outlines.tableware)[around].mean())
+        labels = shot.outlines.labels
+        own = {
+            n: a for n, a in shot.outlines.appearances.items() if pixels[labels == n].mean() > 0.5
+        }
         return Stand(
-            site, anchor, pixels, covered, not unit_m and (mark is rim or mark not in shot.rims)
+            site,
+            anchor,
+            pixels,
+            own,
+            covered,
+            not unit_m and (mark is rim or mark not in shot.rims),
         )
 
     free, stands = shot.outlines.tableware.copy(), []
@@ -157,11 +173,8 @@ def find_stands(
 
 def shot_from(shot: Shot, camera: Camera) -> Shot:
     """The same picture, with this camera for its viewpoint."""
-    size_sd = (
-        shot.view.distance_m(np.zeros(2) + (camera.pinhole.cx, camera.pinhole.cy), 0)[1]
-        if shot.view
-        else 0.0
-    )
+    middle = np.array([camera.pinhole.cx, camera.pinhole.cy])
+    size_sd = shot.view.distance_m(middle, 0)[1] if shot.view else 0.0
     camera_from_plane, one = camera.dish_from_camera[:3, :3].T * (1, -1, -1), np.ones(1)
     height_m = one * (camera.eye_m[2] - FLOOR_M[0])
     return replace(

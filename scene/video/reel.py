@@ -55,5 +55,10 @@ class Reel:
         box = box_around(pixels[:, 0], pixels[:, 1], rgb.shape, 0.03)
         return Take(time_s, rgb, bearings, camera, self._thread.submit(self._look, rgb, box))
 
+    def whole(
+        self, time_s: float, rgb: np.ndarray, bearings: Bearings, camera: Camera, relief: Relief
+    ) -> Take:
+        return self.take(time_s, rgb, bearings, camera, relief, relief.site.reach < 1)
+
     def _look(self, rgb: np.ndarray, box: tuple[int, int, int, int]) -> Picture:
         return Picture.of(rgb, self._segmenter.look(rgb, box))

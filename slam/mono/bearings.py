@@ -19,6 +19,12 @@ class Bearings:
     warp: np.ndarray  # from the map's first picture to this one; it holds until there is parallax
     _solved: tuple[int, Pose] | None = None
 
+    @classmethod
+    def of(cls, map_: Map, keyframe: Keyframe) -> "Bearings":
+        """Of a keyframe's own picture."""
+        known = np.flatnonzero(keyframe.point_ids >= 0)
+        return cls(map_, keyframe, known, keyframe.features.pixels[known], np.eye(3))
+
     @property
     def camera_from_map(self) -> Pose:
         if not self._solved or self._solved[0] != self.map.revision:

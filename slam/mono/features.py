@@ -18,12 +18,15 @@ class Features:
     descriptors: np.ndarray  # (n, 128) unit vectors
 
 
-def detect(rgb: np.ndarray) -> Features:
+def detect(rgb: np.ndarray, longest_px: int = FLOW_PX) -> Features:
+    scale = min(longest_px / max(rgb.shape), 1)
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     sift = cv2.SIFT.create(MOST_FEATURES, contrastThreshold=FAINTEST, enable_precise_upscale=True)
-    found, counts = sift.detectAndCompute(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None)
+    found, counts = sift.detectAndCompute(grey, None)
     if not found:
         return Features(np.empty((0, 2)), np.empty((0, 128), np.float16))
-    pixels = np.array([each.pt for each in found])
+    pixels = (np.array([each.pt for each in found]) + 0.5) / scale - 0.5
     order = np.lexsort((*pixels.T, [-each.response for each in found]))
     root = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1))  # RootSIFT
     return Features(pixels[order], root[order].astype(np.float16))

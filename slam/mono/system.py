@@ -56,9 +56,9 @@ class MonoSlam:
         texture, last = Texture.of(frame.colour), self._path[-1] if self._path else None
         followed, share = self._follow(last.keyframe, texture) if last else (None, 0.0)
         rests = followed is last and last is not None
-        if frame.time_s - self._tried_s >= (RENEW_S if rests else RETRY_S):
-            if followed is None or share < THINNED or (not rests and self._has_left(followed)):
-                followed = self._return(followed, texture) or self._key(frame, texture, followed)
+        left = followed is None or share < THINNED or (not rests and self._has_left(followed))
+        if left and frame.time_s - self._tried_s >= (RENEW_S if rests else RETRY_S):
+            followed = self._return(followed, texture) or self._key(frame, texture, followed)
         if followed is None:
             return None
         self._may_restart = False

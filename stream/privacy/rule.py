@@ -23,6 +23,8 @@ FASTEST_TURN_RAD_S = 1.5  # of a head, as the camera sees it, between the depth 
 
 def conceal(frame: Frame, table_from_camera: Pose | None) -> Frame:
     """The frame as it may be saved. With no table it is black, and only flat things have depth."""
+    if not frame.has_depth:
+        return replace(frame, colour=conceal_colour(frame, None))
     blocks, verdict = _judged(frame, table_from_camera)
     colour = _colour(frame, blocks, verdict)
     if not blocks or not verdict:
@@ -38,6 +40,8 @@ def conceal(frame: Frame, table_from_camera: Pose | None) -> Frame:
 
 def conceal_colour(frame: Frame, table_from_camera: Pose | None) -> np.ndarray:
     """The colour that `conceal` gives, in half of the time."""
+    if not frame.has_depth:  # the tracker has given a depth to the pixels that show a dish
+        return conceal_photo(frame.colour, frame.depth_m > 0)
     return _colour(frame, *_judged(frame, table_from_camera))
 
 

@@ -11,6 +11,7 @@ import rerun as rr
 from ...foods.menu import Menu
 from ...intake.events import Event
 from ...intake.update import Update
+from ...slam.mono.system import MonoSlam
 from ...slam.system import Slam
 from .blueprint import TIMELINE, blueprint
 from .charts import Charts
@@ -49,11 +50,11 @@ class Viewer:
         self._room = threading.Semaphore(WAITING_PICTURES)
         self._time_s = self._picture_due_s = 0.0
         self._state = ""
-        self._undrawn: tuple[Update, Slam] | None = None
+        self._undrawn: tuple[Update, Slam | MonoSlam] | None = None
         self._painter = threading.Thread(target=self._paint, name="viewer", daemon=True)
         self._painter.start()
 
-    def show(self, update: Update, slam: Slam) -> None:
+    def show(self, update: Update, slam: Slam | MonoSlam) -> None:
         self._time_s = update.frame.time_s
         state = "tracking" if update.fix else "lost"
         if state != self._state:
@@ -61,7 +62,7 @@ class Viewer:
             self._queue(partial(self._charts.track, state))
         self._undrawn = update, slam
         if self._time_s >= self._picture_due_s and self._room.acquire(blocking=False):
-            self._picture_due_s = self._time_s + PICTURE_PERIOD_S
+            self._picture_due_s = (self._time_s // PICTURE_PERIOD_S + 1) * PICTURE_PERIOD_S
             self._queue_picture()
             self._queue(self._room.release)
 

@@ -13,9 +13,9 @@ from ..options import PATH
 @click.option("--full-colour", is_flag=True, help="Keep all colour and depth, faces too.")
 def convert(recording: Path, out: Path | None, full_colour: bool) -> None:
     """Shrink a recording into an MCAP file. The original is left alone."""
-    from ....stream.recording import open_recording
+    from ....stream.recording import open_depth
 
-    frames = open_recording(recording)
+    frames = open_depth(recording)
 
     from ...live.convert import convert_recording
 

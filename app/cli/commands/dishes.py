@@ -34,10 +34,10 @@ def scan(name: str, recording: Path, folder: Path) -> None:
     from ....scene.dishes.profiles import profile_path, save_profile
     from ....scene.dishes.scan import scan_dish
     from ....scene.segment.masks import Segmenter
-    from ....stream.recording import open_recording
+    from ....stream.recording import open_depth
 
     profile_path(folder, name)
-    path = save_profile(scan_dish(name, open_recording(recording), Segmenter()), folder)
+    path = save_profile(scan_dish(name, open_depth(recording), Segmenter()), folder)
     click.echo(f"Saved {path}. To use it, add --dishes {folder} to replay, live or measure.")
 
 

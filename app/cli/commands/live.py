@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ....files.errors import InputError
 from ..options import PATH, meal_options, read_options
 
 
@@ -16,6 +17,7 @@ from ..options import PATH, meal_options, read_options
     "--out", type=PATH, metavar="DIR", help="A new folder.  [default: recordings/DATE-TIME]"
 )
 @click.option("--serial", help="Which camera, if there are several.")
+@click.option("--webcam", type=click.IntRange(0), metavar="N", help="Use a webcam, from number 0.")
 @click.option("--check", is_flag=True, help="Only check the set-up and warm up. Nothing is kept.")
 @click.option("--no-record", is_flag=True, help="Keep the results, but no recording.")
 @click.option("--seconds", type=click.FloatRange(1), metavar="S", help="Finish after this long.")
@@ -23,12 +25,18 @@ from ..options import PATH, meal_options, read_options
 def live(
     out: Path | None,
     serial: str | None,
+    webcam: int | None,
     check: bool,
     no_record: bool,
     seconds: float | None,
     **options: Any,
 ) -> None:
     """Measure and record a meal with a camera. Ctrl-C finishes."""
+    out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
+    if webcam is not None:
+        _with_webcam(webcam, out, check, seconds or math.inf, options)
+        return
+
     from ....stream.realsense.devices import list_devices
 
     list_devices()  # with no camera, say so before anything slow is loaded
@@ -44,6 +52,21 @@ def live(
             runner = Runner(Path(scratch), settings, about, outputs, live=True)
             check_setup(camera, runner, seconds or math.inf)
         return
-    out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
     with Runner(out, settings, about, outputs, live=True, recording=not no_record) as runner:
         watch_camera(camera, runner, not no_record, seconds or math.inf)
+
+
+def _with_webcam(
+    number: int, out: Path, check: bool, seconds: float, options: dict[str, Any]
+) -> None:
+    from ....stream.webcam import Webcam
+
+    if check:
+        raise InputError("--check is for a depth camera. Try a webcam with --seconds 10.")
+    webcam = Webcam(number)
+
+    from ...live.meal import watch_webcam
+    from ...runner import Runner
+
+    with Runner(out, *read_options(str(webcam), options), live=True) as runner:
+        watch_webcam(webcam, runner, seconds)

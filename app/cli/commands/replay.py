@@ -16,8 +16,8 @@ from ..options import PATH, meal_options, read_options
 def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
     """Measure the meal in a recording.
 
-    RECORDING is a .bag, .db3 or .mcap file, a folder in the TUM layout, or the export of an
-    iPhone's LiDAR from 3D Scanner App, Stray Scanner or Record3D.
+    RECORDING is a .bag, .db3 or .mcap file, a folder in the TUM layout, the export of an iPhone's
+    LiDAR from 3D Scanner App, Stray Scanner or Record3D, or a plain video such as an .mp4 or .mov.
     """
     from ....stream.recording import open_recording
 

@@ -25,11 +25,11 @@ def rig(recording: Path, object_ml: float | None, removed_ml: float | None, **op
     if len(known) != 1:
         raise click.UsageError("Give either --object-ml or --removed-ml.")
 
-    from ....stream.recording import open_recording
+    from ....stream.recording import open_depth
     from ...rig import check_rig
 
     settings = read_settings({"completion": "auto", **options})
-    check = check_rig(open_recording(recording), known[0], removed_ml is not None, settings)
+    check = check_rig(open_depth(recording), known[0], removed_ml is not None, settings)
     volume = check.measured
     click.echo(f"Known     {check.known_ml:.1f} mL")
     click.echo(f"Measured  {volume.ml:.1f} mL ({volume.low_ml:.1f} to {volume.high_ml:.1f})")
