@@ -52,7 +52,9 @@ def fit_floor(
         symmetric = (off & inner).sum() < MOST_MISFIT * bare.sum()
         if symmetric and _holds(floor_m, height_m, food, ground_m, noise_m):
             return Floor(floor_m, sd_m, noise_m)
-    hidden = np.isnan(height_m) & (outline.reach_layer(len(food)) < 1 if outline else False)
+    hidden = np.zeros_like(bare)
+    if outline and inner.sum() < food.sum() / 4:  # it is filled from wall to wall
+        hidden = np.isnan(height_m) & (outline.reach_layer(len(food)) < 1)
     return _food_by_food(height_m, bare, food, hidden, ground_m, camera_m)
 
 
