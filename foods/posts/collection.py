@@ -154,7 +154,7 @@ def _writers(tagged: csr_array, authors: np.ndarray) -> np.ndarray:
     """How many users are known to write each tag. Author 0 is unknown."""
     posts = np.flatnonzero(authors)
     wrote = ones(authors[posts], posts, (authors.max(initial=0) + 1, len(authors)))
-    return csr_array(wrote @ tagged).count_nonzero(axis=0)
+    return np.asarray(csr_array(wrote @ tagged).count_nonzero(axis=0))
 
 
 def _position(row: Row) -> Position:
