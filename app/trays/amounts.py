@@ -15,6 +15,7 @@ from .overlap import Cover, overlap
 # Most of the error of a volume comes from the food's kind and the camera, and so comes twice.
 UNSHARED = 0.7  # the part of a standard deviation that does not
 CUTLERY_SD = 0.6  # of what is taken to lie under cutlery
+OF_PIECES = 0.6  # a heap tapers beneath cutlery, where a piece may simply end
 AREA_SD = 0.12  # of an area as a measure of amount: food that is pushed about spreads or piles up
 UNKNOWN_ZOOM_SD = 0.2  # of an area, between two photos that are taken by hand
 COVER_WIDTH = 0.2  # of a dish's width: anything narrower on it is cutlery
@@ -81,6 +82,7 @@ def _with_depth(before: Still, after: Still, pairing: Pairing, origins: dict[int
         for still in (before, after)
     )
     covers, displaced, on_one_floor, untouched = {}, {}, set(), frozenset[int]()
+    pieces = {food.food_id for food in after.foods if food.solid}
     for dish_id, first_id in pairing.origins.items():
         first, second = before.reliefs[first_id - 1], after.reliefs[dish_id - 1]
         both = overlap(first, second, origins)
@@ -89,6 +91,7 @@ def _with_depth(before: Still, after: Still, pairing: Pairing, origins: dict[int
         for food_id, ml in both.under_cutlery_ml.items():
             seen = left[food_id]
             sd_ml = math.hypot(seen.own_sd, CUTLERY_SD * ml)
+            ml *= OF_PIECES if food_id in pieces else 1
             left[food_id] = replace(seen, value=seen.value + ml, own_sd=sd_ml)
         untouched |= both.untouched
         covers |= both.covers

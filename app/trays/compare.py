@@ -28,8 +28,7 @@ NOISE_SD, MOST_NOISE = 2.0, 0.08  # a smaller loss is no sign that a food was to
 MOST_GAIN = 0.12  # that a food may seem to make, as it spreads
 RIVAL = 0.1  # of likeness: a food that trails the likest by less may as well be the leftover
 CONTACT = 0.5  # of likeness: what lies against a food may be a part of it, or lie on it
-# Of the hidden part of a heap, and of pieces, which go whole. Napkins are often laid on leftovers.
-LEAST_KEPT = 0.5, 0.8
+KEPT_PRIOR = 0.3  # of a food: room under a cover counts for as much as seeing this part uneaten
 NOTICEABLE = 0.05
 # A doubt is listed if it could move a food by a step of the quarter scale that wards use, or the
 # whole tray by a tenth. Any other only widens the interval.
@@ -298,10 +297,9 @@ def _hold_the_unseen(
             fate.doubt_eaten(math.inf, TAKEN)
         if cover := amounts.covers.get(food.food_id):
             # As much is taken to be left of its hidden part as of the part that shows.
-            under = cover.hidden
-            shows = max(fate.served.value - under, SCRAPS_SD * fate.served.value)
+            shows, prior = max(fate.served.value - cover.hidden, 0), KEPT_PRIOR * fate.served.value
             hidden = fate.hold(
-                under * float(np.clip(fate.left / shows, LEAST_KEPT[bool(food.solid)], 1)), COVERED
+                cover.hidden * min((fate.left + prior) / (shows + prior), 1), COVERED
             )
             fate.doubt_eaten(cover.room - hidden, COVERED)
 
