@@ -55,6 +55,7 @@ def sort_out(
         thing = layers.reaching(raised | island, island) & opinion.in_sight
         # A few votes on a large thing, such as the bowl of a wooden spoon, do not carry.
         outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < 5 * MORSEL_ML
+        outvoted |= chance[island].mean() < SURE and _is_in_a_cup(island, above_m, opinion)
         flat = layers.wider_than(island & (chance > SURE), MOUND_M).any()  # such as a slice of ham
         food |= island & ((ml(island) > CRUMB_ML or flat) and not outvoted)
     food |= raised & layers.grow(food, SLOP_M) & (chance > opinion.other) & (chance > POSSIBLE / 2)
@@ -79,3 +80,12 @@ def sort_out(
             clutter |= whole
     clutter |= asked & (opinion.other > LIKELY) & layers.grow(clutter, 2 * SLOP_M) & ~food
     return Verdict(food, doubtful, clutter)
+
+
+def _is_in_a_cup(cells: np.ndarray, above_m: np.ndarray, opinion: Opinion) -> bool:
+    """Whether they are walled in by something higher that is neither food nor a dish."""
+    wall = ~cells & (above_m > np.fmax.reduce(above_m[cells]))
+    free = np.pad(~layers.grow(wall, SLOP_M), 1, constant_values=True)
+    within = layers.reaching(free, np.pad(cells, 1))
+    beside = wall & layers.grow(within[1:-1, 1:-1], 2 * SLOP_M)
+    return bool(beside.any() and not within[0, 0] and opinion.other[beside].mean() > LIKELY)

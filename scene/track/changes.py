@@ -114,7 +114,7 @@ def faint_changes(dish: DishMap, hands: Hands) -> Iterator[Settled]:
         since_s = max(float(dish.booked_s[lost].max()), dish.time_s - REACH_S)
         if visits := hands.visits(near, since_s):
             last = visits[-1]
-            if dish.time_s - max(last.end_s, dish.arm_s[near].max()) > SETTLE_S:
+            if dish.time_s - max(last.end_s, dish.arm_s[grow(lost, MARGIN_M)].max()) > SETTLE_S:
                 yield Settled(Difference(lost, lost & False), Cause(last.end_s, (last,)), near)
 
 
