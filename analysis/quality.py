@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..intake.events import LITTLE_SEEN, Account, Gap
+from ..intake.events import LITTLE_SEEN, ONE_VIEW, Account, Gap
 from ..intake.ledger import Ledger
 from .meal import Meal
 
@@ -64,7 +64,7 @@ def assess(ledger: Ledger, meal: Meal) -> Quality:
     for food in meal.foods.values():
         if food.balance and food.balance.left.high_ml < -MIN_UNEXPLAINED_ML:
             review.append(f"More of {food.label} went than was served. Check its bites.")
-        if food.doubt not in ("", LITTLE_SEEN) and food.balance:  # that one is in its interval
+        if food.doubt not in ("", LITTLE_SEEN, ONE_VIEW) and food.balance:  # in its interval
             served = food.balance.served
             review.append(
                 f"At {clock(food.first_seen_s or 0)}, {food.label} came to {served.ml:.0f} mL "

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 Point = tuple[float, float, float]
 LITTLE_SEEN = "too little of the food or of the dish's floor was seen"  # a serving's doubt
+ONE_VIEW = "its thickness is guessed from one view"  # another
 
 
 class Volume(Struct, frozen=True):

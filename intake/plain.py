@@ -8,6 +8,7 @@ from ..scene.grid.surface import Snapshot
 from ..scene.photos.shot import Shot
 from ..scene.video.findings import PlainChange, PlainServing
 from ..scene.video.relief import OVERHANGING, Solids
+from .events import ONE_VIEW
 from .movement import Measurement, Movement, ServedVolume, centre_of
 
 WIDEST_SD = 0.35  # of a guess: any more, and its lower end would say that there may be no food
@@ -24,7 +25,8 @@ def measure_plain(found: PlainServing | PlainChange) -> Measurement:
         shape = shape_of(found.snapshot, found.food_id)
         seen = found.food_id, found.dish_id, found.first_seen_s
         centre_m = centre_of(shape, found.world_from_dish)
-        portion = ServedVolume(*seen, centre_m, found.ml, found.sd_ml, found.doubt)
+        doubt = found.doubt or ONE_VIEW * (not found.carved)
+        portion = ServedVolume(*seen, centre_m, found.ml, found.sd_ml, doubt)
         return Measurement(found, [portion], shapes={found.food_id: shape})
     shapes = {each.food_id: shape_of(found.after, each.food_id) for each in found.amounts}
     movements = [

@@ -66,7 +66,7 @@ def carve_photos(
             cameras = [stand.anchor.camera(bearings) for _, bearings in posed]
             if (arc := arc_rad(cameras)) < CARVED_RAD:
                 return None
-            rough = guessed(stand.site, cameras[0], stand.pixels & (outlines.labels > 0), {1: 0.0})
+            rough = guessed(stand.site, cameras[0], stand.pixels & (outlines.labels > 0), {1: 1.0})
             takes = [
                 reel.whole(0.0, *each, camera, rough)
                 for each, camera in zip(posed, cameras, strict=True)

@@ -5,6 +5,7 @@ shading, sinks into whatever is round and smooth.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -71,8 +72,7 @@ def match_of(sights: Sequence[Sight], grid: Grid) -> np.ndarray:
     """How well neighbouring views agree on the food's texture round each point, from -1 to 1."""
     cuts = [sight.slices(sight.picture.textures[0], grid) for sight in sights]
     product, energy = np.zeros((2, *grid.shape), np.float32)
-    directions = np.array([sight.camera.direction for sight in sights])
-    apart_rad = np.arccos((directions @ directions.T).clip(-1, 1)) + np.pi * np.eye(len(sights))
+    apart_rad = _apart_rad(sights)
     pairs = (apart_rad < PAIR_RAD) | (apart_rad == apart_rad.min(axis=0))
     for one, other in np.argwhere(np.triu(pairs | pairs.T, 1)):
         product += cuts[one] * cuts[other]
@@ -101,6 +101,12 @@ def by_stereo(
     return expected_m + trust * (found_m - expected_m)
 
 
+def _apart_rad(sights: Sequence[Sight]) -> np.ndarray:
+    """Between each two; a view is far from itself."""
+    directions = np.array([sight.camera.direction for sight in sights])
+    return np.arccos((directions @ directions.T).clip(-1, 1)) + np.pi * np.eye(len(sights))
+
+
 def _blur(layer: np.ndarray, windows: float = 1) -> np.ndarray:
     return cv2.GaussianBlur(layer, (0, 0), windows * WINDOW_M / STEP_M)
 
@@ -116,10 +122,11 @@ def _space(site: Site, sights: Sequence[Sight]) -> tuple[tuple[slice, slice], Gr
 
 def hull_of(sights: Sequence[Sight], grid: Grid, dissent: int = 0) -> np.ndarray:
     """The points that lie within every outline, or all but so many."""
-    outside = [sight.slices(sight.picture.outline, grid) < LIKELY for sight in sights]
+    outside = [sight.slices(sight.picture.outline, grid, None) < LIKELY for sight in sights]
     votes = np.sum(outside, axis=0, dtype=np.uint8)
     alone, kept = votes == 1, max(np.count_nonzero(votes == 0), 1)
-    for each in outside if len(sights) > 4 and not dissent else ():
+    backed = (_apart_rad(sights) < PAIR_RAD).sum(axis=0) > 1  # a lone view should cut much
+    for each in compress(outside, backed & (not dissent)):
         if np.count_nonzero(alone & each) > STRAY * kept:
             votes -= each
     return votes <= dissent

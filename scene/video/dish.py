@@ -38,6 +38,10 @@ GUESSED = (
     "The sizes on dish {} are guessed from one view, in which stirring can pass for a bite. Give "
     "its weights before and after, and look through its bites."
 )
+NOT_ROUND = (
+    "The camera did not go round dish {}, so its amounts are guessed from one view. Give its "
+    "weight, or film half a turn round it."
+)
 UNMEASURED = "A hand went to dish {}, and the camera could not tell what it took. Look for a bite."
 
 
@@ -119,7 +123,13 @@ class PlainDish:
                 seen = *where, self.snapshot, food_id, True, self.why_no_scale
                 scaled = not self.why_no_scale
                 findings.append(
-                    PlainServing(*seen, ml=stock.served_ml, sd_ml=stock.sd_ml, scaled=scaled)
+                    PlainServing(
+                        *seen,
+                        ml=stock.served_ml,
+                        sd_ml=stock.sd_ml,
+                        carved=stock.carved,
+                        scaled=scaled,
+                    )
                 )
         return findings
 
@@ -141,6 +151,8 @@ class PlainDish:
             yield Concern(f"scale {self.id}", 0.0, f"Dish {self.id}: {self.why_no_scale}.")
         elif self._guessed_s is not None:
             yield Concern(f"guessed {self.id}", self._guessed_s, GUESSED.format(self.id))
+        elif not all(each.carved for each in self.stocks.values()):
+            yield Concern(f"guessed {self.id}", 0.0, NOT_ROUND.format(self.id))
 
     def _watch_over(self, frame: Frame) -> list[Finding]:
         watch, food, findings = self.watch, self.relief.food > 0, list[Finding]()

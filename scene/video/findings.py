@@ -9,6 +9,7 @@ from ..findings import Change, Serving
 class PlainServing(Serving):
     ml: float
     sd_ml: float
+    carved: bool  # or else it is guessed from one view
     scaled: bool  # or else the amounts are in no unit, and the doubt says why
 
 

@@ -158,7 +158,8 @@ def find_stands(
         whole = _filled(island, free.shape)
         food = whole & (shot.outlines.labels > 0)
         if 2 * (food & free).sum() > food.sum():
-            around_m = camera.on_level(np.argwhere(food)[::7, ::-1], FLOOR_M[0])[:, :2]
+            level_m = _height_of(food, camera, bearings, metres) if mapped else FLOOR_M[0]
+            around_m = camera.on_level(np.argwhere(food)[::7, ::-1], level_m)[:, :2]
             centre_m, radius_m = cv2.minEnclosingCircle(around_m.astype(np.float32))
             floor_m = (
                 FLOOR_M[0] * bool(whole.sum() > 1.5 * food.sum()),
@@ -213,6 +214,16 @@ def _table_by_points(survey: Survey, unit_m: float | None) -> tuple[Camera, floa
         np.quantile(-(points[served] if served.any() else points) @ up, 0.9) * metres + FLOOR_M[0]
     )
     return Camera(atlas.pinhole, level(up, float(height_m), middle * metres)), metres, False
+
+
+def _height_of(pixels: np.ndarray, camera: Camera, bearings: Bearings, unit_m: float) -> float:
+    """Of the points that some pixels show."""
+    ids, at = bearings.keyframe.seen
+    points = bearings.map.points[ids[pixels_at(pixels, at)]]
+    heights_m = transform(
+        camera.dish_from_camera, transform(bearings.camera_from_map, points) * unit_m
+    )[:, 2]
+    return float(np.median(heights_m)) if len(heights_m) else FLOOR_M[0]
 
 
 def _beside(camera: Camera, own: Bearings, other: Bearings, unit_m: float) -> Camera:

@@ -12,7 +12,7 @@ from .relief import Relief, grown
 from .sights import Camera, Picture, Sight, arc_rad
 
 MOST, SWAYS = 30, 8  # takes in a whole turn, and in the furthest that a camera sways
-HEADROOM_M = 0.015  # round the food that is known
+HEADROOM_M = 0.012  # round the food that is known, and twice that round a guess
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +47,11 @@ class Reel:
         also: np.ndarray,
     ) -> Take:
         """Of the food and `also` some other cells. The model looks on the second core."""
-        cells = grown(
-            ((relief.food > 0) | also | (relief.site.reach < 0.2))[::4, ::4].copy(), HEADROOM_M / 4
-        )
-        ends_m = [relief.site.points_m(z)[::4, ::4][cells] for z in (relief.floor_m, relief.top_m)]
+        site, some = relief.site, np.s_[::4, ::4]
+        slack_m = HEADROOM_M * (1 + relief.is_guessed)
+        cells = grown((relief.food > 0) | also | (site.reach < 0.2), slack_m)[some]
+        tops_m = relief.top_m + slack_m * (relief.food > 0) * relief.is_guessed
+        ends_m = [site.points_m(each)[some][cells] for each in (relief.floor_m, tops_m)]
         pixels = camera.project(np.vstack(ends_m)).clip(0, np.subtract(rgb.shape[1::-1], 1))
         box = box_around(pixels[:, 0], pixels[:, 1], rgb.shape, 0.03)
         return Take(time_s, rgb, bearings, camera, self._thread.submit(self._look, rgb, box))

@@ -156,13 +156,15 @@ class Sight:
         level = np.column_stack([view[:, :2], view[:, 2] * height_m + view[:, 3]])
         return np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ level
 
-    def slices(self, layer: np.ndarray, grid: "Grid", beyond: float = 0.0) -> np.ndarray:
-        """A layer of the picture's box, at every point of a grid."""
+    def slices(self, layer: np.ndarray, grid: "Grid", beyond: float | None = 0.0) -> np.ndarray:
+        """A layer of the picture's box, at every point of a grid. With no value for `beyond` the
+        box, what is at its edge goes on."""
         cells = np.array([[STEP_M, 0, grid.x_m[0]], [0, STEP_M, grid.y_m[0]], [0, 0, 1]])
         cut, flags = np.empty(grid.shape, np.float32), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        border = cv2.BORDER_REPLICATE if beyond is None else cv2.BORDER_CONSTANT
         for level, z_m in zip(cut, grid.z_m.tolist(), strict=True):
-            warp = self.box_from_level(z_m) @ cells
-            cv2.warpPerspective(layer, warp, grid.shape[:0:-1], level, flags, borderValue=(beyond,))
+            warp, size = self.box_from_level(z_m) @ cells, grid.shape[:0:-1]
+            cv2.warpPerspective(layer, warp, size, level, flags, border, (beyond or 0.0,))
         return cut
 
 

@@ -27,7 +27,7 @@ from .stocks import Stocks
 
 LOOK_EVERY_S = 0.125
 RETRY_S, LOOK_OUT_S = 2.0, 15.0  # between surveys that are called for; between looks for new food
-FIRST_S = 0.3  # by then a camera has its exposure
+FIRST_S, MAPPED_S = 0.3, 1.0  # by then a camera has its exposure; and a map, if it is under way
 # A dish is carved again when its views reach this many times as far round; and for the last time.
 FURTHER, AT_LAST = 1.9, 1.05
 STRAY_SHARE = 0.003  # of a picture: so much food on no known dish is worth a survey
@@ -101,8 +101,8 @@ class PlainTabletop:
         return carve_round(dish, further, None if dish is self._ruler else self.unit_m)
 
     def _is_survey_due(self, frame: Frame, fix: PlainFix) -> bool:
-        if frame.time_s < RETRY_S and not (fix.still or fix.bearings.map.keyframes):
-            return False  # a camera that is under way will soon have a map
+        if frame.time_s < MAPPED_S and not (fix.still or fix.bearings.map.keyframes):
+            return False
         if any(
             not d.survey.holds(fix.bearings) or d.wants_survey(frame.time_s) for d in self.dishes
         ):

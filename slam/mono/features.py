@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-MOST_FEATURES = 1500
+PX_A_FEATURE = 150  # at most
 FAINTEST = 0.008  # SIFT's least contrast: a fifth of the usual, as tables and food are plain
 DISTINCT = 0.8  # Lowe's ratio
 FLOW_PX, WINDOW_PX = 640, 21  # flow is found in a picture of this length
@@ -22,7 +22,9 @@ def detect(rgb: np.ndarray, longest_px: int = FLOW_PX) -> Features:
     scale = min(longest_px / max(rgb.shape), 1)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    sift = cv2.SIFT.create(MOST_FEATURES, contrastThreshold=FAINTEST, enable_precise_upscale=True)
+    sift = cv2.SIFT.create(
+        grey.size // PX_A_FEATURE, contrastThreshold=FAINTEST, enable_precise_upscale=True
+    )
     found, counts = sift.detectAndCompute(grey, None)
     if not found:
         return Features(np.empty((0, 2)), np.empty((0, 128), np.float16))

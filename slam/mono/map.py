@@ -13,6 +13,7 @@ from .geometry import SLACK_PX, ZOOMS, misses_px, relative_pose, resect, triangu
 NEIGHBOURS = 4  # keyframes that a new one is matched to
 WINDOW = 6  # the latest keyframes, which are adjusted with each new one
 GROWTH = 1.4  # all are adjusted whenever there are this many times as many
+FEWEST_FOR_SCALE = 4  # points
 TELLING_TURN_RAD = np.radians(15)  # a camera that has turned less says little of its focal length
 
 
@@ -69,7 +70,7 @@ class Map:
                 new.camera_from_map = new.camera_from_map if joined else placed[0]
                 self._observe(new, own[placed[1]], ids[placed[1]])
                 joined.append(old)
-        if not joined:
+        if not (joined or any(self._step_from(new, *link) for link in links[:1])):
             return False
         self.keyframes.append(new)
         for link in links:
@@ -131,6 +132,19 @@ class Map:
         if len(self.keyframes) > self._adjusted:
             self.adjust()
 
+    def _step_from(self, new: Keyframe, old: Keyframe, own: np.ndarray, theirs: np.ndarray) -> bool:
+        """Place it by its matches alone. The few that have points say how long the step was."""
+        pixels, ids = (old.features.pixels[theirs], new.features.pixels[own]), old.point_ids[theirs]
+        if (step := relative_pose(self.pinhole, *pixels)) is None:
+            return False
+        points, sound = triangulate(self.pinhole, (np.eye(4), step), pixels)
+        if (sound := sound & (ids >= 0)).sum() < FEWEST_FOR_SCALE:
+            return False
+        depths = transform(old.camera_from_map, self.points[ids[sound]])[:, 2]
+        step[:3, 3] *= np.median(depths / points[sound, 2])
+        new.camera_from_map = step @ old.camera_from_map
+        return True
+
     def _observe(self, new: Keyframe, own: np.ndarray, ids: np.ndarray) -> None:
         """A feature that turns out to be two points makes them one. That closes a loop."""
         renamed, had = np.append(np.arange(len(self.points)), -1), new.point_ids[own]
@@ -161,9 +175,11 @@ def map_of(pictures: Sequence[Keyframe], pinhole: Pinhole) -> Map:
     found = Map(pinhole)
     pairs = [(a, b) for index, a in enumerate(pictures) for b in pictures[index + 1 :][:NEIGHBOURS]]
     if any(found.found(*pair) for pair in pairs):
-        for each in [*pictures, *pictures[::-1]]:
-            if each not in found.keyframes:
-                found.add(each, found.keyframes)
+        waiting = [each for each in pictures if each not in found.keyframes]
+        while left := [each for each in waiting if not found.add(each, found.keyframes)]:
+            if len(left) == len(waiting):
+                break
+            waiting = left[::-1]
         found.settle()
     return found
 
