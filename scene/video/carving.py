@@ -26,7 +26,7 @@ STRAY = 0.15  # of the space that all other outlines keep: one that cuts this mu
 BALLS_M = (0.008, 0.011, 0.015, 0.02)
 PAIR_RAD = np.radians(32)  # views further apart see too unlike a texture
 WINDOW_M = 0.0015
-BETTER = 0.3  # than the rounded outlines' match, for stereo to be believed
+BETTER = 0.2, 0.4  # than the rounded outlines' match: stereo begins to count, and counts fully
 THINNEST_M, NARROWEST_M = 0.002, 0.005
 
 
@@ -41,7 +41,7 @@ def carve(site: Site, sights: Sequence[Sight]) -> tuple[Relief, dict[int, np.nda
     lowest_m, top_m[window] = span_of(hull, grid)
     bottom_m[window] = np.maximum(lowest_m, floor_m[window])
     top_m = _rounded(np.where(solid, top_m, floor_m), solid)
-    top_m[window] = by_stereo(sights, grid, hull, top_m[window], BETTER)
+    top_m[window] = by_stereo(sights, grid, hull, top_m[window])
     solid &= top_m > bottom_m
     bottom_m, top_m = (np.where(solid, each, floor_m) for each in (bottom_m, top_m))
     food, appearances = _foods(site, sights, solid, top_m)
@@ -85,9 +85,9 @@ def match_of(sights: Sequence[Sight], grid: Grid) -> np.ndarray:
 
 
 def by_stereo(
-    sights: Sequence[Sight], grid: Grid, allowed: np.ndarray, expected_m: np.ndarray, margin: float
+    sights: Sequence[Sight], grid: Grid, allowed: np.ndarray, expected_m: np.ndarray
 ) -> np.ndarray:
-    """The expected heights, but for where the views agree better, by a `margin`, on others."""
+    """The expected heights, but for where the views agree much better on others."""
     match = match_of(sights, grid)
     best = np.where(allowed, match, -1).argmax(axis=0)
     found_m = cv2.medianBlur(grid.z_m[best].astype(np.float32), 5)
@@ -97,7 +97,7 @@ def by_stereo(
     )
     solid = allowed.any(axis=0)
     better = _blur((there - here) * solid, 2) / _blur(solid.astype(np.float32), 2).clip(1e-3)
-    trust = np.interp(better, (margin / 2, 1.5 * margin), (0, 1)) * solid
+    trust = np.interp(better, BETTER, (0, 1)) * solid
     return expected_m + trust * (found_m - expected_m)
 
 

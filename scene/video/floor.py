@@ -37,8 +37,9 @@ def find_floor(
 
     footprint = hull.any(axis=0)
     edge = footprint & ~(cv2.erode(footprint.view(np.uint8), np.ones((3, 3))) > 0)
-    widest_m = grid.z_m @ hull[:, edge] / hull[:, edge].sum(axis=0)
-    feet = np.exp(-(((low.z_m[:, None] - widest_m) / STEP_M) ** 2) / 2)
+    # Just within its outline, a heap's hull reaches little below its foot, and far up its side.
+    foot_m = grid.z_m[hull[:, edge].argmax(axis=0)] + STEP_M / 2
+    feet = np.exp(-(((low.z_m[:, None] - foot_m) / STEP_M) ** 2) / 2)
     evidence += feet @ np.eye(RINGS + 1)[ring[edge]]
 
     rings = (np.arange(RINGS) + 0.5) / RINGS
