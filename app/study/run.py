@@ -32,6 +32,11 @@ from .tables import TABLES, write_study
 
 WORKER_BYTES = 1.5e9  # a replay, with room to spare
 CONNECT_S = 10
+LOCAL_CONFIG = {
+    "distributed.worker.profile.enabled": False,
+    # Dask has every freed array handed back to the system, which costs a page fault a page.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 Progress = Callable[[Entry, Outcome, int, int], None]  # with the meals done, and all
 
@@ -111,7 +116,7 @@ def _client(scheduler: str | None, workers: int) -> Iterator[Client]:
             yield client
         return
     with (
-        dask.config.set({"distributed.worker.profile.enabled": False}),
+        dask.config.set(LOCAL_CONFIG),
         LocalCluster(
             host="127.0.0.1",
             dashboard_address=None,  # pyright: ignore[reportArgumentType]
