@@ -7,18 +7,24 @@ import numpy as np
 
 from ..intake.ledger import Ledger
 from ..sim.meal import Meal, simulate
+from ..sim.video import PLATE_MM, film
 from ..stream.frame import transform
 from .runner import Outputs, run
 from .session import About
+from .settings import Settings
 from .terminal import Terminal
 
 HEADER = ("simulated", "served mL", "truth", "eaten mL", "truth", "bites", "truth")
 
 
-def run_demo(out: Path, outputs: Outputs) -> None:
-    meal = simulate("demo", seed=1)
+def run_demo(out: Path, outputs: Outputs, phone: bool = False) -> None:
     about = About(source="mealscope demo", meal="demo", simulated=True)
-    session = run(meal.frames(), out, about=about, outputs=outputs, total_frames=len(meal))
+    if phone:
+        filmed = film(seed=1, bites=4, sweep_s=12, fps=10)
+        meal, session = filmed.meal, run(filmed, out, Settings(plate_mm=PLATE_MM), about, outputs)
+    else:
+        meal = simulate("demo", seed=1)
+        session = run(meal.frames(), out, about=about, outputs=outputs, total_frames=len(meal))
     names, figures = zip(*compare(meal, session.ledger), strict=True)
     rows = zip([*names, "in all"], [*figures, np.sum(figures, axis=0).round(3)], strict=True)
     terminal = Terminal()

@@ -1,5 +1,7 @@
 """The ledger's pictures: each dish as last measured, and the evidence for each transfer."""
 
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 
@@ -7,12 +9,14 @@ from ..completion.shape import Shape
 from ..scene.findings import Change
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m, window
 from ..scene.track.dish import Dish
-from ..scene.video.dish import PlainDish
 from ..stream.frame import transform
 from ..stream.privacy.cells import find_people, find_shadows
 from .events import Event, Transfer
 from .movement import Measurement
 from .update import DishState, Evidence
+
+if TYPE_CHECKING:
+    from ..scene.video.dish import PlainDish
 
 REVISABLE = 32  # transfers: an older one is past revising
 CUT_PX = 8  # a cell this near the edge of the pixels that were mapped may go on beyond it
@@ -91,7 +95,7 @@ class Album:
                         self._evidence.append(Evidence(event.id, before, after, changed))
             self._befores = dict(list(self._befores.items())[-REVISABLE:])
 
-    def state_of(self, dish: Dish | PlainDish) -> DishState:
+    def state_of(self, dish: "Dish | PlainDish") -> DishState:
         snapshot, shapes = self._dishes.get(dish.id) or (dish.snapshot, {})
         return DishState(dish.id, dish.world_from_dish, snapshot, shapes)
 

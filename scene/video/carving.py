@@ -9,7 +9,7 @@ from itertools import compress
 
 import cv2
 import numpy as np
-from scipy.ndimage import grey_opening
+from scipy.ndimage import grey_opening, label
 
 from ..grid import layers
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
@@ -36,6 +36,7 @@ def carve(site: Site, sights: Sequence[Sight]) -> tuple[Relief, dict[int, np.nda
     hull = hull_of(sights, grid)
     floor_m, floor_sd_m = find_floor(site, sights, grid, site.reach[window], hull)
     hull &= grid.z_m[:, None, None] > floor_m[window] - STEP_M / 2
+    hull = _resting(hull, grid.z_m[:, None, None] < floor_m[window] + NARROWEST_M)
     bottom_m, top_m, solid = floor_m.copy(), floor_m.copy(), np.zeros(floor_m.shape, bool)
     solid[window] = wider_than(hull.sum(axis=0) * STEP_M >= THINNEST_M, NARROWEST_M)
     lowest_m, top_m[window] = span_of(hull, grid)
@@ -136,6 +137,14 @@ def span_of(solid: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """The bottom and the top of each column that has any points."""
     lowest, highest = solid.argmax(axis=0), len(solid) - 1 - solid[::-1].argmax(axis=0)
     return grid.z_m[lowest] - STEP_M / 2, grid.z_m[highest] + STEP_M / 2
+
+
+def _resting(hull: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """Without what floats, where the outlines of different foods happen to cross."""
+    parts, count = label(hull)  # pyright: ignore[reportGeneralTypeIssues]
+    hull = (np.bincount(parts[low & hull], minlength=count + 1) > 0)[parts]
+    left = np.logical_or.accumulate(hull, axis=0) & ~hull
+    return hull & ~np.logical_or.accumulate(left, axis=0)
 
 
 def _rounded(top_m: np.ndarray, solid: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from ...slam.mono.bearings import PlainFix
 from ...stream.frame import Frame
 from ..findings import Cause, Concern, Finding
 from ..segment.head import DISH, FOOD
+from ..segment.verdict import LIKELY
 from ..track.hands import Visit
 from .bites import SKIRT_M, by_one_view, is_covered, newly_food
 from .circuit import REMEMBERED, Circuit
@@ -63,7 +64,7 @@ class PlainDish:
         self.watch = Watch(whole.time_s, lens.from_above(whole.rgb), lens.visible, inside)
         self._circuit, self._seen_from, self._asked_s = Circuit(), lens.camera, whole.time_s
         self._covers, self._came = np.zeros((2, *inside.shape), bool)
-        self._learn(whole, afresh=True)
+        self._learn(whole)
         self.disturbed = self._revealed = False
         self._glancing = self.is_circled(whole.time_s)
 
@@ -103,7 +104,7 @@ class PlainDish:
             whole = self._take(frame, self.relief.site.reach < 1)
             findings += self.settle()
             findings += [self.concern(frame.time_s, UNMEASURED)] * whole.picture.result().is_handled
-            self._learn(whole, afresh=True)
+            self._learn(whole)
         return findings + self._watch_over(frame)
 
     def settle(self) -> list[Finding]:
@@ -158,19 +159,22 @@ class PlainDish:
         watch, food, findings = self.watch, self.relief.food > 0, list[Finding]()
         watch.observe(frame.time_s, self.lens.from_above(frame.colour), self.lens.visible, food)
         self.disturbed |= watch.upset > UPSET
-        self._covers &= watch.hidden
+        self._covers &= watch.unsettled
         for altered in watch.alterations(food):
             if self._covers[altered.cells].mean() < 0.8:
                 findings += self._judge(frame, altered)
         if watch.bared.sum() > SMALLEST_CELLS and frame.time_s - self._asked_s > ASK_EVERY_S:
             self._asked_s = frame.time_s
-            self._learn(self._take(frame, watch.bared), afresh=False)
+            take, foreign = self._take(frame, watch.bared), watch.foreign
+            came = newly_food(self.relief, take.sight(self.stand.anchor)) & foreign
+            self._revealed |= bool(came.sum() > SMALLEST_CELLS)
+            self._learn(take, foreign)
         return findings
 
     def _judge(self, frame: Frame, altered: Altered) -> list[Finding]:
         """Ask the model about what has come to rest."""
         cells, shown_s = altered.cells, altered.shown_s
-        sight = self._take(frame, cells).sight(self.stand.anchor)
+        sight = (take := self._take(frame, cells)).sight(self.stand.anchor)
         self.disturbed |= bool((newly_food(self.relief, sight) & cells).sum() > CAME * cells.sum())
         if self.disturbed or is_covered(self.relief, cells, sight):
             self._covers |= cells
@@ -180,7 +184,8 @@ class PlainDish:
         cause = Cause(shown_s, (Visit(shown_s - SETTLE_S, shown_s),))
         if not altered.watched:
             cause = Cause(shown_s, unobserved_s=(altered.intact_s, shown_s))
-        findings = self._book(after, region, cause, pit, frame)
+        findings = self._book(after, region, cause, pit, take)
+        self._covers |= cells & self.watch.unsettled
         if findings:
             self._guessed_s, self.touched_s = self._guessed_s or shown_s, self.touched_s or shown_s
             self.reel.round.clear()
@@ -197,7 +202,7 @@ class PlainDish:
             self.touched_s = takes[-1].time_s
         if not self._glancing:
             return []
-        self._learn(takes[-1], afresh=True)
+        self._learn(takes[-1])
         if self.relief.is_guessed or self.touched_s is None or self.disturbed:
             return []
         sights = [each.sight(self.stand.anchor) for each in takes[-REMEMBERED:]]
@@ -209,13 +214,13 @@ class PlainDish:
         return findings
 
     def _book(
-        self, after: Relief, region: np.ndarray, cause: Cause, pit: np.ndarray, now: Frame | None
+        self, after: Relief, region: np.ndarray, cause: Cause, pit: np.ndarray, now: Take | None
     ) -> list[Finding]:
         """The depth of the `pit` is a guess."""
         before, snapshot, self.relief = self.relief, self.snapshot, after
-        self.lens = lens = Lens.of(self.lens.bearings, after, self.lens.camera)
+        self.lens = Lens.of(self.lens.bearings, after, self.lens.camera)
         if now:
-            self.watch.accept(grown(region, SKIRT_M) & lens.visible, lens.from_above(now.colour))
+            self._learn(now, grown(region, SKIRT_M))
         amounts = []
         for food_id in np.unique(before.food[region & (before.food > 0)]).tolist():
             ml = before.ml(food_id) - after.ml(food_id)
@@ -225,16 +230,13 @@ class PlainDish:
             amounts += [Amount(food_id, -ml, noise_ml, shared_sd)] * (abs(ml) > ML_PER_M * 0.05)
         return [*self.servings(), self.change(snapshot, region, cause, amounts)] if amounts else []
 
-    def _learn(self, take: Take, afresh: bool) -> None:
-        """The cells that nothing lies over are known from now on; or all of them, `afresh`."""
+    def _learn(self, take: Take, cells: np.ndarray | bool = True) -> None:
+        """Those of these cells that the model takes for dish or food look like this from now on."""
         sight, lens = take.sight(self.stand.anchor), self.lens
         if take.bearings is not lens.bearings:
             lens = Lens.of(take.bearings, self.relief, sight.camera)
         chances = sight.chances(self.relief.site, self.relief.drape_m)
-        own = (chances[..., FOOD] + chances[..., DISH] > 0.5) & lens.visible
-        if not afresh:
-            own &= self.watch.foreign
-            self._revealed |= bool((newly_food(self.relief, sight) & own).sum() > SMALLEST_CELLS)
+        own = cells & lens.visible & (chances[..., FOOD] + chances[..., DISH] > LIKELY)
         self.watch.accept(own, lens.from_above(take.rgb))
 
     def _is_astray(self) -> bool:

@@ -11,8 +11,9 @@ from .relief import STEP_M, Site
 from .sights import Grid, Sight
 
 RINGS = 50
-WELLS, POWERS = np.arange(0, 0.9, 0.05), (1, 1.5, 2.2)  # a well's reach, and its wall's curve
-CELLS_ALIKE = 25  # so many cells share one error, and so are one piece of evidence
+# How far out a well reaches, how far its wall does, and how that curves.
+WELLS, WALLS, POWERS = np.arange(0, 0.9, 0.05), (0.7, 0.8, 0.9, 1), (1, 1.5, 2.2)
+EDGE_ALIKE, BARE_ALIKE = 15, 100  # so many cells share one error: of an outline, and of bare dish
 LEAST_SD_M = 0.0004
 
 
@@ -38,19 +39,21 @@ def find_floor(
     footprint = hull.any(axis=0)
     edge = footprint & ~(cv2.erode(footprint.view(np.uint8), np.ones((3, 3))) > 0)
     # Just within its outline, a heap's hull reaches little below its foot, and far up its side.
-    foot_m = grid.z_m[hull[:, edge].argmax(axis=0)] + STEP_M / 2
-    feet = np.exp(-(((low.z_m[:, None] - foot_m) / STEP_M) ** 2) / 2)
-    evidence += feet @ np.eye(RINGS + 1)[ring[edge]]
+    foot_m = grid.z_m[hull[:, edge].argmax(axis=0)] + STEP_M
+    over = (low.z_m[:, None] - foot_m) / STEP_M
+    feet = (np.exp(-(over**2) / 2) - (over > 2) / 2) * (foot_m > grid.z_m[1])  # nothing is under it
+    evidence = evidence / BARE_ALIKE + feet @ np.eye(RINGS + 1)[ring[edge]] / EDGE_ALIKE
 
     rings = (np.arange(RINGS) + 0.5) / RINGS
     levels_m = np.arange(low.z_m[0], low.z_m[-1], STEP_M / 4)[:, None]
     walls = [
-        ((rings - well) / (1 - well)).clip(0) ** power * (site.rim_m is not None)
-        for well, power in itertools.product(WELLS, POWERS)
+        ((rings - well) / (wall - well)).clip(0, 1) ** power * (site.rim_m is not None)
+        for well, wall, power in itertools.product(WELLS, WALLS, POWERS)
+        if wall > well + 0.1
     ]
     profiles_m = np.vstack([levels_m + ((site.rim_m or 0) - levels_m) * wall for wall in walls])
     support = sum(np.interp(profiles_m[:, k], low.z_m, evidence[:, k]) for k in range(RINGS))
-    weights = softmax(support / CELLS_ALIKE - ((profiles_m[:, 0] - usual_m) / usual_sd_m) ** 2 / 2)
+    weights = softmax(support - ((profiles_m[:, 0] - usual_m) / usual_sd_m) ** 2 / 2)
     floor_m = weights @ profiles_m
     sd_m = np.hypot(np.sqrt(weights @ (profiles_m - floor_m) ** 2), LEAST_SD_M)
     floor_m, sd_m = (np.interp(site.reach, rings, each, right=0) for each in (floor_m, sd_m))

@@ -86,6 +86,7 @@ class Picture:
         hull = np.zeros(self.other.shape, np.uint8)
         if (tableware := cv2.findNonZero((~self.other).view(np.uint8))) is not None:
             cv2.fillConvexPoly(hull, cv2.convexHull(tableware), (1,))
+        hull = cv2.erode(hull, np.ones((11, 11)))  # a round dish's own edge is no thing over it
         solid = cv2.morphologyEx(self.other.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5)))
         return cv2.dilate(solid * hull, np.ones((5, 5))) * self.on_a_dish
 

@@ -79,7 +79,8 @@ class PlainTabletop:
             young = not fix.still and frame.time_s - dish.survey.time_s < 2 * RETRY_S
             if not (dish.relief.is_guessed and (young or dish.is_circled(frame.time_s))):
                 findings += dish.servings()
-            findings += self._carve(dish, FURTHER if dish.touched_s is None else AT_LAST)
+            more_to_come = dish.touched_s is None and dish.is_circled(frame.time_s)
+            findings += self._carve(dish, FURTHER if more_to_come else AT_LAST)
         if frame.time_s - self._surveyed_s >= RETRY_S and self._is_survey_due(frame, fix):
             findings += self._survey(frame, fix)
         return findings

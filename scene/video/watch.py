@@ -1,6 +1,7 @@
 """Where arms have been over a dish, and what looks otherwise since. It is told by colour.
 
-Whatever no arm has been near is taken as it comes, so light and viewpoint may drift freely.
+Whatever no arm has been near is taken as it comes, so light and viewpoint may drift freely. Only
+colours that the model has vouched for are ever shown: a face could creep into the others.
 """
 
 from collections import deque
@@ -18,13 +19,15 @@ GRAIN, KEPT = 0.01, 0.45  # fainter texture is noise; of a food that has not cha
 DARK = 35  # levels that are added to every channel, since the hue of black is noise
 SETTLE_S, FAMILIAR_S, REMEMBERED_S = 0.35, 1.5, 8.0
 NARROWEST_M, SMALLEST_CELLS = 0.005, 70  # of a change
+BRIDGE_M = 0.025  # an arm goes on over so much that cannot be compared
 LINK_M = 0.004  # bridges the parts of a fork that look like its dish
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
     time_s: float
-    log_rgb: np.ndarray  # at the exposure of the first look
+    log_rgb: np.ndarray
+    exposure: np.ndarray  # of each channel, as a logarithm, since the first look
     visible: np.ndarray
 
 
@@ -42,27 +45,32 @@ class Watch:
     ) -> None:
         self._settled, self._seen, self._inside = _log(rgb), visible, inside
         nothing = np.zeros_like(inside)
-        self._looks = deque([Look(time_s, self._settled.copy(), visible)])
+        self._looks = deque([Look(time_s, self._settled.copy(), np.zeros(3, np.float32), visible)])
         self._jumped_s, self._arm_s = np.full((2, *inside.shape), -np.inf, np.float32)
         self._taken_s = np.full(inside.shape, time_s, np.float32)  # when each cell was settled
+        self._exposure, self._vouched = self._looks[0].exposure, self._settled.copy()
         self.foreign = inside.copy()  # not yet known to show the dish or its food
         self.hidden = self.bared = self._altered = self._busy = nothing
         self.upset = 0.0  # the share of the dish that has come to rest looking otherwise
 
     @property
     def colour(self) -> np.ndarray:
-        return (np.exp(self._settled) - DARK).clip(0, 255)
+        return (np.exp(self._vouched) - DARK).clip(0, 255)
 
     @property
     def known(self) -> np.ndarray:
-        return self._inside & self._seen & ~self.foreign
+        return self._inside & ~self.foreign
+
+    @property
+    def unsettled(self) -> np.ndarray:
+        return self._altered | self._busy & self.hidden
 
     def observe(
         self, time_s: float, rgb: np.ndarray, visible: np.ndarray, food: np.ndarray
     ) -> None:
         last, compared = self._looks[-1], visible & self._seen
-        now = self._exposed(rgb, compared & ~self._busy)
-        jumped = wider_than(_differs(*_steps(now, last.log_rgb)), 3 * STEP_M)
+        now = self._expose_like(rgb, compared & ~self._busy)
+        jumped = wider_than(_differs(*_steps(now, self._as_now(last))), 3 * STEP_M)
         self._jumped_s[jumped & last.visible] = time_s
         rested_s, steps = time_s - self._jumped_s, _steps(now, self._settled)
         differs = wider_than(_differs(*steps) & compared, 3 * STEP_M)
@@ -70,32 +78,30 @@ class Watch:
         other = _is_other(now, self._settled, steps, food) & compared & ~self.foreign
         differs = differs & ~self.foreign | other
 
-        linked, wide = (
-            grown(differs | self.foreign & jumped, LINK_M),
-            wider_than(differs, 2 * LINK_M),
-        )
+        wide = wider_than(differs, 2 * LINK_M)
+        linked = grown(differs, LINK_M) | grown(wide, BRIDGE_M) & (self.foreign | ~compared)
         arms = layers.reaching(linked, wide & ~self._inside, SMALLEST_CELLS)
         self._arm_s[arms] = time_s
         self._busy = arms | grown(wide & (rested_s < SETTLE_S), LINK_M)
         touched = time_s - self._arm_s < REMEMBERED_S
         self._altered = wider_than(other & self._inside & touched & ~arms, NARROWEST_M)
-        self.hidden = differs | ~self.known
+        self._hide(now)
         self.upset = float((other & (rested_s > FAMILIAR_S))[self._inside].mean())
-        self._looks.append(Look(time_s, now, visible))
+        self._looks.append(Look(time_s, now, self._exposure, visible))
         while self._looks[0].time_s < time_s - REMEMBERED_S:
             self._looks.popleft()
 
         # A shadow comes to stay, and so does whatever is beside the dish.
         held = (time_s - self._arm_s < SETTLE_S) & (grown(other, LINK_M) | (rested_s < FAMILIAR_S))
         held &= self._inside | (time_s - self._taken_s < 2 * FAMILIAR_S)
-        kept = held & self._seen | grown(self._altered, 2 * LINK_M) | self.foreign | ~visible
+        held |= grown(self._altered, 2 * LINK_M) | self._inside & other & grown(wide, LINK_M)
+        kept = held & self._seen | self.foreign | ~visible
         self._settled = cv2.copyTo(now, (~kept).view(np.uint8), self._settled)
         self._seen, self._taken_s[~kept] = self._seen | ~kept, time_s
 
     def glance(self, rgb: np.ndarray, visible: np.ndarray) -> None:
         """Only tell what is hidden, from a camera that moves too fast for more."""
-        now = self._exposed(rgb, visible & self.known)
-        self.hidden = _differs(*_steps(now, self._settled)) | ~self.known
+        self._hide(self._expose_like(rgb, visible & self.known))
         self._arm_s[:], self._altered = -np.inf, self._altered & False
 
     def alterations(self, food: np.ndarray) -> list[Altered]:
@@ -104,25 +110,44 @@ class Watch:
             return []
         parts = (area & self._altered for area in layers.islands(grown(self._altered, LINK_M)))
         settled = (each for each in parts if self._busy[each].mean() < 0.1)
-        return [self._timed(each, food) for each in settled if each.sum() > SMALLEST_CELLS]
+        now, found = self._looks[-1].log_rgb, []
+        for cells in (each for each in settled if each.sum() > SMALLEST_CELLS):
+            if _is_other(now, self._vouched, _steps(now, self._vouched), food)[cells].mean() > 0.5:
+                found.append(self._timed(cells, food))
+            else:  # it is what was taken for settled that was not the dish
+                self._settled[cells] = now[cells]
+        return found
 
     def accept(self, cells: np.ndarray, rgb: np.ndarray) -> None:
         """These cells show the dish or its food, and look like this."""
-        self._settled[cells] = self._exposed(rgb, self.known & ~cells)[cells]
+        self._settled[cells] = self._vouched[cells] = _log(rgb)[cells]
         self.foreign, self._seen = self.foreign & ~cells, self._seen | cells
         self.hidden, self._altered = self.hidden & ~cells, self._altered & ~cells
 
-    def _exposed(self, rgb: np.ndarray, unchanged: np.ndarray) -> np.ndarray:
-        """Its logarithm, at the exposure and white balance of the settled colours."""
+    def _expose_like(self, rgb: np.ndarray, unchanged: np.ndarray) -> np.ndarray:
+        """Give the settled colours this picture's exposure and balance. Returns its logarithm."""
         now, sample = _log(rgb), (unchanged & self._inside)[::6, ::6]
-        steps = (now[::6, ::6] - self._settled[::6, ::6])[sample]
-        return cv2.subtract(now, (*np.median(steps, axis=0).tolist(), 0)) if len(steps) else now
+        if len(steps := (now[::6, ::6] - self._settled[::6, ::6])[sample]):
+            gain = np.median(steps, axis=0)
+            self._settled, self._vouched = (
+                _brighter(a, gain) for a in (self._settled, self._vouched)
+            )
+            self._exposure = self._exposure + gain
+        return now
+
+    def _hide(self, now: np.ndarray) -> None:
+        hue, shade = _steps(now, self._vouched)
+        unlike = (hue > HUE_STEP) | (shade > DEEPEST_SHADE / 2)
+        self.hidden = wider_than(unlike, 2 * STEP_M) | ~self.known
+
+    def _as_now(self, look: Look, box: tuple[slice, slice] = np.s_[:, :]) -> np.ndarray:
+        return _brighter(look.log_rgb[box], self._exposure - look.exposure)
 
     def _timed(self, cells: np.ndarray, food: np.ndarray) -> Altered:
         box, now = window_of(cells, 3 * LINK_M), self._looks[-1]
 
         def matches(look: Look, log_rgb: np.ndarray) -> bool:
-            pair = look.log_rgb[box], log_rgb[box]
+            pair = self._as_now(look, box), log_rgb[box]
             unlike = _is_other(*pair, _steps(*pair), food[box]) | ~look.visible[box]
             return bool(unlike[cells[box]].mean() < 0.5)
 
@@ -162,6 +187,10 @@ def _steps(now: np.ndarray, before: np.ndarray) -> Steps:
     red, green, blue = cv2.split(_blur(now - before, 1.2))
     hue = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
     return hue, np.abs(red + green + blue) / 3
+
+
+def _brighter(log_rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    return cv2.add(log_rgb, (*gain.tolist(), 0.0))  # pyright: ignore
 
 
 def _log(rgb: np.ndarray) -> np.ndarray:
