@@ -1,8 +1,8 @@
 """An ordinary camera that is plugged in, by OpenCV."""
 
 import threading
-import time
 from collections.abc import Iterator
+from time import perf_counter
 
 import cv2
 
@@ -35,8 +35,9 @@ class Webcam:
                 sound, bgr = self._capture.read()
                 if not sound:
                     raise InputError(f"The {self} has stopped. Check its cable.")
-                first_s = first_s or time.perf_counter()
-                time_s = round(time.perf_counter() - first_s, 6)
+                now_s = perf_counter()
+                first_s = first_s or now_s
+                time_s = round(now_s - first_s, 6)
                 yield Frame.plain(time_s, time_s, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
         finally:
             self._capture.release()

@@ -12,11 +12,12 @@ from ...files.errors import InputError
 from ...files.headings import key, label_key
 from ...files.spreadsheet import DECIMAL, MISSING, Row, read_table
 from ...files.unread import name_unread, refuse_suspects
+from ...scene.photos.scale import Scale
 from ..session import EVENTS
 from ..trays.columns import PARTICIPANT, TRAY_COLUMNS
 from ..trays.days import read_days
 from .labels import read_labels
-from .pairs import Pair, needs_in, pair_in
+from .pairs import Pair, needs_in, pair_in, scale_in
 
 MOST_MEALS = 20_000
 COLUMNS = {
@@ -72,6 +73,7 @@ class Entry:
     choice: Choice
     excluded: str  # why, if it is
     pair: Pair | None  # a tray's pictures, in place of a recording
+    scale: Scale | None  # of a plain video
     day: str
     needs: dict[str, float | None]
 
@@ -239,6 +241,7 @@ def _entry(row: Row, labels: list[str], day: str) -> Entry:
         choice=choice_in(row, Choice()),
         excluded=_exclusion(row),
         pair=pair,
+        scale=None if pair else scale_in(row),
         day=day,
         needs=needs_in(row) if day or pair else {},
     )

@@ -49,13 +49,16 @@ def pair_in(row: Row, path_in: Callable[[Row, str], Path | None]) -> Pair | None
         colour, depth = path_in(row, side), path_in(row, f"{side}_depth")
         return () if not colour else (colour, depth) if depth else (colour,)
 
+    lens = row.number("focal_px", "px"), row.number("depth_scale")
+    return Pair(paths("before"), paths("after"), scale_in(row), *lens)
+
+
+def scale_in(row: Row) -> Scale | None:
     sizes_mm = row.number("plate_mm", "mm"), row.number("coin_mm", "mm")
     try:
-        scale = read_scale(*sizes_mm, card=False)
+        return read_scale(*sizes_mm, card=False)
     except InputError as error:
         raise row.error("coin_mm" if sizes_mm[0] is None else "plate_mm", str(error)) from None
-    lens = row.number("focal_px", "px"), row.number("depth_scale")
-    return Pair(paths("before"), paths("after"), scale, *lens)
 
 
 def needs_in(row: Row) -> dict[str, float | None]:

@@ -56,7 +56,10 @@ def naming_choices(entries: list[Entry], plan: Plan) -> tuple[Settings, Menu | N
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             write_menu(menu, path)
-    return revise(plan.settings, menu=str(path)) if path else plan.settings, menu
+    settings = revise(plan.settings, menu=str(path)) if path else plan.settings
+    if scale := entries[0].scale:
+        settings = revise(settings, **{f"{scale.thing}_mm": scale.mm})
+    return settings, menu
 
 
 def relative(path: Path, start: Path) -> str:

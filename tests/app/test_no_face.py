@@ -37,6 +37,7 @@ from mealscope.sim.sensor import Sensor
 from mealscope.sim.shapes import look_at
 from mealscope.stream.recording import open_recording
 from mealscope.stream.tum import write_tum
+from mealscope.stream.video import write_video
 from mealscope.viz.viewer.scene import LIFT_M
 from scipy.spatial import KDTree
 
@@ -228,6 +229,15 @@ def replay(recording, out):
     )
 
 
+def replay_video(_, out):
+    write_video(frames(), video := out.with_name("lunch.mp4"), FPS)
+    words = "--plate-mm", 250, "--no-view", "--rrd", "--ply", "--name-foods"
+    mealscope("replay", video, "--out", out, *words)
+    film = Film.of(out)
+    assert cv2.imdecode(np.frombuffer(film.picture(-1), np.uint8), cv2.IMREAD_COLOR).max() > 150
+    return "view.rrd", "map.ply", "food-*.jpg", "served-*.jpg", "report.html"
+
+
 def convert(recording, out):
     mealscope("convert", recording, "--out", out / "lunch.mcap")
     return ("lunch.mcap",)
@@ -305,7 +315,19 @@ def foods(_, out):
     return "sheet.html", "posts.html"
 
 
-COMMANDS = [replay, convert, live, measure, measure_photo, compare, snap, study, dishes, foods]
+COMMANDS = [
+    replay,
+    replay_video,
+    convert,
+    live,
+    measure,
+    measure_photo,
+    compare,
+    snap,
+    study,
+    dishes,
+    foods,
+]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
