@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..files.atomic import replace_file
 from ..files.errors import remark
-from ..files.spreadsheet import write_table
+from ..files.writing import write_table
 from ..foods.encoder import require_extra
 from ..foods.learned import LearnedModel
 from ..foods.menu import Menu

@@ -8,8 +8,7 @@ from pathlib import Path
 from .errors import InputError, remark
 from .grids import MAX_COLUMNS, Cell, Delimited, Grid, Limits, read_grids, too_large
 from .headings import UNITS, Columns, Meaning, Vocabulary, key, words
-from .row import CLOCK, DECIMAL, GROUPED, MISSING, Row, marks_of  # noqa: F401
-from .writing import FORMULA, write_table  # noqa: F401
+from .row import MISSING, Row, marks_of
 
 LIMITS = Limits()
 HEADER_WITHIN_ROWS = 100  # BORIS puts some 20 rows about the observation above its header

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ..files.errors import InputError
 from ..files.headings import key
-from ..files.spreadsheet import Row, read_table, write_table
+from ..files.row import Row
+from ..files.spreadsheet import read_table
 from ..files.unread import name_unread, refuse_suspects
+from ..files.writing import write_table
 
 MOST_FOODS = 2000  # each new name costs the text model 0.2 s
 PACKING, PACKING_SD = 0.62, 0.07  # the share of a cup that loosely poured pieces fill

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ...files.errors import remark
 from ...files.headings import label_key
-from ...files.spreadsheet import Row
+from ...files.row import Row
 
 ALIKE = 0.75  # by difflib's ratio, one slip in a word of four letters
 MOST_COMPARED = 50  # a study has a few conditions

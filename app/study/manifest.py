@@ -10,7 +10,8 @@ from ...analysis.drinks import Drink, parse_drinks
 from ...analysis.weights import ROW_COLUMNS, ROW_SUSPECTS, eaten_g, is_food_only
 from ...files.errors import InputError
 from ...files.headings import key, label_key
-from ...files.spreadsheet import DECIMAL, MISSING, Row, read_table
+from ...files.row import DECIMAL, MISSING, Row
+from ...files.spreadsheet import read_table
 from ...files.unread import name_unread, refuse_suspects
 from ...scene.photos.scale import Scale
 from ..session import EVENTS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...analysis.weights import ROW_SUSPECTS
 from ...files.errors import InputError
-from ...files.spreadsheet import DECIMAL, Row
+from ...files.row import DECIMAL, Row
 from ...scene.photos.scale import Scale, read_scale
 from ..session import About
 from ..settings import Settings

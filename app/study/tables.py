@@ -8,7 +8,7 @@ from ...analysis.methods import methods_paragraph
 from ...analysis.summary import to_review
 from ...analysis.tables import Record, why_empty
 from ...files.atomic import replace_file
-from ...files.spreadsheet import write_table
+from ...files.writing import write_table
 from ...viz.pages.study import study_page
 from ...viz.pages.ward import ward_page
 from .manifest import Entry

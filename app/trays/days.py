@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from dateutil import parser
 
-from ...files.spreadsheet import Row
+from ...files.row import Row
 
 YEAR_FIRST = re.compile(r"\d{4}\D")
 SERIAL = re.compile(r"[45]\d{4}")  # a spreadsheet's count of days, from 2009 to 2064

@@ -10,7 +10,8 @@ from ...files.errors import InputError
 from ...files.grids import Delimited, Limits, read_grids
 from ...files.headings import Vocabulary, label_key
 from ...files.lock import exclusive
-from ...files.spreadsheet import FORMULA, HEADER_WITHIN_ROWS
+from ...files.spreadsheet import HEADER_WITHIN_ROWS
+from ...files.writing import FORMULA
 from .columns import PARTICIPANT, TRAY_COLUMNS
 from .days import readings
 

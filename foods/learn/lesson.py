@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ...files.errors import InputError
-from ...files.spreadsheet import write_table
+from ...files.writing import write_table
 from ..encoder import Encoder, unit
 from ..learned import VERSION, LearnedModel
 from ..photos import read_photo

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ...files.errors import InputError
 from ...files.headings import key
-from ...files.spreadsheet import Row, read_table
+from ...files.row import Row
+from ...files.spreadsheet import read_table
 from ..learned import FILE
 from ..menu import name_key
 

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 
 from ...files.errors import InputError
 from ...files.grids import Limits, too_large
-from ...files.spreadsheet import GROUPED, MISSING, Row, stream_table
+from ...files.row import GROUPED, MISSING, Row
+from ...files.spreadsheet import stream_table
 from ..learn.tagged import MOST_PHOTOS, TAG_COLUMNS
 from .positions import NOWHERE, Position, read_pair, read_position
 from .tags import HASHTAG, MENTION, PARTING, common_tags, split_tags, tag_of

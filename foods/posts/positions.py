@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from ...files.spreadsheet import MISSING
+from ...files.row import MISSING
 
 Position = tuple[float, float]  # in degrees north and east
 NOWHERE, UNREADABLE = (math.nan, math.nan), (math.inf, math.inf)

@@ -36,7 +36,7 @@ def name(images: tuple[str, ...], model: Path | None, menu: Path | None) -> None
     """
     import csv
 
-    from ....files.spreadsheet import FORMULA
+    from ....files.writing import FORMULA
     from ....foods.encoder import require_extra
     from ....foods.learned import load_model
     from ....foods.menu import read_menu
