@@ -98,6 +98,11 @@ class Food:
     def label(self) -> str:
         return self.name or f"Food {self.id}"
 
+    @property
+    def was_seen(self) -> bool:
+        """By a camera, and not only by a person who coded it."""
+        return self.first_seen_s is not None
+
 
 @dataclass(frozen=True)
 class Meal:

@@ -114,7 +114,7 @@ def _times(meal: Meal, timing: Timing, began_s: float | None) -> Measures:
 
 
 def _switches(meal: Meal, duration_s: Value) -> Measures:
-    told_apart = any(food.name or food.balance for food in meal.foods.values())
+    told_apart = any(food.name or food.was_seen for food in meal.foods.values())
     why = _too_few(meal, 2) or (None if told_apart else Empty("the bites name no food"))
     switches = sum(count for (a, b), count in transitions(meal).items() if a != b)
     return {

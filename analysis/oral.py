@@ -149,7 +149,7 @@ def _pairs(meal: Meal, theirs_s: list[float]) -> list[tuple[int, int]]:
 
 def _guessed_s(meal: Meal) -> list[float]:
     """When each bite reached the mouth. Times that came from a coder are that already."""
-    lead_s = TO_MOUTH_S * any(food.balance for food in meal.foods.values())
+    lead_s = TO_MOUTH_S * any(food.was_seen for food in meal.foods.values())
     return [bite.time_s + lead_s * ("recoded" not in bite.corrected) for bite in meal.bites]
 
 

@@ -56,7 +56,7 @@ class Case:
     @property
     def is_coded(self) -> bool:
         """By a first coder, who stands in the camera's place."""
-        return bool(self.meal.foods) and not any(f.balance for f in self.meal.foods.values())
+        return bool(self.meal.foods) and not any(f.was_seen for f in self.meal.foods.values())
 
     @property
     def times_s(self) -> list[float]:

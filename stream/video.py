@@ -17,6 +17,7 @@ SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".mpg", ".w
 CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpegts,mpeg,asf"}
 LONGEST_PX = 1280  # a plate then has pixels of half a millimetre
 SHORTEST_STEP_S = 1 / 35  # faster video is thinned to about 30 frames a second
+TRAILING_S = 1.0  # sound may run on after the last picture
 UNREADABLE = "It is cut short, or is no video. Copy it again, or save it as .mp4."
 
 
@@ -31,7 +32,7 @@ class Video:
         self.path, self._count = path, 0
         self.notes: list[str] = []
         with closing(iter(self)) as frames:
-            if next(frames, None) is None:
+            if not path.stat().st_size or next(frames, None) is None:
                 raise InputError(f"{path}: {UNREADABLE}")
 
     def __len__(self) -> int:
@@ -63,7 +64,7 @@ class Video:
                     for picture in container.decode(stream):
                         time_s = picture.time or time_s
                         yield picture
-                    if (stream.duration or 0) * (stream.time_base or 0) > time_s + 1:
+                    if (container.duration or 0) / av.time_base > time_s + TRAILING_S:
                         self._note_end(time_s)
         except FFmpegError:
             self._note_end(time_s)

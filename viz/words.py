@@ -62,7 +62,8 @@ def describe(event: Event, ledger: Ledger) -> str:
     """What an event adds to a ledger that does not hold it yet; empty if that is not news."""
     match event:
         case Served() if event.food_id not in ledger.foods:
-            text = f"{food_name(ledger, event.food_id)} served: {amount(event.volume)}"
+            text = f"{food_name(ledger, event.food_id)} served"
+            text += f": {amount(event.volume)}" if event.sized else ""
             return _with_doubt(text, event.doubt)
         case Transfer():
             return _describe_transfer(event, ledger)
@@ -85,7 +86,8 @@ def describe(event: Event, ledger: Ledger) -> str:
 
 
 def _describe_transfer(transfer: Transfer, ledger: Ledger) -> str:
-    text = f"{_headline(transfer, ledger)}: {amount(transfer.volume)}"
+    text = _headline(transfer, ledger)
+    text += f": {amount(transfer.volume)}" if ledger.foods[transfer.food_id].sized else ""
     if earlier := ledger.transfers.get(transfer.id):
         alike = _headline(earlier, ledger) == _headline(transfer, ledger)
         if alike and abs(earlier.volume.ml - transfer.volume.ml) < REVISION_ML:

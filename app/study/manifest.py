@@ -183,7 +183,7 @@ def _check_unread(rows: list[Row]) -> None:
             raise row.error(heading, "it names a file. Head it menu, if that is the row's menu.")
     labels = {n for n in ("menu", "ratings") if not any(file_in(row, n) for row in rows)}
     if not any(row.text("before") or row.text("after") for row in rows):
-        labels |= TRAY_COLUMNS.keys()
+        labels |= TRAY_COLUMNS.keys() - {"plate_mm", "coin_mm"}  # these scale a video too
     name_unread(rows, {*COLUMNS, *COPIED, *FOR_VALIDATE} - labels, "only copied to meals.csv")
 
 

@@ -27,6 +27,7 @@ BALLS_M = (0.008, 0.011, 0.015, 0.02)
 PAIR_RAD = np.radians(32)  # views further apart see too unlike a texture
 WINDOW_M = 0.0015
 BETTER = 0.2, 0.4  # than the rounded outlines' match: stereo begins to count, and counts fully
+FILLED = 0.96, 0.985  # of its outlines: a piece's stereo begins to count, and counts fully
 THINNEST_M, NARROWEST_M = 0.002, 0.005
 
 
@@ -42,7 +43,9 @@ def carve(site: Site, sights: Sequence[Sight]) -> tuple[Relief, dict[int, np.nda
     lowest_m, top_m[window] = span_of(hull, grid)
     bottom_m[window] = np.maximum(lowest_m, floor_m[window])
     top_m = _rounded(np.where(solid, top_m, floor_m), solid)
-    top_m[window] = by_stereo(sights, grid, hull, top_m[window])
+    matched_m = top_m.copy()
+    matched_m[window] = by_stereo(sights, grid, hull, top_m[window])
+    top_m += _filling(site, sights, solid, bottom_m, top_m, matched_m) * (matched_m - top_m)
     solid &= top_m > bottom_m
     bottom_m, top_m = (np.where(solid, each, floor_m) for each in (bottom_m, top_m))
     food, appearances = _foods(site, sights, solid, top_m)
@@ -100,6 +103,24 @@ def by_stereo(
     better = _blur((there - here) * solid, 2) / _blur(solid.astype(np.float32), 2).clip(1e-3)
     trust = np.interp(better, BETTER, (0, 1)) * solid
     return expected_m + trust * (found_m - expected_m)
+
+
+def _filling(
+    site: Site, sights: Sequence[Sight], solid: np.ndarray, *heights_m: np.ndarray
+) -> np.ndarray:
+    """How far each piece, from its bottom to a new top, fills the outlines as its old top did."""
+    bottom, old, new = map(site.points_m, heights_m)
+    pieces, count = label(solid)  # pyright: ignore[reportGeneralTypeIssues]
+
+    def area(sight: Sight, own: np.ndarray, top: np.ndarray) -> float:
+        pixels = np.dstack(sight.pixels(np.stack([bottom[own], top[own]]))).reshape(-1, 2)
+        return cv2.contourArea(cv2.convexHull(pixels))
+
+    shares = [
+        np.median([area(each, own, new) / area(each, own, old) for each in sights])
+        for own in (pieces == number for number in range(1, count + 1))
+    ]
+    return np.interp([1, *shares], FILLED, (0, 1))[pieces]
 
 
 def _apart_rad(sights: Sequence[Sight]) -> np.ndarray:

@@ -102,7 +102,10 @@ def test_with_no_scale_there_are_bites_and_no_volumes_until_there_are_weights(tm
     assert summary["eaten_ml"] is None and "--plate-mm" in " ".join(summary["review"])
     assert not any(row["served_ml"] for row in foods) and not any(row["volume_ml"] for row in bites)
 
-    mealscope("report", tmp_path / "out", "--before-g", 500, "--after-g", 480)
+    assert summary["switches"] == 1
+
+    (tmp_path / "weights.csv").write_text("dish_id,before_g,after_g\n1,500,480\n")
+    mealscope("report", tmp_path / "out", "--weights", tmp_path / "weights.csv")
     summary, _, bites = results(tmp_path / "out")
     assert summary["eaten_g"] == 20 == total(bites, "grams")
 
@@ -161,7 +164,7 @@ def test_a_study_takes_a_videos_scale_from_its_row(tmp_path):
     write_video(on_a_stand()[1][:FPS], tmp_path / "a.mp4", FPS)
     (tmp_path / "meals.csv").write_text(f"participant,recording,plate_mm\nP1,a.mp4,{PLATE_MM}\n")
     (entry,) = read_manifest(tmp_path / "meals.csv")
-    (outcome,) = process([entry], Plan(tmp_path / "out", Settings(), Timing()))
+    (outcome,) = process([entry], Plan(tmp_path / "out", Settings(), Timing(), None))
     assert not outcome.error and all(row["served_ml"] > 10 for row in outcome.foods)
 
 

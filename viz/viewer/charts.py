@@ -60,7 +60,8 @@ class Charts:
                     "events", rr.TextLog(f"{clock(event.time_s)}  {text}", color=colour)
                 )
             self.ledger.enter(event)
-        self._balances = {each: self.ledger.balance(each) for each in sorted(self.ledger.foods)}
+        sized = [food_id for food_id, food in sorted(self.ledger.foods.items()) if food.sized]
+        self._balances = {each: self.ledger.balance(each) for each in sized}
         self._write_table()
         self._sample(now_s)
         for event in events:
@@ -131,8 +132,10 @@ class Charts:
 
     def _write_table(self) -> None:
         lines = [f"**Set-up:** {_plain(finding)}\n" for finding in self._findings]
-        if not self._balances:
+        if not self.ledger.foods:
             lines.append("No food has been seen yet.")
+        elif not self._balances:
+            lines.append(f"## {len(self.ledger.bites)} bites, with no sizes")
         else:
             bites = self.ledger.bites
             lines.append(f"## {_spread(self._total('eaten'), 1)} mL eaten, {len(bites)} bites\n")
