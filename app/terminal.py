@@ -6,8 +6,9 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from ..analysis.meal import Meal
 from ..analysis.tables import ACCOUNTS
-from ..intake.events import Event, Transfer
+from ..intake.events import Event, Transfer, Volume
 from ..intake.ledger import Ledger, total
 from ..viz.words import amount, clock, describe, food_name
 
@@ -86,8 +87,9 @@ class Terminal:
         rows = [row(food_name(ledger, food_id), [food_id]) for food_id in balances]
         header = ["food", "bites", *(f"{each.replace('_', ' ')} mL" for each in accounts)]
         self.tabulate(header, [*rows, row("in all", list(balances))])
-        eaten = total((1, each.eaten) for each in balances.values())
-        self.say(
-            f"Eaten, with its 95% interval: {amount(eaten)}" if eaten.ml else "Nothing was eaten.",
-            "bold",
-        )
+        eaten = Meal.of(ledger).eaten("ml")  # as in the report: with shared errors and doubts
+        if eaten and eaten.value:
+            volume = Volume(eaten.value, eaten.low or 0.0, eaten.high or 0.0)
+            self.say(f"Eaten, with its 95% interval: {amount(volume)}", "bold")
+        else:
+            self.say("Nothing was eaten.", "bold")

@@ -13,7 +13,7 @@ import rerun as rr
 from ...analysis.grams import contents
 from ...foods.menu import Menu
 from ...intake.events import Account, Event, Transfer, Volume, Withdrawn
-from ...intake.ledger import Balance, Ledger, total
+from ...intake.ledger import Balance, Ledger, total, total_of
 from ..palette import food_colour
 from ..words import clock, describe, food_name
 from .blueprint import TIMELINE
@@ -97,7 +97,7 @@ class Charts:
             name, colour = food_name(self.ledger, food_id), food_colour(food_id)
             self._plot(f"left/{food_id}", balance.left, name, colour)
             self._plot(f"eaten/{food_id}", balance.eaten, name, colour)
-        self._plot("eaten/all", self._total("eaten"), "in all", WHITE)
+        self._plot("eaten/all", self._eaten(), "in all", WHITE)
         recent = [each for each in self.ledger.eaten if each.time_s > now_s - SPEED_WINDOW_S]
         first_s = min(food.time_s for food in self.ledger.foods.values())
         window_min = min(max(now_s - first_s, SHORTEST_WINDOW_S), SPEED_WINDOW_S) / 60
@@ -119,6 +119,10 @@ class Charts:
         )
         self._stream.log(entity, series)
 
+    def _eaten(self) -> Volume:
+        """Not the sum of the foods' totals, whose errors are partly the same."""
+        return total_of((1, each) for each in self.ledger.eaten)
+
     def _total(self, account: str) -> Volume:
         return total((1, getattr(each, account)) for each in self._balances.values())
 
@@ -138,7 +142,7 @@ class Charts:
             lines.append(f"## {len(self.ledger.bites)} bites, with no sizes")
         else:
             bites = self.ledger.bites
-            lines.append(f"## {_spread(self._total('eaten'), 1)} mL eaten, {len(bites)} bites\n")
+            lines.append(f"## {_spread(self._eaten(), 1)} mL eaten, {len(bites)} bites\n")
             header = ["food", "served", "eaten", "left", "bites", *(["kcal"] if self._menu else [])]
             rows = [header, [":--", *["--:"] * (len(header) - 1)]]
             for food_id, balance in self._balances.items():
