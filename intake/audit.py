@@ -8,7 +8,7 @@ import numpy as np
 from ..completion.shape import Shape
 from ..scene.grid.surface import CELL_ML_PER_M, Snapshot
 
-CERTAIN_SD = 2.5
+CERTAIN_SD = 2.5  # an amount this far from zero is real
 LEAST_ML = 3.0  # less than a small bite is the noise of outlines
 
 

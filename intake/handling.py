@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ..scene.track.hands import TRIP_GAP_S, Visit, merged
+from .audit import CERTAIN_SD
 from .events import Account, Transfer, Volume
 from .movement import MOUTHFUL_ML, Movement
 
 SMALLEST_BITE_ML = 1.4
-CERTAIN_SD = 2.5  # a net amount this far from zero is real
 LIKELY_SD = 1.4  # enough for a piece that was taken away and back, since most are bitten
 LARGEST_BITE_ML = 40.0  # and more than a mouthful is first held in hand
 HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
@@ -66,7 +66,7 @@ class Handling:
         limit_s = SPOON_BACK_S if spoonful and same_dish else PUT_BACK_S
         in_time = 0 < other.end_s - self.end_s < limit_s
         # What comes out larger for being cut or pushed about was not brought back.
-        brought = _is_real(back_ml, back_sd_ml) and back_ml > sum(
+        brought = _is_real(back_ml, back_sd_ml) and back_ml > 2 * sum(
             each.turnover_ml for each in other.taking
         )
         return in_time and brought and back_ml < -ml + slack_ml and ml < 0

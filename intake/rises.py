@@ -7,10 +7,10 @@ from ..completion.shape import Shape
 from ..scene.findings import Change
 from ..scene.grid.layers import blur, grow, nearest
 from ..scene.grid.surface import CELL_M, Snapshot
+from ..scene.track.changes import MARGIN_M
 from ..scene.track.identity import PIT_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
-RESHAPED_M = 0.008  # beside a cut, the guess at what is left of a piece changes too
 SHIFTED = 0.2  # where this much is gained for what is lost, a piece has moved, underside and all
 
 
@@ -43,7 +43,8 @@ def rises(
             sunk = own & compared & np.isnan(seen_m) & ~unseen & thinner  # behind what is left
             emptied = own & (new.layout.food == 0) & (clear_m < 0) | sunk
             cut = was[food_id][emptied].sum() > -clear_m[stayed].sum()  # else a pit in the piece
-            reshaped = grow(emptied, RESHAPED_M) if cut else emptied
+            # Beside a cut, the guess at what is left of a piece changes too.
+            reshaped = grow(emptied, MARGIN_M) if cut else emptied
             stayed, counted = stayed & in_place & ~reshaped, compared | reshaped
         completed_m = now[food_id] - was[food_id]
         if food_id in heaps and in_place:

@@ -20,7 +20,7 @@ from .segment.masks import Segmenter
 from .segment.verdict import SLOP_M
 from .track.changes import difference
 from .track.covers import Covers
-from .track.dish import Dish
+from .track.dish import NUDGED_M, Dish
 from .track.inquiry import Inquiry
 from .track.judge import Judge
 from .track.pantry import CARRIED_S, Pantry
@@ -290,17 +290,20 @@ class Tabletop:
     ) -> list[Finding]:
         """A dish that has been away is known by its food: as it was, or of the same kinds."""
         dish, left_s = place.dish, place.left_s or 0.0
-        if abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE:
+        # While a hand hides its rim, only a dish's food is sighted, somewhere within it.
+        in_part = dish.rimmed and not seen.outline
+        if not in_part and abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE:
             return []
+        reach_m = dish.radius_m if in_part else NUDGED_M
         near_from_camera = np.linalg.inv(world_from_dish) @ fix.world_from_camera
-        if not dish.find(frame, near_from_camera):
+        if not dish.find(frame, near_from_camera, reach_m):
             foods = [(self._pantry.likest(n, dish.food_ids), n) for n in seen.appearances.values()]
             alike = dish.food_ids and all(food_id for food_id, _ in foods)
             moved_m = np.linalg.norm((world_from_dish - dish.world_from_dish)[:3, 3])
             never_left = not place.vacated and moved_m < SLID_M
             if not (never_left or (alike and frame.time_s - left_s < CARRIED_S)):
                 return []
-            if not dish.find(frame, near_from_camera, by_food=False):
+            if not dish.find(frame, near_from_camera, reach_m, by_food=False):
                 return []
             place.judge.note_absence(left_s, {n or self._pantry.add(looks) for n, looks in foods})
         return self._found(place, frame, fix, "returned" if place.cleared else "moved")

@@ -12,7 +12,6 @@ from ..grid import layers
 from ..grid.surface import CELL_M, cell_centres_m
 from .outline import Outline
 
-KNOT_M = 0.003
 SAMPLES = 2500
 ROUNDS = 7
 PATCH_M2 = 2.5e-4  # stereo errors are shared over about this area, so more cells add nothing
@@ -63,7 +62,7 @@ def _warp(outline: Outline, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _fit_profile(points: np.ndarray, outline: Outline, area_each_m2: float) -> _Fit:
     x, y, z = points.T
-    count = max(int(outline.radius_m / KNOT_M), 8)
+    count = max(int(outline.radius_m / EDGE_M), 8)
     knots, rows = np.linspace(0, 1, count), np.arange(len(z))
     start, warp = outline, _warp(outline, x, y)
     if outline.is_round:

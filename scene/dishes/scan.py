@@ -7,8 +7,9 @@ import numpy as np
 from ...files.errors import InputError
 from ...stream.frame import Frame
 from ..grid import layers
-from ..grid.surface import CELL_ML_PER_M
+from ..grid.surface import CELL_M, CELL_ML_PER_M
 from ..segment.masks import Segmenter
+from .floor import HALO_M
 from .profiles import Profile, glaze_of, lay_over
 from .survey import Sighting, survey
 from .table_plane import find_table
@@ -16,7 +17,6 @@ from .table_plane import find_table
 EVERY_S, LONGEST_S = 0.5, 30.0
 ENOUGH = 8  # sightings; more would not beat the sensor's fixed error
 EMPTY_ML = 5.0
-BORDER_M = 0.004  # left out in comparing sightings, as depth blurs over the rim's edge
 LEAST_SEEN = 0.7  # of the floor
 WHOLE, UNHIDDEN = 0.95, 0.02  # shares of the outline in view, and of the dish under an arm
 
@@ -40,12 +40,12 @@ def scan_dish(name: str, frames: Iterable[Frame], segmenter: Segmenter) -> Profi
         raise InputError(trouble)
     first = sightings[0].snapshot
     inside = first.layout.inside
-    floors, core = [first.layout.floor_m], layers.shrink(inside, BORDER_M)
+    floors, core = [first.layout.floor_m], layers.shrink(inside, HALO_M)
     for other in (each.snapshot.layout for each in sightings[1:]):
         scan_m = layers.nearest(other.floor_m, other.inside)
         floor_m = lay_over(scan_m, floors[0], core, first.noise_m)[1].height_m
         # Only the turn and shift are wanted: each sighting keeps its own height above the table.
-        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, BORDER_M)], 0.25)
+        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, HALO_M)], 0.25)
         floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
     outline = sightings[0].outline
     assert outline
@@ -73,6 +73,6 @@ def _fault(found: list[Sighting]) -> str | None:
         return "The dish is partly hidden or out of the picture. Show all of it."
     if np.nansum((surface.height_m - layout.floor_m)[on_it]) * CELL_ML_PER_M > EMPTY_ML:
         return "The dish is not empty. Record it with nothing in it."
-    if layers.grow(np.isfinite(surface.height_m), 0.002)[layout.inside].mean() < LEAST_SEEN:
+    if layers.grow(np.isfinite(surface.height_m), CELL_M)[layout.inside].mean() < LEAST_SEEN:
         return "Too little of the dish's floor has depth. Record it from more nearly above."
     return None

@@ -23,7 +23,16 @@ from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
 from ..segment.verdict import LIKELY, Verdict, sort_out
-from .floor import HALO_M, Floor, add_relief, fit_floor, ground_under, level_with, tolerance_m
+from .floor import (
+    HALO_M,
+    SHORE_M,
+    Floor,
+    add_relief,
+    fit_floor,
+    ground_under,
+    level_with,
+    tolerance_m,
+)
 from .outline import Outline
 from .profiles import Profile, glaze_of, recognise
 from .revolution import EDGE_M
@@ -33,7 +42,6 @@ from .sites import OVERHANG_M, Claim, find_sites
 MARGIN_M = 0.03  # of a dish's layers, beyond its rim
 SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing is false depth
 CRUMB_CELLS = 5  # a narrower strip on a food is its crust, garnish or shade
-SHADOW_M = 0.016  # how far a food's outline is carried on into cells that were not seen
 SMALLEST_POOL_M2 = 20e-4
 
 
@@ -174,7 +182,7 @@ def _floor_and_food(
 def label_foods(verdict: Verdict, opinion: Opinion, unseen: np.ndarray) -> np.ndarray:
     """Number the foods from 1, each with the nearer half of its shadow."""
     food = split_foods(verdict.food, opinion.appearance, opinion.colour, CRUMB_CELLS)
-    shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHADOW_M)
+    shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHORE_M)
     return np.where(shadow, layers.nearest(food, opinion.in_sight), food)
 
 

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...stream.frame import Frame, Pose
 from ..findings import Cause
 from ..grid.layers import blur, grow, islands, reaching, wider_than
+from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
 from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
-from .hands import Hands, Visit
+from .hands import RESTING_S, Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
 MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
-SKIRT_M = 0.02  # and a shallow skirt may run on this far
 RESTING_SHARE = 0.8
-PATIENCE_S = 2.5  # a hand that has lain beside a change for this long is not about to move
+PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
 EMERGED_CELLS = 25  # where there was shadow, this much food in sight has been pushed there
-STIRRING_S = 2.0  # a longer visit may have smeared food about too thinly to show
-ON_THE_SPOT_M, NEARBY_M = 0.008, 0.035
+NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
 REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
 
@@ -78,7 +78,8 @@ def settled_changes(
         if resting[part.cells].mean() < RESTING_SHARE:
             continue
         cause = cause_of(dish, hands, part.cells)
-        stirred = any(each.end_s - each.start_s > STIRRING_S for each in cause.visits)
+        # A long visit may have smeared food about too thinly to show.
+        stirred = any(each.end_s - each.start_s > RESTING_S for each in cause.visits)
         pushed_into_shadow = np.count_nonzero(emerged & grow(area, MARGIN_M)) > EMERGED_CELLS
         touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
         smeared = _has_risen(dish, touched & ~grow(changed.cells, MARGIN_M))
@@ -95,22 +96,28 @@ def settled_changes(
             yield Settled(part, cause, disturbed)
 
 
-def faint_changes(dish: DishMap, hands: Hands) -> Iterator[Settled]:
+def faint_changes(
+    dish: DishMap, hands: Hands, frame: Frame, dish_from_depth: Pose
+) -> Iterator[Settled]:
     """Changes too thin to be sure of by themselves, where a visit to the food vouches for them.
 
     A slice off a piece moves its edge by a cell or two. One off its hidden end only shortens its
     shadow.
     """
-    layout, rise_m = dish.layout, dish.rise_m
-    bared = np.isnan(dish.settled.height_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
-    stepped = np.isfinite(dish.settled.height_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
+    layout, top_m = dish.layout, dish.settled.height_m
+    if not hands.visits(layout.inside, dish.time_s - REACH_S):
+        return
+    sunk = ~dish.current & (trace(frame, dish_from_depth, top_m) == SEEN_THROUGH)
+    rise_m = np.where(sunk, layout.floor_m - top_m, dish.rise_m)
+    bared = np.isnan(top_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
+    stepped = np.isfinite(top_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
     for food in islands(grow(layout.food > 0, CELL_M)):
-        near = grow(food, SKIRT_M) & layout.inside
+        near = grow(food, SHADOW_M) & layout.inside
         if -rise_m[stepped & food].sum() * CELL_ML_PER_M > MORSEL_ML:
             lost = stepped & food & (rise_m < 0)
         elif (lost := wider_than(bared & near, 3 * CELL_M)).sum() < EMERGED_CELLS:
             continue
-        near = grow(lost, SKIRT_M) & layout.inside
+        near = grow(lost, SHADOW_M) & layout.inside
         since_s = max(float(dish.booked_s[lost].max()), dish.time_s - REACH_S)
         if visits := hands.visits(near, since_s):
             last = visits[-1]
@@ -130,7 +137,9 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     rise_m = dish.recent.height_m - dish.settled.height_m
     compared = dish.current & np.isfinite(rise_m)
     skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.change_m / 2)
-    region = grow(core, MARGIN_M) | grow(reaching(skirt & grow(core, SKIRT_M) | core, core), CELL_M)
+    region = grow(core, MARGIN_M) | grow(
+        reaching(skirt & grow(core, SHADOW_M) | core, core), CELL_M
+    )
     region |= reaching(~compared & grow(core, SHADOW_M) | region, core)
     return region & dish.layout.inside
 
@@ -139,7 +148,7 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     intact_s = float(np.quantile(dish.intact_s[core], 0.2))
     shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[core]
     first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (0.2, 0.9)))
-    visits = hands.visits(grow(core, ON_THE_SPOT_M), intact_s - SETTLE_S)
+    visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
     visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
     if visits:
         # Of the visits before anything showed, all but the last were only pokes.

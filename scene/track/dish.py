@@ -13,13 +13,15 @@ from ...stream.frame import Frame, Pinhole, Pose, transform
 from ..dishes.floor import bare_cells, refitted
 from ..dishes.outline import Outline
 from ..dishes.plan import draw_plan
+from ..dishes.rims import DROP_M
 from ..dishes.survey import Sighting, from_above
 from ..grid.layers import grow
 from ..grid.surface import CELL_M, LOWEST_M, Layout, Snapshot, Surface, View, cell_centres_m, look
 from ..trips import Trips
-from .changes import Difference
-from .dishmap import NEIGHBOURS, DishMap
+from .changes import MARGIN_M, Difference
+from .dishmap import MEMORY_S, NEIGHBOURS, SETTLE_S, DishMap
 from .hands import TOUCH_M, Hands
+from .identity import PIT_M
 from .registration import Placement, refine, search
 from .views import Views
 
@@ -27,15 +29,12 @@ LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the f
 CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
 SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
 IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
-RAISED_M = 0.006  # of the floor, for its absence to show
 UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
 NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
 TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
 TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of it
-TURN_EVERY_S = 0.5  # a search costs as much as five frames
 SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
-STEADY_S = 1.0  # longer than the recent heights remember
-SPOONFUL_M = 0.024  # how far from its tip a utensil takes food
+STEADY_S = MEMORY_S + SETTLE_S  # longer than the recent heights remember
 NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
 LANDMARKS = 24  # cells that were seen at first, and stand for the dish in the picture
 
@@ -199,7 +198,7 @@ class Dish:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
         resting = changed.within(self.map.at_rest)
         doubtful = min(resting.lost.sum(), resting.gained.sum()) >= TURNED_CELLS
-        if not (doubtful and self.rimmed) or frame.time_s - self._turned_s < TURN_EVERY_S:
+        if not (doubtful and self.rimmed) or frame.time_s - self._turned_s < MEMORY_S:
             return False
         self._turned_s = frame.time_s
         found = self._search(frame, self.placement.dish_from_camera, NUDGED_M)
@@ -221,7 +220,7 @@ class Dish:
         self._food_touched_s = time_s if touched else self._food_touched_s
         tip = np.zeros(food.shape, np.uint8)
         tip.ravel()[self.hands.tip] = 1
-        across = 2 * round(SPOONFUL_M / CELL_M) + 1
+        across = 2 * round((PIT_M + MARGIN_M) / CELL_M) + 1
         self.map.forget(cv2.dilate(tip, np.ones((across, across), np.uint8)).view(bool))
         for liquid in self.liquids & touched:
             self.map.forget(grow(food == liquid, 2 * CELL_M))
@@ -257,7 +256,7 @@ class Dish:
         layers, layout = self.map, self.map.layout
         bare = (layout.food == 0) & (self._seen.snapshot.layout.food == 0)
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
-        raised = bare & (own_m > RAISED_M)
+        raised = bare & (own_m > DROP_M)
         highest_m = cv2.dilate(np.fmax(seen.height_m, LOWEST_M), NEIGHBOURS)
         gone = raised & np.isfinite(seen.height_m) & (highest_m < own_m - layers.jump_m)
         return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))

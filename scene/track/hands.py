@@ -14,11 +14,9 @@ from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
 from ..grid.surface import TALLEST_FOOD_M
 from .dishmap import DishMap
 
-LINK_M = 0.006  # twice this bridges the holes in a steel utensil
-SMEAR_M = 0.006  # depth is smeared this far around an edge
-BEYOND_RIM_M = 0.012  # food may hang over the rim by this much; an arm goes further
+SMEAR_M = 0.006  # depth is smeared this far around an edge, and twice this bridges a fork's holes
+BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
 FLOATING_SHARE = 0.7  # a thing with this much of the dish in sight under it does not rest there
-ALOFT_M = 0.02
 SMALLEST_ARM_CELLS = 12
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
 TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
@@ -66,10 +64,10 @@ class Hands:
         blocker = trace(frame, dish_from_depth, dish.expected_m)
         rise_m = height_m - dish.highest_m
         raised = rise_m > dish.jump_m
-        count, parts = cv2.connectedComponents(grow(raised, LINK_M).view(np.uint8))
+        count, parts = cv2.connectedComponents(grow(raised, SMEAR_M).view(np.uint8))
         sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
         beyond = self._beyond | (sight == AT_BORDER) | (height_m > TALLEST_FOOD_M)
-        aloft = (blocker == IN_SIGHT) & (rise_m > ALOFT_M)
+        aloft = (blocker == IN_SIGHT) & (rise_m > TOUCH_M)
         arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
         self.overhead = arm & ~self.hiding

@@ -10,13 +10,12 @@ from ..findings import Cause
 from ..grid.layers import grow, reaching, shrink
 from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
-from .changes import GLIMPSE_S, MARGIN_M, ON_THE_SPOT_M, PATIENCE_S, REACH_S, RESTING_SHARE
-from .dishmap import SETTLE_S, DishMap
+from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S, REACH_S, RESTING_SHARE
+from .dishmap import CHANGE_SD, SETTLE_S, DishMap
 from .hands import TRIP_GAP_S, Hands, Visit, merged
 
-# A whole food's change is real beyond so many standard deviations and so many mL. A solid's must
-# also pass a share of its volume, since its slopes are measured less well than a level.
-LEVEL_SD, NIBBLES_SD, SMALLEST_EVEN_ML, NIBBLES_SHARE = 3.0, 4.0, 1.5, 0.005
+SMALLEST_EVEN_ML = 1.5
+NIBBLES_SHARE = 0.005  # of a solid's volume, on top: its slopes are measured less well than a level
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
     least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
     if ml > least_ml:
-        least_ml = max(least_ml, (LEVEL_SD if liquid else NIBBLES_SD) * dish.noise_ml(food))
+        least_ml = max(least_ml, CHANGE_SD * dish.noise_ml(food))
     return ml, least_ml
 
 
@@ -95,9 +94,7 @@ def _cause(dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float) -> Ca
     known_s = max(intact_s, booked_s)
     if hands.watched_since_s - known_s > REACH_S:
         return Cause(dish.time_s, unobserved_s=(known_s, hands.watched_since_s))
-    if visits := hands.visits(
-        grow(food, ON_THE_SPOT_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)
-    ):
+    if visits := hands.visits(grow(food, MARGIN_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)):
         return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
     left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
     if left_s > booked_s - SETTLE_S:

@@ -17,15 +17,15 @@ FLATTEST = 0.2  # a gentler slope may be the camera's own pattern, which moves w
 SLIDING_M = 0.0004  # in one frame: the dish is being moved, so reach further
 EDGE_M = 0.0015  # a cell that smoothing moves further is beside an edge, and its slope is false
 LEAST_TURN_INFORMATION_M4 = 1.5e-7  # a tenth of what one heap gives; below it a turn is not fitted
-COARSE_M = 0.012  # how far off a pose from SLAM or from a search may be
 DAMPING = np.array([8.0, 8.0, 0.02, 1.0, 0.02, 0.02])  # holds what the shape leaves free
 HELD = 1e12  # the damping of what may not move at all
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
 
 SAMPLES = 160  # of the food, and as many of the rim
-SEARCH_STEP_M, SEARCH_TURNS = 0.006, 36
+SEARCH_STEP_M, SEARCH_TURNS = 0.006, 36  # heights match if they differ by less than a step
+COARSE_M = 2 * SEARCH_STEP_M  # how far off a pose from SLAM or from a search may be
 TURN_COST = 5.0  # in votes a radian: a bowl of soup fits at any turn, and has most likely made none
-MATCH_M, MATCH_COLOUR = 0.006, 0.3  # in height; in colour, as a share of the brightness
+MATCH_COLOUR = 0.3  # as a share of the brightness
 SEEN_SHARE, RIM_SHARE, FOOD_SHARE = 0.5, 0.7, 0.5  # of the samples, to be the same dish
 
 
@@ -44,7 +44,7 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     smooth_m = blur(height_m, np.isfinite(height_m), 1.5 * CELL_M)
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
     usable = (np.hypot(slope_x, slope_y) < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
-    usable &= layout.inside | (height_m < MATCH_M)  # whatever stands beside the dish may move
+    usable &= layout.inside | (height_m < SEARCH_STEP_M)  # whatever stands beside the dish may move
     # Beside a wall, smoothing gives level ground a slope that would push the dish along for ever.
     sharp_m = cv2.medianBlur(np.where(np.isnan(height_m), smooth_m, height_m), 5)
     sloping = np.hypot(slope_x, slope_y).clip(max=2 * slope(sharp_m)) > FLATTEST
@@ -162,7 +162,7 @@ def _vote(
     if min(row, column) < 0 or max(row, column) >= len(scene):
         return 0.0
     i, j = int(row), int(column)
-    off = (scene[i, j, 0] - sample[2]) / MATCH_M
+    off = (scene[i, j, 0] - sample[2]) / SEARCH_STEP_M
     if np.isnan(off):
         return 0.0
     if abs(off) > 1:

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..dishes.floor import SHORE_M
 from ..findings import Cause, Concern, Finding, OutOfSight
 from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
-from .changes import ON_THE_SPOT_M
+from .changes import MARGIN_M, REACH_S
 from .dish import Dish
 from .dishmap import SETTLE_S
 from .hands import TRIP_GAP_S
 
-SHORTEST_S = 4.0  # a hand that takes a bite hides its food for less
 TRIP_S = 2 * TRIP_GAP_S  # a hand comes and goes over this long around what it does
 OPENING_S = 2.2  # a hand that is at the food this early in a recording was eating before it
 FEWEST_IDLE = 4  # visits that change nothing: every diner pokes the food now and then
-LIP_M, USUAL_HEIGHT_M = 0.016, 0.025  # of a dish, on which no food lies; and of food
+USUAL_HEIGHT_M = 0.025  # of food
 UNDER_WAY = (
     "The meal was already under way, so what was served and eaten leave out its start. "
     "Give the weights, or report it as incomplete."
@@ -29,7 +29,7 @@ class Watch:
     def __init__(self, dish: Dish, covered: np.ndarray, causes: list[Cause]) -> None:
         """All dishes share the `causes` of their changes: a hand brushes one to reach another."""
         self._dish, self._first_s, self._causes = dish, dish.map.time_s, causes
-        self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * ON_THE_SPOT_M)  # at first
+        self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * MARGIN_M)  # at first
         self._cell_seen_s = np.full(dish.map.layout.food.shape, dish.map.time_s)
         self._food_seen_s: dict[int, float] = {}
         self._visited_s: list[float] = []  # when each visit to food began
@@ -50,7 +50,7 @@ class Watch:
         shown = np.bincount(food.ravel(), seen.ravel()) >= np.bincount(food.ravel()) / 2
         for food_id in (np.flatnonzero(shown[1:]) + 1).tolist():
             since_s = self._food_seen_s.get(food_id, layers.time_s)
-            if layers.time_s - since_s > SHORTEST_S:
+            if layers.time_s - since_s > REACH_S:
                 spans.append(OutOfSight(food_id, since_s, layers.time_s, seen_again=True))
             self._food_seen_s[food_id] = layers.time_s
         return spans
@@ -86,7 +86,7 @@ class Watch:
         if not dish.last_frame:
             return
         layout, pose = layers.layout, dish.placement.dish_from_depth
-        well = shrink(layout.inside, LIP_M) if dish.rimmed else grow(layout.food > 0, LIP_M)
+        well = shrink(layout.inside, SHORE_M) if dish.rimmed else grow(layout.food > 0, SHORE_M)
         beyond = trace(dish.last_frame, pose, layout.floor_m) == AT_BORDER
         blind = well & beyond & np.isnan(layers.settled.height_m)
         if (ml := float(blind.sum()) * USUAL_HEIGHT_M * CELL_ML_PER_M) > 5 * MORSEL_ML:
@@ -101,16 +101,17 @@ class Watch:
         layers, hands = self._dish.map, self._dish.hands
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
         held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
-        stale = time_s - self._cell_seen_s > SHORTEST_S
-        if time_s - layers.time_s < SHORTEST_S:  # else the whole dish was out of sight
-            just_back = time_s - hands.watched_since_s < SHORTEST_S
+        stale = time_s - self._cell_seen_s > REACH_S
+        if time_s - layers.time_s < REACH_S:  # else the whole dish was out of sight
+            just_back = time_s - hands.watched_since_s < REACH_S
             stale &= (hands.hiding | ~layers.unmoved & just_back) & ~covered
         for food_id in np.unique(food[food > 0]).tolist():
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
-            for visit, tip in hands.touched(grow(own, ON_THE_SPOT_M)):
+            for visit, tip in hands.touched(grow(own, MARGIN_M)):
                 unchecked = own & (self._cell_seen_s < visit.end_s)
-                spot = grow(tip, ON_THE_SPOT_M) & own
-                if unchecked[spot].sum() > spot.sum() / 3:
+                spot = grow(tip, MARGIN_M) & own
+                went_dark = unchecked & (self._cell_seen_s > visit.start_s - TRIP_S)
+                if unchecked[spot].sum() > spot.sum() / 3 or held_ml[went_dark].sum() > MORSEL_ML:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())
             if held_ml[own & stale].sum() > 2 * MORSEL_ML:

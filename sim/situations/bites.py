@@ -5,7 +5,7 @@ from dataclasses import replace
 from .. import menu
 from ..camera import Camera
 from ..script import Script
-from ..shapes import BOWL, SIDE_PLATE
+from ..shapes import BOWL, SIDE_PLATE, TUB
 from .places import BLUE_GLAZE, rice_and_peas
 
 
@@ -35,6 +35,22 @@ def lifted_bowl(s: Script) -> None:
         for _ in range(5):
             s.bite(porridge, 22, rest=False)
     s.wait(2.5)
+
+
+def lifted_tub(s: Script) -> None:
+    soup = s.serve(tub := s.lay(TUB), menu.SOUP, 300)
+    with s.holding(tub):
+        s.bite(soup, 20, rest=False)
+    s.wait(3)
+
+
+def bowl_kept(s: Script) -> None:
+    """The recording stops while the diner still holds the bowl."""
+    porridge = s.serve(bowl := s.lay(BOWL, glaze=BLUE_GLAZE), menu.PORRIDGE, 300)
+    with s.holding(bowl):
+        s.bite(porridge, 20, rest=False)
+        s.wait(32)
+        s.length_s = s.now_s
 
 
 def bone(s: Script) -> None:
@@ -69,6 +85,20 @@ def wet(s: Script) -> None:
     beans = s.serve(s.lay(), menu.BEANS, 140)
     for _ in range(4):
         s.bite(beans, 12)
+
+
+def sliced(s: Script) -> None:
+    """The second bite moves the cut face by two cells."""
+    s.camera = Camera(s.rng, elevation_deg=82)
+    bread = s.serve(s.lay(SIDE_PLATE), menu.BREAD, 70, yaw_deg=0)
+    s.bite(bread, 18)
+    s.bite(bread, 4.5)
+
+
+def hidden_end(s: Script) -> None:
+    """The bite is from the end that points away from the camera."""
+    s.camera = Camera(s.rng, bearing_deg=180, elevation_deg=52)
+    s.bite(s.serve(s.lay(SIDE_PLATE), menu.BREAD, 60, yaw_deg=0), 12)
 
 
 def small_bites(s: Script) -> None:

@@ -70,8 +70,13 @@ def two_diners(s: Script) -> None:
 
 def tub(s: Script) -> None:
     yoghurt = s.serve(s.lay(TUB), menu.YOGHURT, 300)
-    for _ in range(4):
+    for _ in range(2):
         s.bite(yoghurt, 14)
+
+
+def worn_tub(s: Script) -> None:
+    s.camera = Camera.on_head(s.rng)
+    s.bite(s.serve(s.lay(TUB), menu.YOGHURT, 340), 14)
 
 
 def board(s: Script) -> None:

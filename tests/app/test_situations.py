@@ -114,7 +114,11 @@ def shared_looks():
 
 
 def track(name, size=SIZE, fps=FPS):
-    meal, setup = simulate(name, seed=1, size=size, fps=fps), SetupCheck()
+    return follow(simulate(name, seed=1, size=size, fps=fps))
+
+
+def follow(meal):
+    setup = SetupCheck()
     with Tracker() as tracker:
         for frame in meal.frames():
             setup.findings(tracker.step(frame))
@@ -313,11 +317,31 @@ def test_spoonfuls_of_soup_come_from_its_level():
     assert volume.low_ml < report.truth.served_ml < volume.high_ml
 
 
-def test_spoonfuls_from_a_steep_tub_count_and_do_not_move_it():
-    report = track("tub")
+@pytest.mark.parametrize(("name", "fps"), [("tub", FPS), ("worn_tub", WORN_FPS)])
+def test_spoonfuls_from_a_steep_tub_count_and_do_not_move_it(name, fps):
+    report = track(name, fps=fps)
     assert [each.change for each in report.ledger.dishes] == ["arrived"]
     report.check_bites()
     assert report.eaten_ml == eaten(report.truth.eaten_ml)
+
+
+def test_a_steep_tub_that_is_lifted_and_eaten_from_is_known_again_by_its_rim():
+    report = track("lifted_tub")
+    assert len(report.ledger.foods) == 1
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+
+
+def test_a_bowl_that_is_eaten_from_out_of_sight_until_the_end_is_listed_for_review():
+    report = track("bowl_kept", size=(240, 180), fps=4)
+    assert any("not seen again" in each for each in report.review), report.review
+    report.check_interval()
+
+
+@pytest.mark.parametrize("name", ["sliced", "hidden_end"])
+def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
+    report = track(name)
+    assert len(report.ledger.bites) == len(report.truth.bites)
+    report.check_interval()
 
 
 def test_small_spoonfuls_of_soup_are_not_one_bite():
@@ -380,10 +404,6 @@ def test_a_worn_camera_and_a_messy_eater():
 def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
     drawn = draw(2066)
     assert drawn.dish == "tray" and "slide" in drawn.habits
-    with Tracker() as tracker:
-        for frame in drawn.meal.frames():
-            tracker.step(frame)
-        tracker.finish()
-    report = Report(drawn.meal, tracker.ledger)
+    report = follow(drawn.meal)
     assert len(report.ledger.foods) == 2
     assert report.eaten_ml == eaten(report.truth.eaten_ml)

@@ -7,7 +7,7 @@ from mealscope.analysis.meal import Meal
 from mealscope.analysis.quality import assess
 from mealscope.intake.doubts import at_the_end, of_food_out_of_sight
 from mealscope.intake.events import Account, Doubt, Ended, Gap, Served, Transfer, Volume
-from mealscope.intake.handling import MOUTHFUL_ML, NOT_PUT_BACK
+from mealscope.intake.handling import MOUTHFUL_ML, NO_HAND, NOT_PUT_BACK, REARRANGED
 from mealscope.intake.ledger import Ledger
 from mealscope.scene.findings import FASTEST_ML_PER_S, OutOfSight
 
@@ -64,6 +64,21 @@ def test_food_that_was_not_put_back_may_not_have_been_eaten():
     ledger = ledger_of(taken(1, 10), taken(2, 80, doubt=NOT_PUT_BACK))
     interval, (entry,) = told(ledger, at_the_end(ledger))
     assert interval == pytest.approx((10, 90)) and "not put back" in entry
+
+
+@pytest.mark.parametrize(
+    ("how", "high_ml"),
+    [
+        ({"doubt": NO_HAND}, 10 + 7 + 1.96 * 2),
+        ({"doubt": REARRANGED, "unobserved_s": (4, 9)}, 10 + 7 + 1.96 * 2),
+        ({"doubt": REARRANGED}, 10),
+    ],
+)
+def test_a_loss_that_nobody_saw_may_have_been_eaten_and_one_from_stirring_was_not(how, high_ml):
+    ledger = ledger_of(taken(1, 10), taken(2, 7, 2, to=Account.UNEXPLAINED, **how))
+    interval, review = told(ledger, at_the_end(ledger))
+    assert interval == pytest.approx((10, high_ml), abs=0.01)
+    assert bool(review) == (high_ml > 10)
 
 
 def test_a_later_doubt_on_a_topic_replaces_the_earlier():
