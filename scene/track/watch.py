@@ -10,7 +10,7 @@ from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
-from .changes import MARGIN_M, REACH_S
+from .changes import MARGIN_M, NEARBY_M, REACH_S
 from .dish import Dish
 from .dishmap import SETTLE_S
 from .hands import TRIP_GAP_S
@@ -111,6 +111,7 @@ class Watch:
                 unchecked = own & (self._cell_seen_s < visit.end_s)
                 spot = grow(tip, MARGIN_M) & own
                 went_dark = unchecked & (self._cell_seen_s > visit.start_s - TRIP_S)
+                went_dark &= grow(tip, NEARBY_M) & (not self._dish.shifted)
                 if unchecked[spot].sum() > spot.sum() / 3 or held_ml[went_dark].sum() > MORSEL_ML:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())
