@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..scene.track.hands import TRIP_GAP_S, Visit, merged
+from ..scene.track.hands import TRIP_GAP_S, TRIP_S, Visit, merged
 from .audit import CERTAIN_SD
 from .events import Account, Transfer, Volume
 from .movement import MOUTHFUL_ML, Movement
@@ -225,4 +225,5 @@ def _together(one: Movement, other: Movement) -> bool:
     a, b = _span(one), _span(other)
     alike = one.dish_id == other.dish_id and bool(one.cause.visits) == bool(other.cause.visits)
     apart_s = max(a.start_s, b.start_s) - min(a.end_s, b.end_s)
-    return alike and one.gradual == other.gradual and apart_s < TRIP_GAP_S
+    gap_s = TRIP_S if one.ml > 0 > other.ml else TRIP_GAP_S  # what is stirred back never left
+    return alike and one.gradual == other.gradual and apart_s < gap_s

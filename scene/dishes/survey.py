@@ -23,6 +23,7 @@ from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
 from ..segment.verdict import LIKELY, Verdict, sort_out
+from .fattening import with_fattening
 from .floor import (
     HALO_M,
     SHORE_M,
@@ -118,7 +119,8 @@ def _sight(
     food = label_foods(verdict, opinion, inside & np.isnan(height_m))
     layout = Layout(inside, floor.height_m * inside, floor.sd_m * inside, food, verdict.clutter)
     view = View(grounded.depth_m, frame.pinhole, dish_from_camera)
-    snapshot = Snapshot(surface, layout, (view,), floor.noise_m, frame.errors)
+    errors = with_fattening(frame, dish_from_camera, verdict.food)
+    snapshot = Snapshot(surface, layout, (view,), floor.noise_m, errors)
 
     points_m = np.dstack([*cell_centres_m(cells), np.fmax(height_m, floor.height_m)])
     u, v, range_m = pixels_of(frame, dish_from_camera, points_m)

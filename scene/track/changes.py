@@ -138,7 +138,7 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     compared = dish.current & np.isfinite(rise_m)
     skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.change_m / 2)
     region = grow(core, MARGIN_M) | grow(
-        reaching(skirt & grow(core, SHADOW_M) | core, core), CELL_M
+        reaching(skirt & grow(core, 2 * MARGIN_M) | core, core), CELL_M
     )
     region |= reaching(~compared & grow(core, SHADOW_M) | region, core)
     return region & dish.layout.inside

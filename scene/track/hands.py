@@ -23,6 +23,7 @@ TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
 TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
+TRIP_S = 2 * TRIP_GAP_S  # and one that is careful, or loaded, takes this long
 REMEMBERED_S = 60.0
 
 

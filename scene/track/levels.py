@@ -12,7 +12,7 @@ from ..grid.surface import CELL_ML_PER_M
 from ..segment.verdict import MORSEL_ML
 from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S, REACH_S, RESTING_SHARE
 from .dishmap import CHANGE_SD, SETTLE_S, DishMap
-from .hands import TRIP_GAP_S, Hands, Visit, merged
+from .hands import TRIP_S, Hands, Visit, merged
 
 SMALLEST_EVEN_ML = 1.5
 NIBBLES_SHARE = 0.005  # of a solid's volume, on top: its slopes are measured less well than a level
@@ -95,7 +95,7 @@ def _cause(dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float) -> Ca
     if hands.watched_since_s - known_s > REACH_S:
         return Cause(dish.time_s, unobserved_s=(known_s, hands.watched_since_s))
     if visits := hands.visits(grow(food, MARGIN_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)):
-        return Cause(dish.time_s, tuple(merged(visits, 2 * TRIP_GAP_S)))  # a full spoon goes slowly
+        return Cause(dish.time_s, tuple(merged(visits, TRIP_S)))  # a full spoon goes slowly
     left_s = float(hands.over_s.max())  # a steel spoon has no depth, but its hand has
     if left_s > booked_s - SETTLE_S:
         left_s = min(left_s, max(known_s, hands.watched_since_s) + GLIMPSE_S)

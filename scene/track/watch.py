@@ -13,9 +13,8 @@ from ..segment.verdict import MORSEL_ML
 from .changes import MARGIN_M, NEARBY_M, REACH_S
 from .dish import Dish
 from .dishmap import SETTLE_S
-from .hands import TRIP_GAP_S
+from .hands import TRIP_S
 
-TRIP_S = 2 * TRIP_GAP_S  # a hand comes and goes over this long around what it does
 OPENING_S = 2.2  # a hand that is at the food this early in a recording was eating before it
 FEWEST_IDLE = 4  # visits that change nothing: every diner pokes the food now and then
 USUAL_HEIGHT_M = 0.025  # of food
@@ -68,18 +67,17 @@ class Watch:
         first_s = min([*self._visited_s, *(each.time_s for each in self._causes)], default=np.inf)
         if first_s < OPENING_S:
             yield Concern("under way", 0.0, UNDER_WAY, more_ml=10 * MORSEL_ML)
-        fruitful = {visit for cause in self._causes for visit in cause.visits}
-        idle_s = [
-            time_s
-            for time_s in self._visited_s
-            if not any(v.start_s - TRIP_S < time_s < v.end_s + TRIP_S for v in fruitful)
-        ]
+        idle_s = [time_s for time_s in self._visited_s if self._was_idle(time_s)]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
             text = (
                 f"A hand went to the food on dish {self._dish.id} {len(self._visited_s)} times, "
                 f"and {len(idle_s)} of them changed nothing in sight. Look for missed bites."
             )
             yield Concern(f"visits {self._dish.id}", idle_s[0], text, len(idle_s) * MORSEL_ML)
+
+    def _was_idle(self, time_s: float) -> bool:
+        fruitful = (visit for cause in self._causes for visit in cause.visits)
+        return not any(each.start_s - TRIP_S < time_s < each.end_s + TRIP_S for each in fruitful)
 
     def _beyond_the_picture(self) -> Iterator[Concern]:
         dish, layers = self._dish, self._dish.map
@@ -111,7 +109,7 @@ class Watch:
                 unchecked = own & (self._cell_seen_s < visit.end_s)
                 spot = grow(tip, MARGIN_M) & own
                 went_dark = unchecked & (self._cell_seen_s > visit.start_s - TRIP_S)
-                went_dark &= grow(tip, NEARBY_M) & (not self._dish.shifted)
+                went_dark &= grow(tip, NEARBY_M) & self._was_idle(visit.start_s)
                 if unchecked[spot].sum() > spot.sum() / 3 or held_ml[went_dark].sum() > MORSEL_ML:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from mealscope.completion.complete import Completer
-from mealscope.completion.fringe import trim_for
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.segment.masks import Segmenter
 from mealscope.sim.materials import CHINA, Material
@@ -23,11 +22,13 @@ def snapshot(fattening_mrad):
     return sighting.snapshot
 
 
-def test_only_a_camera_that_fattens_edges_has_its_pieces_trimmed():
-    shots = snapshot(0.0), snapshot(3.0)
-    sharp, fat = (trim_for(Completer("network").complete(each)[1], each, 1) for each in shots)
-    assert sharp == 0
-    assert 0.01 < fat <= 0.04
+def test_a_piece_reads_the_same_however_much_the_camera_fattens_its_edges():
+    true_ml = ellipsoid(HALF_M).volume_ml
+    sharp, fat = snapshot(0.0), snapshot(2.0)
+    assert abs(sharp.errors.fattening_m) < 0.0003 and fat.errors.fattening_m > 0.0008
+    assert Completer("network").complete(fat)[1].volume_ml > 1.06 * true_ml
+    for each in sharp, fat:
+        assert Completer().complete(each)[1].volume_ml == pytest.approx(true_ml, rel=0.05)
 
 
 def test_an_earlier_trim_is_kept():
