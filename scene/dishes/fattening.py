@@ -49,5 +49,7 @@ def _steepest_px(rows: np.ndarray) -> np.ndarray:
     steps = np.linalg.norm(np.diff(rows, axis=1), axis=2)
     at = steps[:, 1:-1].argmax(axis=1) + 1
     before, peak, after = (steps[np.arange(len(at)), at + each] for each in (-1, 0, 1))
-    clear = (peak > np.max([before, after], axis=0).clip(LEAST_STEP)) & rows.any(axis=2).all(axis=1)
+    clear = (peak > np.max([before, after], axis=0).clip(LEAST_STEP)) & (
+        rows.max(axis=2).min(axis=1) > 0
+    )
     return at + (before - after) / np.where(clear, 2 * (before + after - 2 * peak), np.nan)
