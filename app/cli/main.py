@@ -21,13 +21,13 @@ USES = {  # for --help. A command may serve more than one
     "A camera at a table": {
         "demo": "Measure a simulated meal, and compare it with its truth.",
         "cameras": "List the cameras that are plugged in.",
-        "live": "Measure and record a meal.",
+        "live": "Measure a meal with a RealSense or a webcam.",
         "replay": "Measure the meal in a recording.",
         "review": "Check and correct bites in the browser.",
-        "view": "Open a session's saved view.",
+        "view": "Watch a measured meal again, in the viewer.",
     },
     "A phone": {
-        "measure": "Measure one helping, from photos or LiDAR.",
+        "measure": "Measure one helping, from photos, a video or LiDAR.",
         "replay": "Measure the meal in a video or a LiDAR export.",
     },
     "Trays": {
@@ -37,17 +37,17 @@ USES = {  # for --help. A command may serve more than one
     "A study": {
         "study": "Measure every meal of a study, and write tidy tables.",
         "validate": "Compare meals with a coder's events and a scale's weights.",
-        "report": "Write the tables and report of a session or a bite table.",
+        "report": "Add weights or chews to a meal, or read a table of bites.",
         "correct": "Apply the corrections saved from a report.",
-        "export": "Write a session's bites for BORIS, ELAN or bitemodelr.",
+        "export": "Write a meal's bites for BORIS, ELAN or bitemodelr.",
     },
     "Reference and training": {
         "foods": "Name foods, draft a menu, learn new foods, survey posts.",
-        "dishes": "Scan empty dishes, so that their floors are known.",
+        "dishes": "Scan empty dishes, to measure soup and full bowls better.",
         "rig": "Check your camera and table against a known volume.",
-        "convert": "Shrink a recording into an MCAP file.",
-        "outlines": "Retrain the head that outlines foods and dishes.",
-        "train": "Retrain the network that completes a food's hidden side.",
+        "convert": "Make a small, private copy of a recording.",
+        "outlines": "Retrain the model that outlines foods and dishes.",
+        "train": "Retrain the network that guesses a food's hidden side.",
     },
 }
 
@@ -72,7 +72,10 @@ class Commands(click.Group):
 @click.group(cls=Commands)
 @click.version_option(package_name="mealscope")
 def cli() -> None:
-    """Measure a meal, bite by bite, with a RealSense depth camera or a phone."""
+    """Measure a meal, bite by bite, with a RealSense depth camera or a phone.
+
+    Try `mealscope demo` first. A meal's folder of results is called a SESSION.
+    """
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ analysis_options = _together(
     ),
     click.option("--network", type=PATH, metavar="DIR", help="A folder from `mealscope train`."),
     click.option("--head", type=PATH, metavar="DIR", help="A folder from `mealscope outlines`."),
-    click.option("--dishes", type=PATH, metavar="DIR", help="Profiles of your empty dishes."),
+    click.option("--dishes", type=PATH, metavar="DIR", help="From `mealscope dishes scan`."),
     click.option("--menu", type=PATH, metavar="CSV", help="The foods on offer: gives g and kcal."),
     click.option("--model", type=PATH, metavar="DIR", help="A model from `mealscope foods learn`."),
 )
@@ -44,7 +44,7 @@ output_options = _together(
     click.option("--rrd", is_flag=True, help="Save view.rrd even with --no-view."),
     click.option("--full-colour", is_flag=True, help="Keep all colour and depth, faces too."),
     click.option("--name-foods", is_flag=True, help="Name foods, even with no menu or model."),
-    click.option("--ply", is_flag=True, help="Save the map and each completed food as PLY."),
+    click.option("--ply", is_flag=True, help="Save the dishes and foods as 3D shapes."),
 )
 
 scale_options = _together(

@@ -12,7 +12,7 @@ from ..options import PATH
 @click.option("--out", type=PATH, metavar="FILE", help="A new file.  [default: RECORDING.mcap]")
 @click.option("--full-colour", is_flag=True, help="Keep all colour and depth, faces too.")
 def convert(recording: Path, out: Path | None, full_colour: bool) -> None:
-    """Shrink a recording into an MCAP file. The original is left alone."""
+    """Make a small, private MCAP copy of a recording. The original is left alone."""
     from ....stream.recording import open_depth
 
     frames = open_depth(recording)

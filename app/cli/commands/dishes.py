@@ -13,13 +13,13 @@ folder_option = click.option(
     default="dishes",
     show_default=True,
     metavar="DIR",
-    help="The folder of profiles.",
+    help="The folder of scans.",
 )
 
 
 @click.group()
 def dishes() -> None:
-    """Scan empty dishes, so that their floors are known."""
+    """Scan empty dishes, to measure soup and full bowls better."""
 
 
 @dishes.command()
@@ -27,7 +27,7 @@ def dishes() -> None:
 @click.argument("recording", type=PATH)
 @folder_option
 def scan(name: str, recording: Path, folder: Path) -> None:
-    """Make a profile called NAME from a RECORDING of one empty dish.
+    """Scan one empty dish in a RECORDING, and call it NAME.
 
     A few seconds will do. Stand the dish on the bare table, with all of its floor in view.
     """

@@ -17,7 +17,7 @@ from ..options import PATH, meal_options, read_options
     "--out", type=PATH, metavar="DIR", help="A new folder.  [default: recordings/DATE-TIME]"
 )
 @click.option("--serial", help="Which camera, if there are several.")
-@click.option("--webcam", type=click.IntRange(0), metavar="N", help="Use a webcam, from number 0.")
+@click.option("--webcam", type=click.IntRange(0), metavar="N", help="Use a webcam: 0 is the first.")
 @click.option("--check", is_flag=True, help="Only check the set-up and warm up. Nothing is kept.")
 @click.option("--no-record", is_flag=True, help="Keep the results, but no recording.")
 @click.option("--seconds", type=click.FloatRange(1), metavar="S", help="Finish after this long.")
@@ -31,7 +31,11 @@ def live(
     seconds: float | None,
     **options: Any,
 ) -> None:
-    """Measure and record a meal with a camera. Ctrl-C finishes."""
+    """Measure and record a meal with a camera. Ctrl-C finishes.
+
+    A webcam is not recorded, and gives volumes only with --plate-mm, --coin-mm, --card or a
+    scanned dish.
+    """
     out = out or Path("recordings", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
     if webcam is not None:
         _with_webcam(webcam, out, check, seconds or math.inf, options)

@@ -17,9 +17,13 @@ from ..stills import announce_tray, capture_options, read_capture_options
 def measure(sources: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Measure the food in one helping.
 
-    Give photos of it, best one from above and one from the side; a recording; a RealSense Viewer
-    snapshot; or a colour picture and its depth, a 16-bit PNG aligned to it.
-    Writes a session, with foods.csv, labels.png, overlay.jpg and report.html.
+    Give a photo from above and one from the side or, better, five or more photos or a video from
+    all round. These need --plate-mm, --coin-mm or --card.
+
+    Or give depth: a recording, a RealSense Viewer snapshot, or a colour picture and a 16-bit PNG
+    aligned to it.
+
+    Look at overlay.jpg, then read foods.csv or report.html.
     """
     from ...results.analysis import analyse
     from ...trays import api

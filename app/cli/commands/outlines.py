@@ -25,7 +25,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def outlines(
     out: Path, public: Path | None, photos: Path | None, pictures: int, steps: int, seed: int
 ) -> None:
-    """Retrain the head that outlines foods and dishes."""
+    """Retrain the part of the model that outlines foods and dishes."""
     from rich.progress import track
 
     from ....scene.segment.backbone import load_backbone

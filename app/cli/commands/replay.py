@@ -18,6 +18,8 @@ def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
 
     RECORDING is a .bag, .db3 or .mcap file, a folder in the TUM layout, the export of an iPhone's
     LiDAR from 3D Scanner App, Stray Scanner or Record3D, or a plain video such as an .mp4 or .mov.
+
+    A plain video gives volumes only with --plate-mm, --coin-mm, --card or a scanned dish.
     """
     from ....stream.recording import open_recording
 

@@ -13,7 +13,7 @@ from ..options import PATH, read_settings
 @click.argument("recording", type=PATH)
 @click.option("--object-ml", type=float, help="The volume of the one object on the dish.")
 @click.option("--removed-ml", type=float, help="The volume taken off the dish while recording.")
-@click.option("--dishes", type=PATH, metavar="DIR", help="Profiles of your empty dishes.")
+@click.option("--dishes", type=PATH, metavar="DIR", help="From `mealscope dishes scan`.")
 def rig(recording: Path, object_ml: float | None, removed_ml: float | None, **options: Any) -> None:
     """Check your camera and table against a known volume.
 

@@ -11,7 +11,7 @@ from ..options import PATH
 @click.command()
 @click.argument("session", type=PATH)
 def view(session: Path) -> None:
-    """Open a session's saved view."""
+    """Watch a measured meal again, in the viewer."""
     from ....files.errors import InputError
     from ....viz.viewer.window import has_display, launch
     from ...session import VIEW
