@@ -96,12 +96,11 @@ def _read(paths: Sequence[Path]) -> tuple[list[tuple[np.ndarray, Optics]], tuple
     if is_video(paths[0]):
         frames = spread_over(Video(paths[0]), OF_A_VIDEO, VIDEO_S)
         optics = Optics(frames[0].pinhole, USUAL_FOCAL_SD)
-        return [(each.colour, optics) for each in frames], (
-            optics.pinhole.width,
-            optics.pinhole.height,
-        )
+        size = optics.pinhole.width, optics.pinhole.height
+        return [(each.colour, optics) for each in frames], size
     pictures = ((read_photo(path, LONGEST_PX), focal_length_mm(path)) for path in paths)
-    return [(rgb, Optics.of(*rgb.shape[1::-1], mm)) for rgb, mm in pictures], photo_size(paths[0])
+    lenses = [(rgb, Optics.of(rgb.shape[1], len(rgb), mm)) for rgb, mm in pictures]
+    return lenses, photo_size(paths[0])
 
 
 def _by_outlines(
@@ -116,9 +115,8 @@ def _by_outlines(
             break
     labels = first.outlines.labels
     if top:
-        return measure_foods(top, side, count), labels if first is top else matched_labels(
-            top, first
-        )
+        labels = labels if first is top else matched_labels(top, first)
+        return measure_foods(top, side, count), labels
     reason = next((shot.reason for shot in shots if not shot.is_from_the_side), "") or TOO_LOW
     return [StillFood(number, note=reason) for number in range(1, int(labels.max()) + 1)], labels
 

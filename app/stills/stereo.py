@@ -60,9 +60,8 @@ def carve_photos(
     pantry, carved = Pantry(), Carved([], np.zeros_like(first.labels), [])
     with ThreadPoolExecutor(1) as thread:
         reel = Reel(segmenter, thread)
-        for dish_id, stand in enumerate(
-            (s for s in find_stands(survey, posed) if s.appearances), 1
-        ):
+        with_food = [each for each in find_stands(survey, posed) if each.appearances]
+        for dish_id, stand in enumerate(with_food, 1):
             cameras = [stand.anchor.camera(bearings) for _, bearings in posed]
             if (arc := arc_rad(cameras)) < CARVED_RAD:
                 return None

@@ -100,7 +100,8 @@ def by_stereo(
         for each in (found_m, expected_m)
     )
     solid = allowed.any(axis=0)
-    better = _blur((there - here) * solid, 2) / _blur(solid.astype(np.float32), 2).clip(1e-3)
+    share = _blur(solid.astype(np.float32), 2).clip(1e-3)
+    better = _blur(np.where(solid, there - here, 0), 2) / share
     trust = np.interp(better, BETTER, (0, 1)) * solid
     return expected_m + trust * (found_m - expected_m)
 
@@ -110,7 +111,7 @@ def _filling(
 ) -> np.ndarray:
     """How far each piece, from its bottom to a new top, fills the outlines as its old top did."""
     bottom, old, new = map(site.points_m, heights_m)
-    pieces, count = label(solid)  # pyright: ignore[reportGeneralTypeIssues]
+    count, pieces = cv2.connectedComponents(solid.view(np.uint8))
 
     def area(sight: Sight, own: np.ndarray, top: np.ndarray) -> float:
         pixels = np.dstack(sight.pixels(np.stack([bottom[own], top[own]]))).reshape(-1, 2)
@@ -118,9 +119,9 @@ def _filling(
 
     shares = [
         np.median([area(each, own, new) / area(each, own, old) for each in sights])
-        for own in (pieces == number for number in range(1, count + 1))
+        for own in (pieces == number for number in range(1, count))
     ]
-    return np.interp([1, *shares], FILLED, (0, 1))[pieces]
+    return np.take(np.interp([1, *shares], FILLED, (0, 1)), np.asarray(pieces, int))
 
 
 def _apart_rad(sights: Sequence[Sight]) -> np.ndarray:
@@ -151,7 +152,7 @@ def hull_of(sights: Sequence[Sight], grid: Grid, dissent: int = 0) -> np.ndarray
     for each in compress(outside, backed & (not dissent)):
         if np.count_nonzero(alone & each) > STRAY * kept:
             votes -= each
-    return votes <= dissent
+    return np.asarray(votes <= dissent)
 
 
 def span_of(solid: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
@@ -162,8 +163,8 @@ def span_of(solid: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 def _resting(hull: np.ndarray, low: np.ndarray) -> np.ndarray:
     """Without what floats, where the outlines of different foods happen to cross."""
-    parts, count = label(hull)  # pyright: ignore[reportGeneralTypeIssues]
-    hull = (np.bincount(parts[low & hull], minlength=count + 1) > 0)[parts]
+    label(hull, output=(parts := np.zeros(hull.shape, np.int32)))
+    hull = np.isin(parts, np.unique(parts[low & hull]))
     left = np.logical_or.accumulate(hull, axis=0) & ~hull
     return hull & ~np.logical_or.accumulate(left, axis=0)
 

@@ -80,8 +80,8 @@ def _heights(own: Sight, others: Sequence[Sight], grid: Grid) -> np.ndarray:
             )
             for each in others
         ]
-        squares = blur(sum(each**2 for each in theirs) / len(theirs))
-        match.append(2 * blur(texture * sum(theirs) / len(theirs)) / (energy + squares + 0.05))
+        squares = blur(np.mean(np.square(theirs), axis=0))
+        match.append(2 * blur(texture * np.mean(theirs, axis=0)) / (energy + squares + 0.05))
     best = np.argmax(match, axis=0)
     sound = (
         (np.max(match, axis=0) > MATCHED) & (best > 0) & (best < len(match) - 1) & (texture != 0)

@@ -28,7 +28,7 @@ def find_floor(
     usual_m, usual_sd_m = site.floor_m
     highest_m = max(site.rim_m or 0, usual_m + 3 * usual_sd_m)
     low = Grid(grid.z_m[grid.z_m < highest_m], grid.y_m, grid.x_m)
-    total = squares = np.float32(0)
+    total = squares = np.zeros(low.shape, np.float32)
     for sight in sights:
         texture = sight.slices(sight.picture.textures[1], low)
         total, squares = total + texture, squares + texture**2
@@ -37,7 +37,7 @@ def find_floor(
     evidence = np.array([np.bincount(ring.ravel(), each.ravel(), RINGS + 1) for each in agreement])
 
     footprint = hull.any(axis=0)
-    edge = footprint & ~(cv2.erode(footprint.view(np.uint8), np.ones((3, 3))) > 0)
+    edge = footprint & ~(cv2.erode(np.asarray(footprint, np.uint8), np.ones((3, 3))) > 0)
     # Just within its outline, a heap's hull reaches little below its foot, and far up its side.
     foot_m = grid.z_m[hull[:, edge].argmax(axis=0)] + STEP_M
     over = (low.z_m[:, None] - foot_m) / STEP_M

@@ -191,9 +191,8 @@ def _table_by_view(survey: Survey) -> Camera:
     if view and (survey.shot.yardstick or survey.lent):
         height_m = view.weights @ view.height_m + FLOOR_M[0]
     if view:
-        pinhole = pinhole.centred(
-            pinhole.width, pinhole.height, pinhole.fx * view.weights @ view.zoom
-        )
+        focal_px = pinhole.fx * float(view.weights @ view.zoom)
+        pinhole = pinhole.centred(pinhole.width, pinhole.height, focal_px)
     return Camera(pinhole, level(up, float(height_m), np.array([0, 0, USUAL_RANGE_M])))
 
 

@@ -134,7 +134,7 @@ class Sight:
     camera: Camera
     time_s: float = 0.0
 
-    def pixels(self, points_m: np.ndarray) -> Sequence[np.ndarray]:
+    def pixels(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns and rows, in the picture's box, of a raster of points."""
         column, row = cv2.split(self.camera.project(points_m))
         return column - self.picture.corner[0], row - self.picture.corner[1]
@@ -146,10 +146,8 @@ class Sight:
 
     def covered(self, relief: Relief) -> np.ndarray:
         """The cells that are behind a hand, a fork or the like."""
-        return (
-            cv2.remap(self.picture.over_the_dish, *self.pixels(relief.points_m), cv2.INTER_NEAREST)
-            > 0
-        )
+        at = self.pixels(relief.points_m)
+        return cv2.remap(self.picture.over_the_dish, *at, cv2.INTER_NEAREST) > 0
 
     def box_from_level(self, height_m: float) -> np.ndarray:
         """The homography from x and y at this height to the pixels of the picture's box."""

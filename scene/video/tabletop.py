@@ -42,12 +42,8 @@ class PlainTabletop:
         scale: Scale | None,
         profiles: Sequence[Profile] = (),
     ) -> None:
-        self._segmenter, self._guess, self._scale, self._profiles = (
-            segmenter,
-            guess,
-            scale,
-            profiles,
-        )
+        self._segmenter, self._guess = segmenter, guess
+        self._scale, self._profiles = scale, profiles
         self._pantry, self._thread = Pantry(), ThreadPoolExecutor(1, "model")
         self.dishes: list[PlainDish] = []
         self._cleared: list[PlainDish] = []
@@ -127,10 +123,8 @@ class PlainTabletop:
         """Find every dish in this picture. Those that are as they were go on undisturbed."""
         self._surveyed_s, outlines = frame.time_s, outline_photo(frame.colour, self._segmenter)
         self._scale = self._scale or scanned_scale(frame.colour, outlines, self._profiles)
-        survey, unit_m = (
-            Survey.of(frame.time_s, frame.colour, fix.bearings, outlines, self._scale),
-            None,
-        )
+        survey = Survey.of(frame.time_s, frame.colour, fix.bearings, outlines, self._scale)
+        unit_m = None
         if self._ruler and not self._ruler.why_no_scale:
             survey, unit_m = survey.scaled_like(self._ruler.survey), self.unit_m
         findings: list[Finding] = []
@@ -144,9 +138,7 @@ class PlainTabletop:
                     continue
             if dish or stand.appearances:
                 findings += self._welcome(dish, survey, stand, fix)
-        for dish in (
-            each for each in absent if each.disturbed or not each.survey.holds(fix.bearings)
-        ):
+        for dish in (d for d in absent if d.disturbed or not d.survey.holds(fix.bearings)):
             gone = Whereabouts(dish.id, dish.world_from_dish, frame.time_s, "cleared")
             findings += [*dish.settle(), *dish.servings(), gone]
             self.dishes.remove(dish)

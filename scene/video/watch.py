@@ -46,7 +46,8 @@ class Watch:
         self._settled, self._seen, self._inside = _log(rgb), visible, inside
         nothing = np.zeros_like(inside)
         self._looks = deque([Look(time_s, self._settled.copy(), np.zeros(3, np.float32), visible)])
-        self._jumped_s, self._arm_s = np.full((2, *inside.shape), -np.inf, np.float32)
+        self._jumped_s = np.full(inside.shape, -np.inf, np.float32)
+        self._arm_s = self._jumped_s.copy()
         self._taken_s = np.full(inside.shape, time_s, np.float32)  # when each cell was settled
         self._exposure, self._vouched = self._looks[0].exposure, self._settled.copy()
         self.foreign = inside.copy()  # not yet known to show the dish or its food

@@ -36,9 +36,8 @@ def resect(
     )
     if not found or len(kept) < FEWEST_MATCHES:
         return None
-    pose = refine(
-        pinhole, rigid(cv2.Rodrigues(turn)[0], shift), points[kept[:, 0]], pixels[kept[:, 0]]
-    )
+    kept = np.asarray(kept[:, 0], int)
+    pose = refine(pinhole, rigid(cv2.Rodrigues(turn)[0], shift), points[kept], pixels[kept])
     agree = misses_px(pinhole, pose, points, pixels) < SLACK_PX
     return (pose, agree) if agree.sum() >= FEWEST_MATCHES else None
 

@@ -155,10 +155,10 @@ class MonoSlam:
             and not here
             and len(new.point_ids) > 2 * FEWEST_MATCHES
         ):
-            last = self._path and self._parts[-1].world_from(self._path[-1].camera_from_map)
-            self._parts.append(
-                _Part(Map(frame.pinhole), last if self._path else np.eye(4), waiting=[new])
-            )
+            start = np.eye(4)
+            if self._path:
+                start = self._parts[-1].world_from(self._path[-1].camera_from_map)
+            self._parts.append(_Part(Map(frame.pinhole), start, waiting=[new]))
             self._textures, warp = {}, np.eye(3)
         if warp is None:
             return here
