@@ -31,7 +31,7 @@ CIRCLED_S = 1.6  # a camera that finds a new direction this often is going round
 ASK_EVERY_S = 3.0  # about what something lay over
 UPSET = 0.3  # the share of a dish at which it has been moved or cleared
 CAME = 0.25  # with this much newly covered for each cell that altered, it was no plain bite
-PIT_SD, MEASURED_SD, EDGE_ML = 0.45, 0.2, 0.7  # of a guessed pit; of any other loss; and always
+PIT_SD, MEASURED_SD, EDGE_ML = 0.45, 0.3, 0.7  # of a guessed pit; of any other loss; and always
 SHARED_SD = 0.25, 0.06  # of the same two: what all bites have in common
 MOUTHFUL_ML = 12.0
 
