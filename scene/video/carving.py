@@ -9,7 +9,7 @@ from itertools import compress
 
 import cv2
 import numpy as np
-from scipy.ndimage import grey_opening, label
+from scipy.ndimage import grey_closing, grey_opening, label
 
 from ..grid import layers
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
@@ -171,7 +171,7 @@ def _resting(hull: np.ndarray, low: np.ndarray) -> np.ndarray:
 
 def _rounded(top_m: np.ndarray, solid: np.ndarray) -> np.ndarray:
     """Without the tents: only what a ball as wide as the food can reach from below."""
-    start_m = coarse(top_m)
+    start_m = grey_closing(coarse(top_m), round(2 * NARROWEST_M / CELL_M))  # a chink is no side
     sunk_m = np.zeros_like(start_m)
     for radius_m in BALLS_M:
         steps = np.arange(-(count := int(radius_m / CELL_M)), count + 1) * CELL_M
