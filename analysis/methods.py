@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from ..stream.video import SUFFIXES as VIDEOS
 from .comparison import is_included
 from .tables import Record
 
@@ -75,7 +76,13 @@ def _sources(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
         source = _some(kinds, len(filmed)) + camera
         yield f"Food volumes and bites were measured with mealscope {version} from {source}."
         yield "A bite was timed when its food left the dish."
-        ways = Counter(COMPLETIONS.get(m["settings"].get("completion", "auto")) for m in filmed)
+        deep = [meal for meal in filmed if not _is_plain(meal)]
+        if plain := len(filmed) - len(deep):
+            yield (
+                f"With no depth ({_count(plain, 'meal')}), volumes were carved from views round "
+                "the plate, or else guessed from one view [which, and what gave the scale]."
+            )
+        ways = Counter(COMPLETIONS.get(m["settings"].get("completion", "auto")) for m in deep)
         if ways := {way: n for way, n in ways.items() if way}:
             yield f"The unseen side of each food was completed {_some(ways, len(filmed))}."
         given = Counter(GIVEN[name] for m in filmed for name in GIVEN if m["settings"].get(name))
@@ -83,6 +90,10 @@ def _sources(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
             yield f"The software was given {_some(given, len(filmed))}."
     if tables := len(kept) - len(filmed):
         yield f"The bites of {_count(tables, 'meal')} came from tables [how they were made]."
+
+
+def _is_plain(meal: Record) -> bool:
+    return meal["source"].lower().endswith(VIDEOS) or meal["source"].startswith("webcam ")
 
 
 def _source(meal: Record) -> str:

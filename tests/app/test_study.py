@@ -162,6 +162,15 @@ def test_the_walk_through_in_the_docs_runs(local, monkeypatch, tmp_path):
     assert "<svg" in Path("eating-rate.svg").read_text()
 
 
+def test_the_methods_claim_no_completion_for_plain_video(tmp_path, in_process):
+    info = shutil.copytree(HERE / "lunch", tmp_path / "lunch") / "session.json"
+    info.write_text(info.read_text().replace("lunch.bag", "lunch.MOV"))
+    (tmp_path / "meals.csv").write_text("participant,recording\nP1,lunch\n")
+    CliRunner().invoke(cli, ["study", str(tmp_path / "meals.csv")], catch_exceptions=False)
+    said = (tmp_path / "meals-results/methods-draft.txt").read_text("utf-8")
+    assert "With no depth (1 meal)" in said and "unseen side" not in said
+
+
 def test_finished_sessions_and_tables_are_only_read(tmp_path, in_process):
     lunch = shutil.copytree(HERE / "lunch", tmp_path / "old/lunch")
     (tmp_path / "bites.csv").write_text("time_s,grams\n1,5\n9,6\n")
