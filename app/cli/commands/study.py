@@ -49,7 +49,8 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
     )
     meals, page = tables["meals"], WARD_PAGE if "trays" in tables else PAGE
     statuses = [meal["status"] for meal in meals]
-    click.echo(f"{len(meals)} meals, {statuses.count('review')} to review. See {out / page}")
+    count = f"{len(meals)} meal{'s' * (len(meals) != 1)}"
+    click.echo(f"{count}, {statuses.count('review')} to review. See {out / page}")
     if "review" in statuses:
         click.echo(f"To go through them: mealscope review {shlex.quote(str(out))}")
     if failed := statuses.count("failed"):
