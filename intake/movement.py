@@ -11,14 +11,15 @@ from ..completion.interval import served_volume
 from ..completion.shape import Shape
 from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
 from ..scene.grid.surface import CELL_ML_PER_M, cell_centres_m
+from ..scene.segment.verdict import MORSEL_ML
 from ..stream.frame import Pose, transform
 from .audit import Stock, discrepancy
-from .rises import hidden_pit_m, rises
+from .rises import SHIFTED, behind_a_cut_m, hidden_pit_m, rises
 
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
-CUT_SD = 0.7  # of what is guessed behind a piece: a cut face there looks like a rounded end
+CUT_SD = 0.5  # of what is guessed behind a piece: a cut face there looks like a rounded end
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller
@@ -70,6 +71,7 @@ class Measurer:
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
         self._trims: dict[int, float] = {}
         self._piece_sds: dict[int, float] = {}  # as shares: a lobed piece is less sure than a ball
+        self._phantoms_m: dict[tuple[int, int], np.ndarray] = {}  # by dish and food: see `_cut`
         self._stocks: dict[int, dict[int, Stock]] = defaultdict(lambda: defaultdict(Stock))
 
     def measure(self, finding: Measurable) -> Measurement:
@@ -116,6 +118,8 @@ class Measurer:
         portions, movements = [], [_remains(change)] if change.remains_of else []
         for food_id, rise_m in rises(change, before, after, self._heaps).items():
             shape = after[food_id]
+            if food_id not in self._heaps:
+                rise_m = self._cut(change, food_id, rise_m, shape)
             movement = _movement(change, food_id, rise_m, before[food_id], shape)
             if food_id in change.newcomers:
                 self._remember(food_id, shape)
@@ -132,6 +136,16 @@ class Measurer:
                     replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
                 )
         return Measurement(change, portions, movements, after)
+
+    def _cut(self, change: Change, food_id: int, rise_m: np.ndarray, after: Shape) -> np.ndarray:
+        """What is guessed behind a cut face goes with this bite, and not again with the next."""
+        old_m = self._phantoms_m.get((change.dish_id, food_id), np.zeros_like(rise_m))
+        only_lost = rise_m[rise_m > 0].sum() < -SHIFTED * rise_m.sum()
+        new_m = behind_a_cut_m(change, food_id, after) * only_lost
+        new_m *= new_m.sum() * CELL_ML_PER_M > MORSEL_ML  # less is the blur of any edge
+        gone = change.region & (rise_m < 0)
+        self._phantoms_m[change.dish_id, food_id] = old_m * ~gone + new_m
+        return rise_m + np.minimum(old_m, -rise_m) * gone - new_m
 
     def _audit(self, left: Leftovers) -> Measurement:
         stocks = self._stocks[left.dish_id]

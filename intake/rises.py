@@ -5,7 +5,7 @@ import numpy as np
 
 from ..completion.shape import Shape
 from ..scene.findings import Change
-from ..scene.grid.layers import blur, grow, nearest
+from ..scene.grid.layers import blur, grow, nearest, reaching
 from ..scene.grid.surface import CELL_M, Snapshot
 from ..scene.track.changes import MARGIN_M
 from ..scene.track.identity import PIT_M
@@ -57,6 +57,18 @@ def rises(
         return by_food
     uppermost = np.argmax(list(now.values()), axis=0)
     return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
+
+
+def behind_a_cut_m(change: Change, food_id: int, after: Shape) -> np.ndarray:
+    """What completion puts behind a piece whose far end was just cut off. Nothing is there.
+
+    Those cells were in sight, and now lie in the shadow that the piece casts on its dish.
+    """
+    old, new = change.before, change.after
+    unseen = np.isnan(new.surface.height_m)
+    shadow = reaching(unseen, unseen & (new.layout.food == 0) & new.layout.inside)
+    was_seen = np.isfinite(old.surface.height_m) & (old.layout.food == food_id)
+    return after.thickness_m * (shadow & was_seen & change.region)
 
 
 def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:

@@ -118,7 +118,7 @@ def faint_changes(
         elif (lost := wider_than(bared & near, 3 * CELL_M)).sum() < EMERGED_CELLS:
             continue
         near = grow(lost, SHADOW_M) & layout.inside
-        since_s = max(float(dish.booked_s[lost].max()), dish.time_s - REACH_S)
+        since_s = max(float(dish.booked_s[near].max()), dish.time_s - REACH_S)
         if visits := hands.visits(near, since_s):
             last = visits[-1]
             if dish.time_s - max(last.end_s, dish.arm_s[grow(lost, MARGIN_M)].max()) > SETTLE_S:
