@@ -111,6 +111,9 @@ def faint_changes(
     rise_m = np.where(sunk, layout.floor_m - top_m, dish.rise_m)
     bared = np.isnan(top_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
     stepped = np.isfinite(top_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
+    # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
+    afresh = dish.booked_s >= np.median(dish.booked_s)
+    bared, stepped = bared & afresh, stepped & afresh
     for food in islands(grow(layout.food > 0, CELL_M)):
         near = grow(food, SHADOW_M) & layout.inside
         if -rise_m[stepped & food].sum() * CELL_ML_PER_M > MORSEL_ML:

@@ -84,23 +84,26 @@ class Hands:
 
     def visits(self, cells: np.ndarray, since_s: float) -> list[Visit]:
         """The visits to these cells that were not over by then."""
-        return [visit for visit, _ in self._visits(cells) if visit.end_s >= since_s]
+        return [visit for visit, _ in self._visits(cells, since_s)]
 
     def touched(self, cells: np.ndarray) -> Iterator[tuple[Visit, np.ndarray]]:
         """Each visit to these cells that is remembered, with those that it touched."""
-        for visit, tips in self._visits(cells):
+        for visit, tips in self._visits(cells, -np.inf):
             reached = np.zeros_like(cells)
             reached.ravel()[np.concatenate(tips)] = True
             yield visit, reached & cells
 
-    def _visits(self, cells: np.ndarray) -> list[tuple[Visit, list[np.ndarray]]]:
+    def _visits(self, cells: np.ndarray, since_s: float) -> list[tuple[Visit, list[np.ndarray]]]:
         visits: list[tuple[Visit, list[np.ndarray]]] = []
-        for time_s, tip in self._touches:
-            if cells.ravel()[tip].any():
-                resumed = visits and time_s - visits[-1][0].end_s < TRIP_GAP_S
-                last, tips = visits.pop() if resumed else (Visit(time_s, time_s), [])
-                visits.append((Visit(last.start_s, time_s), [*tips, tip]))
-        return visits
+        flat = cells.ravel()
+        for time_s, tip in reversed(self._touches):
+            resumed = visits and visits[-1][0].start_s - time_s < TRIP_GAP_S
+            if time_s < since_s and not resumed:
+                break
+            if flat[tip].any():
+                later, tips = visits.pop() if resumed else (Visit(time_s, time_s), [])
+                visits.append((Visit(time_s, later.end_s), [tip, *tips]))
+        return visits[::-1]
 
     def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
         low = arm & self._inside & (clearance_m < TOUCH_M)
