@@ -48,9 +48,9 @@ def weight_and_energy(summary: Record) -> str:
         f"{value:.0f} {unit} ({summary[f'eaten_low_{unit}']:.0f} to "
         f"{summary[f'eaten_high_{unit}']:.0f})"
         for unit in ("g", "kcal")
-        if (value := summary[f"eaten_{unit}"]) is not None
+        if (value := summary[f"eaten_{unit}"])  # with nothing eaten, a doubt has no weight
     ]
-    return f"By the menu, that is {' and '.join(amounts)}."
+    return f"By the menu, that is {' and '.join(amounts)}." if amounts else ""
 
 
 def food_name(ledger: Ledger, food_id: int) -> str:

@@ -137,6 +137,8 @@ def test_a_menu_gives_grams_and_energy():
 def test_the_terminal_gives_grams_or_the_foods_that_have_none():
     run("report", "lunch", "--menu", file("menu.csv", MENU))
     assert re.fullmatch(r".* 64 g \(\d+ to \d+\) and 120 kcal .*", weight_and_energy(summary()))
+    unbounded = {"eaten_g": 0.0, "eaten_low_g": None, "eaten_kcal": 0.0, "eaten_low_kcal": None}
+    assert weight_and_energy(summary() | unbounded) == ""
     run("report", "lunch", "--menu", file("menu.csv", "name,density\nrice,0.8\n"))
     assert "No grams for <b>Käse</b>, =1+1, so" in weight_and_energy(summary())
 

@@ -157,5 +157,5 @@ def test_an_endless_meal_is_refilled_and_plays_in_flat_memory():
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="demo, .*quick"):
+    with pytest.raises(InputError, match=r"demo, .*quick"):
         simulate("brunch")
