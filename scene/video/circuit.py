@@ -58,7 +58,8 @@ class Circuit:
 
     def step(self, relief: Relief, sights: Sequence[Sight]) -> list[Remeasured]:
         """With a new sight, which is the last. Each relief that it gives follows from the last."""
-        self._follow_hand(relief, sights[-1])
+        for sight in sights[-1:] if self._trips else sights[-2:]:  # a hand's coming ends a carving
+            self._follow_hand(relief, sight)
         found: list[Remeasured] = []
         for index, trip in enumerate(self._trips):
             count = sum(each.time_s >= trip.left_s for each in sights)
