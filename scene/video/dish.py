@@ -33,7 +33,7 @@ UPSET = 0.3  # the share of a dish at which it has been moved or cleared
 CAME = 0.25  # with this much newly covered for each cell that altered, it was no plain bite
 PIT_SD, MEASURED_SD, EDGE_ML = 0.45, 0.3, 0.7  # of a guessed pit; of any other loss; and always
 SHARED_SD = 0.25, 0.06  # of the same two: what all bites have in common
-MOUTHFUL_ML = 12.0
+SPOONFUL_ML, MOUTHFUL_ML = 8.0, 12.0
 
 GUESSED = (
     "The sizes on dish {} are guessed from one view, in which stirring can pass for a bite. Give "
@@ -224,7 +224,8 @@ class PlainDish:
         amounts = []
         for food_id in np.unique(before.food[region & (before.food > 0)]).tolist():
             ml = before.ml(food_id) - after.ml(food_id)
-            guessed_ml = ml * bool(pit[before.food == food_id].any())
+            # Only a part of a pit may show, so a small one is no surer than a spoonful.
+            guessed_ml = max(ml, SPOONFUL_ML) * bool(pit[before.food == food_id].any())
             noise_ml = math.hypot(EDGE_ML * bool(now), PIT_SD * guessed_ml, MEASURED_SD * ml)
             shared_sd = math.hypot(self.stocks[food_id].sd, SHARED_SD[not guessed_ml])
             amounts += [Amount(food_id, -ml, noise_ml, shared_sd)] * (abs(ml) > ML_PER_M * 0.05)
