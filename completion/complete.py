@@ -57,7 +57,7 @@ class Completer:
                 trim = (trims or {}).get(food_id)
                 if trim is None and shape.solid:
                     mirrored = by_symmetry(evidence, own, False)
-                    trim = _towards(shape, mirrored) + trim_for(shape, snapshot, food_id)
+                    trim = _towards(shape, mirrored) + trim_for(shape, snapshot.errors.fattening_m)
                 shape = replace(
                     shape, top_m=shape.top_m - (trim or 0) * shape.thickness_m, trim=trim or 0.0
                 )

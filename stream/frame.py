@@ -68,6 +68,7 @@ class DepthErrors:
     edge_sd_m: float  # how far a food's sides are moved in or out
     relief_sd_m: float  # how far a whole food's surface is raised or sunk against its dish
     patch_m2: float  # the area over which the noise is alike
+    fattening_m: float = 0.0  # no deviation: how far edges are spread, once that has been measured
 
 
 STEREO = DepthErrors(scale_sd=0.005, edge_sd_m=0.0002, relief_sd_m=0.0, patch_m2=2e-4)

@@ -4,7 +4,7 @@ A stereo matcher gives a near surface the pixels beside it. Colour has no such f
 cliff the step in colour lies inside the step in depth.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,11 +17,6 @@ CLIFF_M = 0.015  # a matcher smooths a smaller step, and does not fatten it
 REACH_PX = 3  # either side of a cliff, to search for the step in colour
 LEAST_STEP = 35.0  # in levels of 255 from one pixel to the next: a weaker one may be shade
 FEWEST = 30  # edge pixels
-
-
-@dataclass(frozen=True)
-class MeasuredErrors(DepthErrors):
-    fattening_m: float
 
 
 def with_fattening(frame: Frame, dish_from_camera: Pose, food: np.ndarray) -> DepthErrors:
@@ -41,7 +36,7 @@ def with_fattening(frame: Frame, dish_from_camera: Pose, food: np.ndarray) -> De
     found_m = np.concatenate(offsets_m)
     if np.isfinite(found_m).sum() < FEWEST:
         return frame.errors
-    return MeasuredErrors(**asdict(frame.errors), fattening_m=float(np.nanmean(found_m)))
+    return replace(frame.errors, fattening_m=float(np.nanmean(found_m)))
 
 
 def _steepest_px(rows: np.ndarray) -> np.ndarray:
