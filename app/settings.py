@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from ..scene.photos.scale import Scale, read_scale
+
 
 class Settings(Struct, frozen=True):
     completion: str = "auto"  # "symmetry", "network" or "auto"
@@ -13,3 +15,7 @@ class Settings(Struct, frozen=True):
     plate_mm: float | None = None  # the scale of plain video: the largest round dish's diameter,
     coin_mm: float | None = None  # or a coin's,
     card: bool = False  # or a bank card
+
+    @property
+    def scale(self) -> Scale | None:
+        return read_scale(self.plate_mm, self.coin_mm, self.card)

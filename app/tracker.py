@@ -14,7 +14,6 @@ from ..intake.plain import measure_plain
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
 from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
-from ..scene.photos.scale import read_scale
 from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
 from ..scene.track import dish
@@ -43,7 +42,7 @@ class Tracker:
         """
         settings = settings or Settings()
         self._segmenter = None if blind else Segmenter(settings.head)
-        self._scale = read_scale(settings.plate_mm, settings.coin_mm, settings.card)
+        self._scale = settings.scale
         self._profiles = load_profiles(settings.profiles)
         self._senses: WithDepth | ByColour = WithDepth(self._segmenter, self._profiles, waits)
         self._completer = Completer(settings.completion, settings.weights)

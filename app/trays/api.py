@@ -31,9 +31,10 @@ def measure(
 
     `source` is one path or a list: photos of one helping, or a colour picture and its depth.
     """
-    scale = read_scale(plate_mm, coin_mm, card)
+    settings = settings or Settings()
+    scale = read_scale(plate_mm, coin_mm, card) or settings.scale
     capture = Capture(_paths(source), scale, focal_px, depth_scale)
-    return measure_into(Path(out), capture, settings or Settings(), name_foods)
+    return measure_into(Path(out), capture, settings, name_foods)
 
 
 def compare(
@@ -58,10 +59,11 @@ def compare(
     served = [served] if isinstance(served, str) else served
     if before is not None and served:
         raise InputError("The foods served stand in for the first picture. Give one or the other.")
-    options = read_scale(plate_mm, coin_mm, card), focal_px, depth_scale
+    settings = settings or Settings()
+    options = read_scale(plate_mm, coin_mm, card) or settings.scale, focal_px, depth_scale
     first = None if before is None else capture_of(_paths(before), *options)
     second = capture_of(_paths(after), *options)
-    return compare_into(Path(out), first, second, settings or Settings(), served, name_foods)
+    return compare_into(Path(out), first, second, settings, served, name_foods)
 
 
 def _paths(source: Source) -> tuple[Path, ...]:

@@ -7,6 +7,8 @@ from ..grid import layers
 from .masks import snap_to_edges
 
 SAME_FOOD = 0.6  # the likeness at which two patches of a picture are as likely one food as two
+# Whole pieces are told apart more finely: by this much, and so many times the spread within them.
+UNLIKE, SPREADS = 0.15, 4.0
 SAMPLES = 400
 
 
@@ -40,8 +42,28 @@ def split_foods(food: np.ndarray, vectors: np.ndarray, rgb: np.ndarray, crumb: i
             best[island] = layers.nearest(best, island & solid)[island]
         else:
             best[island] = sure[np.argmax(kinds[sure] @ appearance_of(vectors[island]))] + 1
+    best = _set_apart(best, vectors, (3 * crumb) ** 2)
     order = np.argsort(-np.bincount(best[food]), kind="stable")
     return np.where(food, np.argsort(order)[best] + 1, 0).astype(np.int32)
+
+
+def _set_apart(kinds: np.ndarray, vectors: np.ndarray, fewest: int) -> np.ndarray:
+    """With a new number for each large piece that is clearly unlike the larger ones of its kind."""
+    numbers = kinds.copy()
+    for kind in np.unique(kinds[kinds > 0]):
+        pieces = [each for each in layers.islands(kinds == kind) if each.sum() >= fewest]
+        known: dict[int, tuple[np.ndarray, float]] = {}
+        for piece in sorted(pieces, key=np.count_nonzero, reverse=True):
+            own = appearance_of(vectors[piece])
+            spread = 1 - float(np.mean(vectors[piece] @ own))
+            alike = (
+                number
+                for number, (other, others_spread) in known.items()
+                if 1 - own @ other < max(UNLIKE, SPREADS * (spread + others_spread))
+            )
+            numbers[piece] = number = next(alike, int(numbers.max() + 1 if known else kind))
+            known.setdefault(number, (own, spread))
+    return numbers
 
 
 def _kinds(vectors: np.ndarray) -> np.ndarray:

@@ -36,8 +36,8 @@ SHARED_SD = 0.25, 0.06  # of the same two: what all bites have in common
 SPOONFUL_ML, MOUTHFUL_ML = 8.0, 12.0
 
 GUESSED = (
-    "The sizes on dish {} are guessed from one view, in which stirring can pass for a bite. Give "
-    "its weights before and after, and look through its bites."
+    "The sizes on dish {} are guessed from one view, in which stirring can pass for a bite. Look "
+    "through its bites. Only weights before and after make its total exact."
 )
 NOT_ROUND = (
     "The camera did not go round dish {}, so its amounts are guessed from one view. Give its "

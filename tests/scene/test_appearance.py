@@ -29,6 +29,12 @@ def test_pieces_that_look_alike_are_one_food():
     assert split((np.s_[5:20, 5:20], RICE), (np.s_[20:35, 50:65], RICE)).max() == 1
 
 
+def test_two_large_pieces_that_are_only_somewhat_alike_are_two_foods():
+    akin = 0.7 * RICE + 0.71 * HERBS
+    assert split((np.s_[5:35, 5:35], RICE), (np.s_[10:30, 50:70], akin)).max() == 2
+    assert split((np.s_[5:35, 5:35], RICE), (np.s_[10:20, 50:60], akin)).max() == 1
+
+
 def test_a_narrow_garnish_belongs_to_the_food_under_it():
     labels = split((np.s_[5:35, 5:60], RICE), (np.s_[18:21, 10:50], HERBS))
     assert (labels[5:35, 5:60] == 1).all()
