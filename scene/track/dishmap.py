@@ -97,8 +97,9 @@ class DishMap:
         self._looks[cells], self._piercings[cells], self.jumped_s[cells] = 0, 0, self.time_s
 
     def measure_noise(self, seen: Surface) -> None:
-        """From how the frame, and the cells at rest, differ from the map: most have not changed."""
-        cells = (self.at_rest & self.layout.inside & np.isfinite(self.settled.height_m))[::3, ::3]
+        """From how the frame, and the cells at rest that have not changed, differ from the map."""
+        cells = self.at_rest & self.layout.inside & (self.time_s - self.intact_s < MEMORY_S)
+        cells = (cells & np.isfinite(self.settled.height_m))[::3, ::3]
         frame_m = (seen.height_m - self.settled.height_m)[::3, ::3][cells]
         frame_m = frame_m[np.isfinite(frame_m)]
         if len(frame_m) > 50:
