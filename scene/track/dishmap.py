@@ -80,6 +80,7 @@ class DishMap:
         if elapsed_s > MEMORY_S:
             self.forget(np.ones_like(hiding))
         shadowed = np.isnan(seen.height_m) & (self.layout.food > 0)
+        shadowed &= np.isfinite(self.settled.height_m)  # only a top that was seen can vanish
         sunk_m = np.where(shadowed, self.lowest_m - np.float32(self.jump_m), np.float32(np.nan))
         pierced = trace(frame, dish_from_depth, sunk_m) == SEEN_THROUGH
         jumped = _jumps(seen.height_m, self.recent.height_m, self._looks, self.jump_m)

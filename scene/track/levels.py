@@ -77,8 +77,7 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
     cells = len(rise_m)
     if liquid:  # its surface goes on behind the near wall, as it does before the far one
-        under = dish.layout.floor_m < np.median(dish.recent.height_m[compared])
-        hidden = (under | food[::-1, ::-1]) & dish.layout.inside & np.isnan(dish.settled.height_m)
+        hidden = food[::-1, ::-1] & dish.layout.inside & np.isnan(dish.settled.height_m)
         cells = int(reaching(food | hidden, food).sum())
     ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
