@@ -46,7 +46,7 @@ class Watch:
             left = (self._in_the_food & ~covered).sum() > self._in_the_food.sum() / 2
             self._causes += [Cause(0.0)] * bool(left)  # it was a hand, and has gone
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
-        shown = np.bincount(food.ravel(), seen.ravel()) >= np.bincount(food.ravel()) / 2
+        shown = np.bincount(food.ravel(), seen.ravel()) > np.bincount(food.ravel()) / 2
         for food_id in (np.flatnonzero(shown[1:]) + 1).tolist():
             since_s = self._food_seen_s.get(food_id, layers.time_s)
             if layers.time_s - since_s > REACH_S:
