@@ -1,12 +1,16 @@
 """The per-frame kernels against plain NumPy, and the registration against known motions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.grid import sightlines
 from mealscope.scene.grid.surface import CELL_M, SKIN_M, cell_centres_m, look
 from mealscope.scene.segment.masks import Segmenter
+from mealscope.scene.track.changes import difference
 from mealscope.scene.track.dish import warm_up
+from mealscope.scene.track.dishmap import DishMap
 from mealscope.scene.track.registration import Placement, refine, search, target_of
 from mealscope.sim.meal import simulate
 from mealscope.sim.shapes import place
@@ -59,6 +63,31 @@ def test_trace_compares_each_point_with_the_depth_at_its_pixel(scene, lift_m, co
     twin = beyond_m > sightlines.CLEAR_M if lift_m else np.abs(beyond_m) < sightlines.CLEAR_M
     assert twin.any()
     assert ((sightlines.trace(frame, pose, height_m) == code) == twin).mean() > 0.999
+
+
+def watched(first, frame, pose, seen):
+    layers = DishMap(first, 0.0)
+    for time_s in np.arange(0.1, 2, 0.1):
+        layers.fuse(replace(frame, time_s=time_s), pose, seen, np.zeros_like(first.layout.inside))
+        layers.measure_noise(seen)
+    return layers
+
+
+def test_a_change_over_most_of_a_dish_is_not_taken_for_noise(scene):
+    frame, first, pose = scene
+    rise_m = np.random.default_rng(0).uniform(0.01, 0.04, first.layout.inside.shape)
+    poured = np.hypot(*cell_centres_m(len(rise_m))) < 0.11
+    seen = replace(first.surface, height_m=np.float32(first.surface.height_m + rise_m * poured))
+    assert difference(watched(first, frame, pose, seen)).gained[poured].mean() > 0.7
+
+
+def test_food_that_was_never_seen_does_not_vanish_where_the_floor_is_guessed_too_high(scene):
+    frame, first, pose = scene
+    food = first.layout.food > 0
+    seen = replace(first.surface, height_m=np.where(food, np.nan, first.surface.height_m))
+    layout = replace(first.layout, floor_m=np.float32(first.layout.floor_m + 0.07 * food))
+    layers = watched(replace(first, surface=seen, layout=layout), frame, pose, seen)
+    assert not layers.vanished.any()
 
 
 def test_refine_recovers_a_small_error_in_the_pose(scene):
