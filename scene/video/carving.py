@@ -100,7 +100,7 @@ def by_stereo(
         for each in (found_m, expected_m)
     )
     solid = allowed.any(axis=0)
-    share = _blur(solid.astype(np.float32), 2).clip(1e-3)
+    share = _blur(np.asarray(solid, np.float32), 2).clip(1e-3)
     better = _blur(np.where(solid, there - here, 0), 2) / share
     trust = np.interp(better, BETTER, (0, 1)) * solid
     return expected_m + trust * (found_m - expected_m)
