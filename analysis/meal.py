@@ -101,7 +101,7 @@ class Food:
     @property
     def was_seen(self) -> bool:
         """By a camera, and not only by a person who coded it."""
-        return self.first_seen_s is not None
+        return self.balance is not None or self.first_seen_s is not None
 
 
 @dataclass(frozen=True)
