@@ -146,8 +146,10 @@ class Judge:
         for food_id in sorted(self._dish.liquids):
             if keeps_a_pit(layers, pool := layers.layout.food == food_id, changed.lost):
                 self._dish.liquids.remove(food_id)
-            else:
+            elif layers.rise_m[changed.gained & pool].sum() * CELL_ML_PER_M > MORSEL_ML:
                 changed = replace(changed, lost=changed.lost & ~pool)
+            else:  # so small a rise in a liquid is a spoon's tip
+                changed = changed.within(~pool)
         return changed
 
     def _sort_revealed(self, frame: Frame) -> None:
