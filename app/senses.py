@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..intake.plain import guess_volume
 from ..scene.dishes.profiles import Profile
 from ..scene.findings import Finding
 from ..scene.photos.scale import Scale
 from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
-from ..scene.video.tabletop import PlainTabletop
 from ..slam.fix import Fix
-from ..slam.mono.system import MonoSlam
 from ..slam.system import Slam
 from ..stream.frame import Frame
 
@@ -33,6 +30,10 @@ class ByColour:
     def __init__(
         self, segmenter: Segmenter, profiles: Sequence[Profile], scale: Scale | None
     ) -> None:
+        from ..intake.plain import guess_volume
+        from ..scene.video.tabletop import PlainTabletop
+        from ..slam.mono.system import MonoSlam
+
         self.slam = MonoSlam()
         self.table = PlainTabletop(segmenter, guess_volume, scale, profiles)
 

@@ -1,7 +1,7 @@
 """The whole method. It does no I/O and reads no clock, so live and replay are the same code."""
 
 import math
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..completion.complete import Completer
 from ..intake.album import Album
@@ -10,7 +10,6 @@ from ..intake.doubts import of_food_out_of_sight
 from ..intake.events import DishChanged, Doubt, Event
 from ..intake.gaps import Gaps
 from ..intake.movement import Measurement, Measurer
-from ..intake.plain import measure_plain
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
 from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
@@ -18,15 +17,17 @@ from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
 from ..scene.track import dish
 from ..scene.video.findings import PlainChange, PlainServing
-from ..scene.video.tabletop import PlainTabletop
 from ..slam import system
 from ..slam.fix import Fix
-from ..slam.mono.system import MonoSlam
 from ..slam.system import Slam
 from ..stream.frame import Frame
 from ..stream.worker import Worker
 from .senses import ByColour, Sensed, WithDepth
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..scene.video.tabletop import PlainTabletop
+    from ..slam.mono.system import MonoSlam
 
 MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a change's shapes
 LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
@@ -61,11 +62,11 @@ class Tracker:
         self.slam.close()
 
     @property
-    def slam(self) -> Slam | MonoSlam:
+    def slam(self) -> "Slam | MonoSlam":
         return self._senses.slam
 
     @property
-    def table(self) -> Tabletop | PlainTabletop:
+    def table(self) -> "Tabletop | PlainTabletop":
         return self._senses.table
 
     def step(self, frame: Frame) -> Update:
@@ -130,6 +131,8 @@ class Tracker:
                 case AtMouth():
                     self._books.mouth_s.append(found.time_s)
                 case PlainServing() | PlainChange():
+                    from ..intake.plain import measure_plain
+
                     self._measurements.start(time_s, measure_plain, found)
                 case _:
                     self._measurements.start(time_s, self._measurer.measure, found)

@@ -22,7 +22,7 @@ from .segment.opinion import near_border, pixels_of
 
 EVERY_S = 0.33
 SURVEY_S = 1.4  # that the second core has for one: about twice what a laptop needs
-PATIENCE_S = 6.0  # between surveys for what is probably an arm
+PATIENCE_S = 3.0  # what may be an arm is surveyed only once it has kept still for this long
 STEP_M = 0.008  # a smaller difference between plans may be noise
 REMEMBERED = 4  # plans: a hand keeps coming back to the same few places
 STEADIED = 6  # frames of a still camera that are averaged for a survey
@@ -41,7 +41,8 @@ class Report:
 class Lookout:
     def __init__(self, surveyor: Surveyor, waits: bool = True) -> None:
         self._surveyor, self._worker = surveyor, Worker[Report](SURVEY_S, waits)
-        self._looked_s = self._surveyed_s = -np.inf
+        self._looked_s = -np.inf
+        self._rested = np.zeros((PLAN_CELLS, PLAN_CELLS), np.uint8)  # for how many plans
         self._last = _bounds(np.full((PLAN_CELLS, PLAN_CELLS), np.nan, np.float32))
         self._explained: deque[np.ndarray] = deque(maxlen=REMEMBERED)
         self._still: deque[Frame] = deque(maxlen=STEADIED)
@@ -60,19 +61,18 @@ class Lookout:
             return []
         self._looked_s, height_m = frame.time_s, draw_plan(frame, table_from_camera)
         before, self._last = self._last, _bounds(height_m)
-        resting_m = np.where(_within(height_m, before), height_m, np.nan)
+        resting = _within(height_m, before)
+        resting_m, self._rested = np.where(resting, height_m, np.nan), (self._rested + 1) * resting
         raised, claimed = height_m > STEP_M, np.zeros(height_m.shape, bool)
         x, y = (each[raised] for each in self._centres_m)
         claimed[raised] = np.any([claim.holds(x, y, OVERHANG_M / 2) for claim in known], axis=0)
 
         if self._worker.idle and (new := self._unexplained(resting_m, claimed)).any():
             alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
-            urgent = eager or _is_sizeable(new & alone)
+            due = eager or _is_sizeable(new & (alone | (self._rested > PATIENCE_S / EVERY_S)))
             # A private recording has no colour until the table is found.
-            if coloured[new].mean() > 0.5 and (
-                urgent or frame.time_s - self._surveyed_s > PATIENCE_S
-            ):
-                self._surveyed_s = frame.time_s
+            if due and coloured[new].mean() > 0.5:
+                self._rested[:] = 0
                 self._explained.append(np.where(np.isnan(resting_m), np.nan, self._last))
                 self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
                 frames = list(self._still)
@@ -133,9 +133,10 @@ def _is_sizeable(cells: np.ndarray) -> bool:
 
 def _bounds(height_m: np.ndarray) -> np.ndarray:
     """The lowest and highest that each cell may read if nothing changes."""
-    lowest_m = cv2.erode(np.fmin(height_m, np.finfo(np.float32).max), SQUARE)
-    highest_m = cv2.dilate(np.fmax(height_m, np.finfo(np.float32).min), SQUARE)
-    return np.stack([lowest_m - STEP_M, highest_m + STEP_M])
+    lowest_m, highest_m = bounds_m = np.stack([height_m - STEP_M, height_m + STEP_M])
+    cv2.erode(cv2.patchNaNs(lowest_m, np.inf), SQUARE, lowest_m)
+    cv2.dilate(cv2.patchNaNs(highest_m, -np.inf), SQUARE, highest_m)
+    return bounds_m
 
 
 def _within(height_m: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from ..stream.frame import Frame, Pose, transform
+from ..stream.frame import Frame, Pose
 from ..stream.plane import sample_points
 
 VOXEL_M, VOXELS = 0.04, 32  # the space over the table, 1.3 m each way
@@ -35,27 +35,30 @@ class Trips:
 
     def _moving_height_m(self, frame: Frame, table_from_camera: Pose) -> float | None:
         """The top of whatever is where nothing usually is."""
-        step = round(np.sqrt(frame.depth_m.size / SAMPLES))
-        at, height_m = _voxels(transform(table_from_camera, sample_points(frame, step)[0]))
-
+        points_m = sample_points(frame, round(np.sqrt(frame.depth_m.size / SAMPLES)))[0]
         first = self._time_s is None
-        share = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / SETTLED_S, 1)
-        self._time_s, moving_m = frame.time_s, height_m[self._presence[at] < 0.5]
-        self._presence *= np.float32(1 - share)
-        self._presence[at] += np.float32(share)
+        share = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / SETTLED_S, 1.0)
+        self._time_s = frame.time_s
+        moving_m = _moving_m(points_m, table_from_camera, self._presence, np.float32(share))
         if first or len(moving_m) < LEAST_SHARE * SAMPLES:
             return None
-        ranks = np.arange(len(moving_m))  # np.quantile takes longer than all the rest
-        return float(np.interp(0.9 * ranks[-1], ranks, np.sort(moving_m)))
+        return float(np.sort(moving_m)[int(0.9 * len(moving_m))])
 
 
 @njit(cache=True)
-def _voxels(points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flat index and the height of each point that is in the space over the table."""
-    at, height_m, count = np.empty(len(points_m), np.intp), np.empty(len(points_m)), 0
-    for x, y, z in points_m:
-        i, j, k = x / VOXEL_M + VOXELS // 2, y / VOXEL_M + VOXELS // 2, z / VOXEL_M - 2
+def _moving_m(points_m: np.ndarray, pose: Pose, presence: np.ndarray, share: float) -> np.ndarray:
+    """The heights of the points in voxels that are mostly empty. Then `presence` moves on."""
+    moving_m, count, taken = np.empty(len(points_m)), 0, np.zeros(len(presence), np.bool_)
+    for point in range(len(points_m)):
+        a, b, c = points_m[point, 0], points_m[point, 1], points_m[point, 2]
+        i = (pose[0, 0] * a + pose[0, 1] * b + pose[0, 2] * c + pose[0, 3]) / VOXEL_M + VOXELS / 2
+        j = (pose[1, 0] * a + pose[1, 1] * b + pose[1, 2] * c + pose[1, 3]) / VOXEL_M + VOXELS / 2
+        z = pose[2, 0] * a + pose[2, 1] * b + pose[2, 2] * c + pose[2, 3]
+        k = z / VOXEL_M - 2
         if min(i, j, k) >= 0 and max(i, j, k) < VOXELS:
-            at[count], height_m[count] = (int(i) * VOXELS + int(j)) * VOXELS + int(k), z
-            count += 1
-    return at[:count], height_m[:count]
+            voxel = (int(i) * VOXELS + int(j)) * VOXELS + int(k)
+            taken[voxel], moving_m[count] = True, z
+            count += presence[voxel] < 0.5
+    for voxel in range(len(presence)):
+        presence[voxel] += (np.float32(taken[voxel]) - presence[voxel]) * share
+    return moving_m[:count]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
-from numba import njit
 
 from ...stream.frame import Frame, Pose
 from ..grid import layers
@@ -14,7 +13,6 @@ from ..grid.surface import (
     TALLEST_FOOD_M,
     Layout,
     Snapshot,
-    Surface,
     View,
     cell_centres_m,
     look,
@@ -39,6 +37,7 @@ from .profiles import Profile, glaze_of, recognise
 from .revolution import EDGE_M
 from .rims import DROP_M, Rim
 from .sites import OVERHANG_M, Claim, find_sites
+from .wall import from_above
 
 MARGIN_M = 0.03  # of a dish's layers, beyond its rim
 SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing is false depth
@@ -107,8 +106,8 @@ def _sight(
     surface = look(grounded, dish_from_camera, cells)
     own = ~_others(site, sites, known, cells)
     within = own & (outline.reach_layer(cells) <= 1)
-    surface = from_above(surface, outline, site.height_m, dish_from_camera)
-    height_m = surface.height_m
+    height_m = from_above(surface.height_m, outline, site.height_m, dish_from_camera)
+    surface = replace(surface, height_m=height_m)
     opinion = opinion_of(masks, frame, dish_from_camera, height_m)
     reach = layers.grow(within, OVERHANG_M) & own
     inside = within | layers.reaching(
@@ -230,32 +229,3 @@ def _without_floaters(frame: Frame, dish_from_camera: Pose, rim_m: float) -> Fra
     solid, _ = cv2.filterSpeckles((depth_m.clip(max=30) * 1000).astype(np.int16), 0, speck_px, 10)
     aloft = height_m > np.where(solid > 0, TALLEST_FOOD_M, rim_m + SPECK_M)
     return replace(frame, depth_m=depth_m * ~aloft)
-
-
-def from_above(seen: Surface, outline: Outline, rim_m: float, dish_from_camera: Pose) -> Surface:
-    """Without the outer wall and the table under it, which a tilted camera sees below the rim."""
-    height_m, eye_m = seen.height_m.copy(), dish_from_camera[:3, 3].copy()
-    _drop_outer_wall(height_m, rim_m - DROP_M, eye_m, tuple(map(float, vars(outline).values())))
-    return replace(seen, height_m=height_m)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _drop_outer_wall(
-    height_m: np.ndarray, top_m: float, eye_m: np.ndarray, outline: tuple[float, ...]
-) -> None:
-    """Those cells within the outline whose line of sight passes `top_m` outside it."""
-    x_m, y_m, half_length_m, half_width_m, angle, power = outline
-    cos, sin, middle = np.cos(angle), np.sin(angle), (len(height_m) - 1) / 2
-
-    def is_within(x: float, y: float) -> bool:
-        u = abs(cos * (x - x_m) + sin * (y - y_m)) / half_length_m
-        v = abs(cos * (y - y_m) - sin * (x - x_m)) / half_width_m
-        return u * u + v * v <= 1 or (power > 2 and max(u, v) <= 1 and u**power + v**power <= 1)
-
-    for i in range(len(height_m)):
-        for j in range(len(height_m)):
-            x, y, z = (j - middle) * CELL_M, (i - middle) * CELL_M, height_m[i, j]
-            if z < top_m and is_within(x, y):
-                way = (top_m - z) / (eye_m[2] - z)
-                if not is_within(x + way * (eye_m[0] - x), y + way * (eye_m[1] - y)):
-                    height_m[i, j] = np.nan

@@ -1,44 +1,60 @@
 """Filters for layers of cells, in metres, that respect cells with no value."""
 
-from functools import cache
-
 import cv2
 import numpy as np
+from numba import njit
 
 from .surface import CELL_M
 
 
-@cache
-def _disc(radius_m: float) -> np.ndarray:
-    cells = round(radius_m / CELL_M)
-    y, x = np.ogrid[-cells : cells + 1, -cells : cells + 1]
-    return (x**2 + y**2 <= cells * (cells + 1)).astype(np.uint8)
+def grow(mask: np.ndarray, radius_m: float, cell_m: float = CELL_M) -> np.ndarray:
+    return _dilate(np.ascontiguousarray(mask, bool), round(radius_m / cell_m))
 
 
-def grow(mask: np.ndarray, radius_m: float) -> np.ndarray:
-    return cv2.dilate(np.ascontiguousarray(mask, bool).view(np.uint8), _disc(radius_m)).view(bool)
+@njit(cache=True)
+def _dilate(mask: np.ndarray, radius: int) -> np.ndarray:
+    """By a disc, in time that grows with its radius. OpenCV's grows with its area."""
+    rows, columns = mask.shape
+    # How far up or down its column each cell is from the mask, with a margin at the sides.
+    away = np.full((rows + 2, columns + 2 * radius), radius + 1, np.uint8)
+    for i in range(rows):
+        above, here = away[i, radius:], away[i + 1, radius:]
+        for j in range(columns):
+            here[j] = np.uint8(0) if mask[i, j] else min(here[j], np.uint8(above[j] + 1))
+    for i in range(rows, 0, -1):
+        below, here = away[i + 1, radius:], away[i, radius:]
+        for j in range(columns):
+            here[j] = min(here[j], np.uint8(below[j] + 1))
+    flat, grown = away.ravel(), np.zeros((rows, away.shape[1]), np.bool_)
+    for right in range(-radius, radius + 1):
+        reach = np.uint8(np.sqrt(radius * (radius + 1) - right * right))
+        shifted, hit = flat[away.shape[1] + radius + right :], grown.ravel()
+        for cell in range(len(hit)):
+            hit[cell] |= shifted[cell] <= reach
+    return grown[:, :columns].copy()
 
 
-def shrink(mask: np.ndarray, radius_m: float) -> np.ndarray:
-    return ~grow(~mask, radius_m)
+def shrink(mask: np.ndarray, radius_m: float, cell_m: float = CELL_M) -> np.ndarray:
+    return ~grow(~mask, radius_m, cell_m)
 
 
-def wider_than(mask: np.ndarray, width_m: float) -> np.ndarray:
+def wider_than(mask: np.ndarray, width_m: float, cell_m: float = CELL_M) -> np.ndarray:
     """The parts of a mask into which a disc of this diameter fits."""
-    return grow(shrink(mask, (width_m - CELL_M) / 2), (width_m - CELL_M) / 2)
+    radius_m = (width_m - cell_m) / 2
+    return grow(shrink(mask, radius_m, cell_m), radius_m, cell_m)
 
 
 def islands(mask: np.ndarray, smallest_m2: float = 0.0) -> list[np.ndarray]:
     """A mask for each connected part."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
-    large = np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] * CELL_M**2 >= smallest_m2) + 1
-    return [labels == label for label in large]
+    count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    areas_m2 = np.bincount(labels[mask > 0], minlength=count) * CELL_M**2
+    return [labels == label for label in range(1, count) if areas_m2[label] >= smallest_m2]
 
 
 def reaching(mask: np.ndarray, seeds: np.ndarray, cells: int = 1) -> np.ndarray:
     """The connected parts of a mask that hold at least so many seed cells."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
-    return (np.bincount(labels[seeds & mask], minlength=count) >= cells)[labels.astype(int)]
+    return (np.bincount(labels[seeds & mask], minlength=count) >= cells).take(labels)
 
 
 def blur(values: np.ndarray, known: np.ndarray, sigma_m: float) -> np.ndarray:

@@ -91,18 +91,30 @@ def _window(view: np.ndarray, half_m: float, width: int, height: int) -> tuple[i
     return int(left), int(top), int(right), int(bottom)
 
 
-def look(
-    frame: Frame, dish_from_camera: Pose, cells: int, ceiling_m: np.ndarray | None = None
-) -> Surface:
-    """The top surface that one frame shows, or the top of what lies under a ceiling."""
-    box = window(frame.pinhole, dish_from_camera, cells)
-    pose = dish_from_camera.astype(np.float32)
-    cell_at, z_at = _locate(frame.depth_m, frame.pinhole.parameters, pose, box, cells)
-    if ceiling_m is not None:
-        _drop_above(cell_at, z_at, ceiling_m.ravel())
-    height_m, colour = _average(cell_at, z_at, frame.colour, box[0], box[1], cells)
-    _close_gaps(height_m, colour)
-    return Surface(height_m, colour)
+def look(frame: Frame, dish_from_camera: Pose, cells: int) -> Surface:
+    """The top surface that one frame shows."""
+    points = Points(frame, dish_from_camera, cells)
+    return Surface(top_m := points.top_m(), points.colour_at(top_m))
+
+
+class Points:
+    """A frame's pixels, each in the cell that it lies over."""
+
+    def __init__(self, frame: Frame, dish_from_camera: Pose, cells: int) -> None:
+        self._colour, self._cells = frame.colour, cells
+        self._box = window(frame.pinhole, dish_from_camera, cells)
+        lens, pose = frame.pinhole.parameters, dish_from_camera.astype(np.float32)
+        self._cell_at, self._z_at = _locate(frame.depth_m, lens, pose, self._box, cells)
+
+    def top_m(self, ceiling_m: np.ndarray | None = None) -> np.ndarray:
+        """The mean height of each cell's highest points, or of the highest under a ceiling."""
+        flat_m = None if ceiling_m is None else ceiling_m.ravel()
+        height_m = _tops(self._cell_at.ravel(), self._z_at.ravel(), self._cells, flat_m)
+        _close_gaps(height_m)
+        return height_m
+
+    def colour_at(self, height_m: np.ndarray) -> np.ndarray:
+        return _colours(self._cell_at, self._z_at, self._colour, *self._box[:2], height_m)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -137,55 +149,63 @@ def _locate(
     return cell_at, z_at
 
 
-@njit(cache=True, nogil=True)
-def _drop_above(cell_at: np.ndarray, z_at: np.ndarray, ceiling_m: np.ndarray) -> None:
-    for v in range(cell_at.shape[0]):
-        for u in range(cell_at.shape[1]):
-            if cell_at[v, u] >= 0 and z_at[v, u] > ceiling_m[cell_at[v, u]]:
-                cell_at[v, u] = -1
+@njit(cache=True, nogil=True, error_model="numpy")
+def _tops(
+    cell_at: np.ndarray, z_at: np.ndarray, cells: int, ceiling_m: np.ndarray | None
+) -> np.ndarray:
+    highest = np.full(cells * cells, LOWEST_M, np.float32)
+    for pixel in range(len(cell_at)):
+        cell, z = np.uint32(cell_at[pixel]), z_at[pixel]
+        if cell_at[pixel] >= 0 and (ceiling_m is None or z <= ceiling_m[cell]):
+            highest[cell] = max(highest[cell], z)
+    total, count = np.zeros(cells * cells, np.float32), np.zeros(cells * cells, np.float32)
+    for pixel in range(len(cell_at)):
+        cell, z = np.uint32(cell_at[pixel]), z_at[pixel]
+        if cell_at[pixel] >= 0 and highest[cell] - np.float32(SKIN_M) < z <= highest[cell]:
+            total[cell] += z
+            count[cell] += np.float32(1)
+    return (total / count).reshape(cells, cells)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _average(
-    cell_at: np.ndarray, z_at: np.ndarray, colour: np.ndarray, left: int, top: int, cells: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean height and colour of each cell's highest points."""
-    highest = np.full(cells * cells, LOWEST_M, np.float32)
-    for v in range(cell_at.shape[0]):
-        for u in range(cell_at.shape[1]):
-            if cell_at[v, u] >= 0:
-                cell = np.uint32(cell_at[v, u])
-                highest[cell] = max(highest[cell], z_at[v, u])
-    height, count = np.zeros(cells * cells, np.float32), np.zeros(cells * cells, np.float32)
-    mean_colour = np.zeros((cells * cells, 3), np.float32)
+def _colours(
+    cell_at: np.ndarray,
+    z_at: np.ndarray,
+    colour: np.ndarray,
+    left: int,
+    top: int,
+    height_m: np.ndarray,
+) -> np.ndarray:
+    """The mean of the points at each cell's height. A closed gap takes the next cell's."""
+    cells, flat_m = len(height_m), height_m.ravel()
+    sums = np.zeros((cells * cells, 4), np.int32)  # red, green, blue and the count
     for v in range(cell_at.shape[0]):
         row = colour[top + v, left:]
         for u in range(cell_at.shape[1]):
             cell = np.uint32(cell_at[v, u])
-            if cell_at[v, u] >= 0 and z_at[v, u] > highest[cell] - np.float32(SKIN_M):
-                height[cell] += z_at[v, u]
-                count[cell] += np.float32(1)
+            if cell_at[v, u] >= 0 and abs(z_at[v, u] - flat_m[cell]) < np.float32(SKIN_M):
                 for channel in range(3):
-                    mean_colour[cell, channel] += np.float32(row[u, channel])
+                    sums[cell, channel] += row[u, channel]
+                sums[cell, 3] += 1
+    mean = np.empty((cells * cells, 3), np.float32)
     for cell in range(cells * cells):
-        share = np.float32(1) / count[cell]  # infinite where empty, which makes the means NaN
-        height[cell] *= share
+        source = cell
+        if not sums[cell, 3] and flat_m[cell] > LOWEST_M:
+            source += 1 if sums[cell + 1, 3] else cells
         for channel in range(3):
-            mean_colour[cell, channel] *= share
-    return height.reshape(cells, cells), mean_colour.reshape(cells, cells, 3)
+            mean[cell, channel] = np.float32(sums[source, channel]) / np.float32(sums[source, 3])
+    return mean.reshape(cells, cells, 3)
 
 
 @njit(cache=True, nogil=True)
-def _close_gaps(height_m: np.ndarray, colour: np.ndarray) -> None:
+def _close_gaps(height_m: np.ndarray) -> None:
     """A far or coarse camera's pixels skip cells. Fill each that is between two of one surface."""
     for i in range(1, len(height_m) - 1):
         for j in range(1, len(height_m) - 1):
             if not np.isnan(height_m[i, j]):
                 continue
             for down, right in (1, 0), (0, 1):
-                one, other = (i - down, j - right), (i + down, j + right)
-                if abs(height_m[one] - height_m[other]) < SKIN_M:
-                    height_m[i, j] = (height_m[one] + height_m[other]) / 2
-                    for channel in range(3):
-                        colour[i, j, channel] = (colour[one][channel] + colour[other][channel]) / 2
+                one, other = height_m[i - down, j - right], height_m[i + down, j + right]
+                if abs(one - other) < SKIN_M:
+                    height_m[i, j] = (one + other) / 2
                     break

@@ -8,18 +8,20 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numba import njit
 
 from ...stream.frame import Frame, Pinhole, Pose, transform
 from ..dishes.floor import bare_cells, refitted
 from ..dishes.outline import Outline
 from ..dishes.plan import draw_plan
 from ..dishes.rims import DROP_M
-from ..dishes.survey import Sighting, from_above
+from ..dishes.survey import Sighting
+from ..dishes.wall import from_above
 from ..grid.layers import grow
-from ..grid.surface import CELL_M, LOWEST_M, Layout, Snapshot, Surface, View, cell_centres_m, look
+from ..grid.surface import CELL_M, Layout, Points, Snapshot, Surface, View, cell_centres_m, look
 from ..trips import Trips
 from .changes import MARGIN_M, Difference
-from .dishmap import MEMORY_S, NEIGHBOURS, SETTLE_S, DishMap
+from .dishmap import MEMORY_S, SETTLE_S, DishMap
 from .hands import TOUCH_M, Hands
 from .identity import PIT_M
 from .registration import Placement, refine, search
@@ -75,19 +77,13 @@ class Dish:
         """Whether the camera now sees the dish from another place than its map was made from."""
         return bool(np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M)
 
-    def surface_in(
-        self, frame: Frame, placement: Placement | None = None, ceiling_m: np.ndarray | None = None
-    ) -> Surface:
-        pose, first = (placement or self.placement).dish_from_depth, self._seen
-        seen = look(frame, pose, self._cells, ceiling_m)
-        return from_above(seen, first.outline, first.rim_m, pose) if first.outline else seen
-
     def compare(self, frame: Frame, dish_from_camera: Pose) -> tuple[float, float]:
         """The shares of the dish that a frame shows to be as mapped, and to have gone."""
-        seen, layers = self.surface_in(frame, Placement(dish_from_camera)), self.map
+        layers, points = self.map, Points(frame, dish_from_camera, self._cells)
+        seen_m = self._from_above(points.top_m(), dish_from_camera)
         body = layers.layout.inside if self.rimmed else layers.layout.food > 0
         body = body & np.isfinite(layers.settled.height_m)
-        gone, there = self._sunk(seen), seen.height_m < layers.highest_m + layers.jump_m
+        gone, there = self._sunk(seen_m), seen_m < layers.highest_m + layers.jump_m
         cells = max(body.sum(), 1)
         return (body & there & ~gone).sum() / cells, (body & gone).sum() / cells
 
@@ -115,29 +111,29 @@ class Dish:
         turn = frame.time_s - self._food_touched_s > STEADY_S
         fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
         pose = fitted.dish_from_depth
-        seen = self.surface_in(frame, fitted)
-        self.seated = self._is_seated(seen)
+        points = Points(frame, pose, self._cells)
+        seen_m = self._from_above(points.top_m(), pose)
+        self.seated = self._is_seated(seen_m)
         if not self.seated:
             self.hands.forget_touches()
             return False
         self.placement, self.last_frame = fitted, frame
         was_hidden = self.hands.hiding
-        self.hands.observe(frame, pose, seen.height_m, layers)
+        self.hands.observe(frame, pose, seen_m, layers)
         swept = (was_hidden ^ self.hands.hiding) & layers.layout.inside
         if np.count_nonzero(swept) > SWEPT_CELLS:
             self._active_s = frame.time_s
         if (self.hands.overhead & layers.layout.inside).any():
             under_m = layers.highest_m + np.float32(TOUCH_M)
-            seen = self.surface_in(
-                frame, fitted, np.where(self.hands.overhead, under_m, np.float32(np.inf))
-            )
-        layers.fuse(frame, pose, seen, self.hands.hiding)
+            ceiling_m = np.where(self.hands.overhead, under_m, np.float32(np.inf))
+            seen_m = self._from_above(points.top_m(ceiling_m), pose)
+        layers.fuse(frame, pose, seen_m, self.hands.hiding)
         if len(self.hands.tip):
             self._stir(frame.time_s)
         if frame.time_s - self._looked_s < LOOK_CLOSELY_EVERY_S:
             return False
         self._looked_s = frame.time_s
-        layers.measure_noise(seen)
+        layers.look_closely(Surface(seen_m, points.colour_at(seen_m)))
         if np.linalg.norm(pose[:3, 3] - self._eye_m) > SHIFT_M:
             self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
         return True
@@ -205,7 +201,7 @@ class Dish:
         if not found:
             return False
         there, here = (
-            np.count_nonzero(self._sunk(look(frame, each.dish_from_depth, self._cells)))
+            np.count_nonzero(self._sunk(Points(frame, each.dish_from_depth, self._cells).top_m()))
             for each in (found, self.placement)
         )
         if there < TURNED_SHARE * here:
@@ -248,18 +244,32 @@ class Dish:
         self.map.forget(np.ones_like(self.map.layout.inside))
         self.hands.forget_touches()
 
-    def _sunk(self, seen: Surface) -> np.ndarray:
-        return (seen.height_m < self.map.lowest_m - self.map.jump_m) & self.map.layout.inside
+    def _from_above(self, height_m: np.ndarray, pose: Pose) -> np.ndarray:
+        first = self._seen
+        return from_above(height_m, first.outline, first.rim_m, pose) if first.outline else height_m
 
-    def _is_seated(self, seen: Surface) -> bool:
+    def _sunk(self, seen_m: np.ndarray) -> np.ndarray:
+        return (seen_m < self.map.lowest_m - self.map.jump_m) & self.map.layout.inside
+
+    def _is_seated(self, seen_m: np.ndarray) -> bool:
         """Whether the dish's own raised parts are still there, to within a cell."""
         layers, layout = self.map, self.map.layout
         bare = (layout.food == 0) & (self._seen.snapshot.layout.food == 0)
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
         raised = bare & (own_m > DROP_M)
-        highest_m = cv2.dilate(np.fmax(seen.height_m, LOWEST_M), NEIGHBOURS)
-        gone = raised & np.isfinite(seen.height_m) & (highest_m < own_m - layers.jump_m)
-        return bool(np.count_nonzero(gone) <= UNSEATED_SHARE * np.count_nonzero(raised))
+        gone = _count_lower(seen_m, own_m - np.float32(layers.jump_m), raised)
+        return gone <= UNSEATED_SHARE * np.count_nonzero(raised)
+
+
+@njit(cache=True)
+def _count_lower(seen_m: np.ndarray, least_m: np.ndarray, cells: np.ndarray) -> int:
+    """How many of these cells are seen to be lower than this, with all of their neighbours."""
+    count = 0
+    for i in range(1, len(cells) - 1):
+        for j in range(1, len(cells) - 1):
+            if cells[i, j] & (seen_m[i, j] < least_m[i, j]):
+                count += np.nanmax(seen_m[i - 1 : i + 2, j - 1 : j + 2]) < least_m[i, j]
+    return count
 
 
 def warm_up() -> None:
@@ -276,7 +286,8 @@ def warm_up() -> None:
     )
     dish = Dish(0, Sighting(np.eye(4), first, None, 0.01, 0.0), 0.0)
     dish.observe(frame, overhead, still=True)
+    Points(frame, overhead, 16).top_m(ceiling_m=flat)
     dish.find(frame, overhead)
-    from_above(dish.surface_in(frame, ceiling_m=flat), Outline(0, 0, 0.01, 0.01), 0.0, overhead)
+    from_above(flat, Outline(0, 0, 0.01, 0.01), 0.0, overhead)
     draw_plan(frame, overhead)
     Trips().step(frame, overhead)

@@ -30,7 +30,9 @@ class DishMap:
         shape, clutter = first.layout.food.shape, first.layout.clutter
         self.time_s = self._improved_s = time_s
         self.noise_m = self.frame_noise_m = first.noise_m
-        self.recent = Surface(np.full(shape, np.nan, np.float32), np.zeros((*shape, 3), np.float32))
+        self.recent = Surface(
+            np.full(shape, np.nan, np.float32), np.nan_to_num(first.surface.colour)
+        )
         self._looks = np.zeros(shape, np.float32)  # how many the recent height averages
         self._piercings = np.zeros(shape, np.float32)  # how often its top has been seen through
         self._weight = np.ones(shape, np.float32)  # how many the settled height averages
@@ -73,20 +75,22 @@ class DishMap:
 
     @property
     def unmoved(self) -> np.ndarray:
-        return self.time_s - self.jumped_s >= SETTLE_S
+        return self.jumped_s <= self.time_s - SETTLE_S
 
-    def fuse(self, frame: Frame, dish_from_depth: Pose, seen: Surface, hiding: np.ndarray) -> None:
+    def fuse(
+        self, frame: Frame, dish_from_depth: Pose, seen_m: np.ndarray, hiding: np.ndarray
+    ) -> None:
         elapsed_s, self.time_s = frame.time_s - self.time_s, frame.time_s
         if elapsed_s > MEMORY_S:
             self.forget(np.ones_like(hiding))
-        shadowed = np.isnan(seen.height_m) & (self.layout.food > 0)
+        shadowed = np.isnan(seen_m) & (self.layout.food > 0)
         shadowed &= np.isfinite(self.settled.height_m)  # only a top that was seen can vanish
         sunk_m = np.where(shadowed, self.lowest_m - np.float32(self.jump_m), np.float32(np.nan))
         pierced = trace(frame, dish_from_depth, sunk_m) == SEEN_THROUGH
-        jumped = _jumps(seen.height_m, self.recent.height_m, self._looks, self.jump_m)
+        jumped = _jumps(seen_m, self.recent.height_m, self._looks, self.jump_m)
         _fuse(
-            (seen.height_m, seen.colour, hiding, pierced, jumped),
-            (self.recent.height_m, self.recent.colour, self._looks, self._piercings),
+            (seen_m, hiding, pierced, jumped),
+            (self.recent.height_m, self._looks, self._piercings),
             (self.lowest_m, self.highest_m, self.jump_m),
             self._times_s,
             self.time_s,
@@ -97,14 +101,21 @@ class DishMap:
         """Start the recent heights afresh."""
         self._looks[cells], self._piercings[cells], self.jumped_s[cells] = 0, 0, self.time_s
 
-    def measure_noise(self, seen: Surface) -> None:
-        """From how the frame, and the cells at rest that have not changed, differ from the map."""
-        cells = self.at_rest & self.layout.inside & (self.time_s - self.intact_s < MEMORY_S)
-        cells = (cells & np.isfinite(self.settled.height_m))[::3, ::3]
-        frame_m = (seen.height_m - self.settled.height_m)[::3, ::3][cells]
+    def look_closely(self, seen: Surface) -> None:
+        """Take the colours of the frame that was last fused, and measure the noise.
+
+        That is how the frame, and the cells at rest that have not changed, differ from the map.
+        """
+        shown = self.current & np.isfinite(seen.height_m)
+        cv2.copyTo(seen.colour, shown.view(np.uint8), self.recent.colour)
+        cells = self.at_rest & self.layout.inside & (self.intact_s > self.time_s - MEMORY_S)
+        some = np.flatnonzero(cells & np.isfinite(self.settled.height_m))[::9]
+        frame_m, recent_m = (
+            each.height_m.take(some) - self.settled.height_m.take(some)
+            for each in (seen, self.recent)
+        )
         frame_m = frame_m[np.isfinite(frame_m)]
         if len(frame_m) > 50:
-            recent_m = (self.recent.height_m - self.settled.height_m)[::3, ::3][cells]
             self.noise_m += (spread(recent_m) - self.noise_m) / 2
             self.frame_noise_m += (spread(frame_m) - self.frame_noise_m) / 2
 
@@ -136,9 +147,9 @@ class DishMap:
             return
         self._weight[better] += 1
         self._weight[fresh] = 1
-        share = np.where(fresh | better, 1 / self._weight, 0).astype(np.float32)
+        share = (fresh | better) / self._weight
         height_m = _blend(old.height_m, self.recent.height_m, share)
-        colour = _blend(old.colour, self.recent.colour, share[..., None])
+        colour = _blend(old.colour, self.recent.colour, share)
         food = layout.food
         if (fresh & layout.inside).any():
             is_food = (height_m - layout.floor_m > self.jump_m) & grow(food > 0, SHADOW_M)
@@ -193,22 +204,30 @@ class DishMap:
         self.target = target_of(surface.height_m, layout)
 
 
+@njit(cache=True)
 def _blend(old: np.ndarray, new: np.ndarray, share: np.ndarray) -> np.ndarray:
-    return np.where(share == 0, old, np.where(share == 1, new, old + (new - old) * share))
+    """Each cell goes its share of the way to the new value. An unknown one goes all of it."""
+    blend = old.copy()
+    values, targets = blend.reshape(share.size, -1), new.reshape(share.size, -1)
+    for cell, way in enumerate(share.ravel()):
+        for k in range(values.shape[1] if way else 0):
+            step = (targets[cell, k] - values[cell, k]) * way
+            values[cell, k] = targets[cell, k] if np.isnan(step) else values[cell, k] + step
+    return blend
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _fuse(
-    seen: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    recent: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    seen: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    recent: tuple[np.ndarray, np.ndarray, np.ndarray],
     bounds: tuple[np.ndarray, np.ndarray, float],
     times_s: np.ndarray,
     now_s: float,
     longest: float,
 ) -> None:
     """Average a look into the recent layers, starting afresh where it jumps or an arm is."""
-    height_m, colour, hiding, pierced, jumped = seen
-    recent_m, recent_colour, looks, piercings = recent
+    height_m, hiding, pierced, jumped = seen
+    recent_m, looks, piercings = recent
     lowest_m, highest_m, jump_m = bounds
     jumped_s, arm_s, intact_s, altered_s = times_s[0], times_s[1], times_s[2], times_s[3]
     for i in range(1, len(looks) - 1):
@@ -225,10 +244,7 @@ def _fuse(
                 if jumped[i, j] or looks[i, j] == 0:
                     looks[i, j], jumped_s[i, j], recent_m[i, j] = 0, now_s, h
                 looks[i, j] = min(looks[i, j] + 1, longest)
-                share = 1 / looks[i, j]
-                recent_m[i, j] += (h - recent_m[i, j]) * share
-                for c in range(3):
-                    recent_colour[i, j, c] += (colour[i, j, c] - recent_colour[i, j, c]) * share
+                recent_m[i, j] += (h - recent_m[i, j]) / looks[i, j]
             if lowest_m[i, j] - jump_m / 2 < h < highest_m[i, j] + jump_m / 2:
                 intact_s[i, j] = now_s
             elif altered_s[i, j] <= intact_s[i, j] and (pierced[i, j] or not np.isnan(h)):

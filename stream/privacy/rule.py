@@ -64,7 +64,7 @@ def _judged(frame: Frame, table_from_camera: Pose | None) -> tuple[Blocks | None
 
 
 def _colour(frame: Frame, blocks: Blocks | None, verdict: Verdict | None) -> np.ndarray:
-    lens, black = frame.pinhole, np.zeros_like(frame.colour)
+    lens, black = frame.pinhole, np.zeros(frame.colour.shape, np.uint8)
     if not blocks or not verdict:
         return black
     margin_rad = MARGIN_PX / lens.fx + FASTEST_TURN_RAD_S * abs(frame.colour_lag_s)

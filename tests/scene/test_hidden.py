@@ -41,7 +41,7 @@ def show(dish, seconds, height_m=SERVED_M, hiding=NOWHERE, touching=None, then=l
         frame = Frame(time_s, time_s, np.zeros((160, 160), np.float32), np.empty(0), LENS)
         fork_m = height_m if touching is None else np.where(touching, 0.03, height_m)
         dish.hands.observe(frame, DISH_FROM_CAMERA, fork_m.astype(np.float32), dish.map)
-        dish.map.fuse(frame, DISH_FROM_CAMERA, surface(height_m), hiding)
+        dish.map.fuse(frame, DISH_FROM_CAMERA, height_m.astype(np.float32), hiding)
         given += then()
     return given
 

@@ -68,8 +68,8 @@ def test_trace_compares_each_point_with_the_depth_at_its_pixel(scene, lift_m, co
 def watched(first, frame, pose, seen):
     layers = DishMap(first, 0.0)
     for time_s in np.arange(0.1, 2, 0.1):
-        layers.fuse(replace(frame, time_s=time_s), pose, seen, np.zeros_like(first.layout.inside))
-        layers.measure_noise(seen)
+        layers.fuse(replace(frame, time_s=time_s), pose, seen.height_m, first.layout.inside & False)
+        layers.look_closely(seen)
     return layers
 
 
