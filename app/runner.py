@@ -16,6 +16,8 @@ from ..intake.ledger import Ledger
 from ..intake.update import Update
 from ..scene.segment.backbone import MissingBackbone
 from ..stream.frame import Frame
+from ..stream.pace import Moment
+from ..stream.recording import Recording
 from ..viz.words import clock, weight_and_energy
 from .archive import Archive
 from .results import derived as results
@@ -128,16 +130,24 @@ class Runner:
         """Compile and load now whatever would hold up the first frames."""
         self.tracker.warm_up()
 
-    def step(self, frame: Frame) -> Update:
-        update = self.tracker.step(frame)
+    def step(self, frame: Frame | Moment) -> Update:
+        """A `Moment` will do for a frame that the tracker has no need to look at."""
+        tracker = self.tracker
+        update = tracker.step(frame) if isinstance(frame, Frame) else tracker.pass_over(frame)
         self._frames += 1
         self._time_s = frame.time_s
         if update.fix:
             self._tracked_frames += 1
             self._archive.add_pose(frame.stamp_s, update.fix.world_from_camera)
-        self._take(update)
+        if tracker.has_looked:
+            self._take(update)
         self.terminal.advance(self._frames + self.skipped_frames, frame.time_s, bool(update.fix))
         return update
+
+    def needed_of(self, frames: Iterable[Frame]) -> Iterable[Frame | Moment]:
+        return (
+            frames.skim(lambda: self.tracker.at_rest) if isinstance(frames, Recording) else frames
+        )
 
     def enter(self, events: list[Event]) -> None:
         """Add events that the tracker did not find."""
@@ -277,8 +287,10 @@ def run(
     ) as runner:
         check = SetupCheck()
         try:
-            for frame in frames:
-                runner.advise(check.findings(runner.step(frame)))
+            for frame in runner.needed_of(frames):
+                update = runner.step(frame)
+                if runner.tracker.has_looked:
+                    runner.advise(check.findings(update))
                 if runner.stop.is_set():
                     runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")
                     break

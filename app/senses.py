@@ -21,9 +21,10 @@ class WithDepth:
         self.slam = Slam()
         self.table = Tabletop(self.slam, segmenter, profiles, waits)
 
-    def sense(self, frame: Frame) -> Sensed:
+    def sense(self, frame: Frame, on_the_beat: bool) -> Sensed:
+        """A camera that moves is followed in every frame, and the table only on the beat."""
         fix = self.slam.locate(frame)
-        return frame, fix, self.table.observe(frame, fix) if fix else []
+        return frame, fix, self.table.observe(frame, fix) if fix and on_the_beat else []
 
 
 class ByColour:
@@ -37,7 +38,7 @@ class ByColour:
         self.slam = MonoSlam()
         self.table = PlainTabletop(segmenter, guess_volume, scale, profiles)
 
-    def sense(self, frame: Frame) -> Sensed:
+    def sense(self, frame: Frame, _on_the_beat: bool) -> Sensed:
         """The frame comes back with the depth of the dishes, which says what may be saved of it."""
         if (fix := self.slam.locate(frame)) is None:
             return frame, None, []

@@ -1,6 +1,7 @@
 """The whole method. It does no I/O and reads no clock, so live and replay are the same code."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from ..completion.complete import Completer
@@ -21,6 +22,7 @@ from ..slam import system
 from ..slam.fix import Fix
 from ..slam.system import Slam
 from ..stream.frame import Frame
+from ..stream.pace import Moment, is_beat
 from ..stream.worker import Worker
 from .senses import ByColour, Sensed, WithDepth
 from .settings import Settings
@@ -52,8 +54,8 @@ class Tracker:
         self._books, self._gaps = Bookkeeper(), Gaps()
         self.ledger = self._books.ledger
         self._album = Album()
-        self._last: tuple[Frame, Fix | None] | None = None
-        self._tracked_s = 0.0
+        self._last: Update | None = None  # of the last frame that was looked at
+        self._time_s, self._tracked_s = -math.inf, 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -69,8 +71,23 @@ class Tracker:
     def table(self) -> "Tabletop | PlainTabletop":
         return self._senses.table
 
+    @property
+    def at_rest(self) -> bool:
+        """While a depth camera rests, the frames between the beats are not looked at."""
+        return bool(
+            self._last and self._last.fix and self._last.fix.still and isinstance(self.slam, Slam)
+        )
+
+    @property
+    def has_looked(self) -> bool:
+        """At the last frame."""
+        return bool(self._last and self._last.frame.time_s == self._time_s)
+
     def step(self, frame: Frame) -> Update:
-        frame, fix, findings = self._sense(frame)
+        on_the_beat = is_beat(self._time_s, frame.time_s)
+        if self.at_rest and not on_the_beat:
+            return replace(self.pass_over(frame), frame=frame)
+        frame, fix, findings = self._sense(frame, on_the_beat)
         events = self._note(findings, frame.time_s)
         for measurement in self._measurements.due(frame.time_s):
             events += self._book(measurement, frame.time_s)
@@ -78,11 +95,18 @@ class Tracker:
         events += self._books.enter(self._gaps.note(frame.time_s, self._why_blind(fix)))
         return self._update(frame, fix, events)
 
+    def pass_over(self, moment: Moment | Frame) -> Update:
+        """Between the beats of a camera at rest, all is as it last was."""
+        assert self._last and isinstance(self.slam, Slam)
+        self._time_s = moment.time_s
+        self.slam.hold(moment.stamp_s)
+        return replace(self._last, events=[], evidence=[])
+
     def finish(self) -> Update | None:
         """The events that were still to come when the frames ended."""
         if self._last is None:
             return None
-        frame, fix = self._last
+        frame, fix = self._last.frame, self._last.fix
         events = self._note(self.table.close(frame), frame.time_s)
         for measurement in self._measurements.due(math.inf):
             events += self._book(measurement, frame.time_s)
@@ -102,10 +126,11 @@ class Tracker:
         if self._segmenter:
             self._segmenter.warm_up()
 
-    def _sense(self, frame: Frame) -> Sensed:
+    def _sense(self, frame: Frame, on_the_beat: bool) -> Sensed:
         if not (self._last or frame.has_depth) and self._segmenter:
             self._senses = ByColour(self._segmenter, self._profiles, self._scale)
-        frame, fix, findings = self._senses.sense(frame)
+        frame, fix, findings = self._senses.sense(frame, on_the_beat)
+        self._time_s = frame.time_s
         self._tracked_s = frame.time_s if fix else self._tracked_s
         if frame.time_s - self._tracked_s > (
             LOST_FOR_GOOD_S if self.table.dishes else LOST_EARLY_S
@@ -154,7 +179,7 @@ class Tracker:
         return "no dish was in view" if dishes and not any(each.in_sight for each in dishes) else ""
 
     def _update(self, frame: Frame, fix: Fix | None, events: list[Event]) -> Update:
-        self._last = frame, fix
         dishes = tuple(self._album.state_of(each) for each in self.table.dishes)
         evidence = self._album.take_evidence()
-        return Update(frame, fix, self.table.world_from_table, dishes, events, evidence)
+        self._last = Update(frame, fix, self.table.world_from_table, dishes, events, evidence)
+        return self._last

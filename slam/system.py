@@ -65,6 +65,10 @@ class Slam:
             self._maintain_view(frame, pyramid, found)
         return self._record(frame, still and not keyframes_moved)
 
+    def hold(self, stamp_s: float) -> None:
+        """The camera is taken to be where it last was, with no look at the picture."""
+        self._path.extend([stamp_s, *self._path[-13:]])
+
     def restart(self) -> None:
         """If the camera stays lost with a clear lens, begin a new part of the map.
 

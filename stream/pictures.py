@@ -23,6 +23,7 @@ NOT_DEPTH = (
     "The depth pictures are colourised or 8-bit, so they hold no distances. "
     "Record or export the raw 16-bit depth."
 )
+FILE_ENDS = (b"\x89PNG", b"IEND\xaeB`\x82"), (b"\xff\xd8", b"\xff\xd9")
 RAW_COLOUR = {  # encoding: bytes a pixel, conversion
     "rgb8": (3, None),
     "bgr8": (3, cv2.COLOR_BGR2RGB),
@@ -47,6 +48,7 @@ class Picture:
     unit_m: float | None = None  # of this depth picture, where it carries its own
     arrival_s: float | None = None  # on the computer's clock
     world_from_camera: Pose | None = None
+    seems_whole: Callable[[], bool] = lambda: True  # as far as can be told without decoding
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,11 @@ def decode_file(data: bytes, is_depth: bool, most_pixels: int = MAX_PIXELS) -> n
     if is_depth and (pixels.dtype != np.uint16 or pixels.ndim != 2):
         raise InputError(NOT_DEPTH)
     return pixels
+
+
+def is_framed(data: bytes) -> bool:
+    """Whether it begins and ends as a PNG or a JPEG does."""
+    return any(data.startswith(start) and data.endswith(end) for start, end in FILE_ENDS)
 
 
 def decode_confidence(data: bytes) -> np.ndarray:

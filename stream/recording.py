@@ -1,12 +1,14 @@
 """Any recording, as frames."""
 
 import errno
+import math
 import queue
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import numpy as np
 
 from ..files.errors import InputError
 from .frame import Frame
+from .pace import Moment, is_beat
 from .phones.reader import read_phone
 from .pictures import PAIRING_WINDOW, Damaged, Picture, Source, pair
 from .plausible import ALL_BLANK, check_depth
@@ -33,6 +36,9 @@ REMEDIES = {
     errno.EACCES: "Check the path and its permissions.",
     errno.ENOSPC: "Unpack it with zstd, or set TMPDIR to a disk with room for it.",
 }
+
+Job = tuple[Moment, Callable[[], Frame | None], Future[Frame | None] | None]
+"""A frame's times, what decodes it, and that work if it has been started."""
 
 
 class Recording:
@@ -62,17 +68,28 @@ class Recording:
         return True
 
     def __iter__(self) -> Generator[Frame]:
+        with closing(self.skim(at_rest=lambda: False)) as frames:
+            yield from (frame for frame in frames if isinstance(frame, Frame))
+
+    def skim(self, at_rest: Callable[[], bool]) -> Generator[Frame | Moment]:
+        """While the camera is `at_rest`, only the frames that are on the beat are decoded."""
         self._damage = damage = _Damage()
         with (
             _reading(self.path),
             ThreadPoolExecutor(DECODERS, "decode") as pool,
-            closing(_ahead(self._jobs(pool, damage))) as jobs,
+            closing(_ahead(self._jobs(pool, damage, at_rest))) as jobs,
         ):
-            for job in jobs:
-                if frame := job.result():
-                    yield frame
+            before_s = -math.inf
+            for moment, decode, job in jobs:
+                # What was decoded ahead went by a guess. What is handed on must not.
+                passed = not job and at_rest() and not is_beat(before_s, moment.time_s)
+                if found := moment if passed else job.result() if job else decode():
+                    before_s = found.time_s
+                    yield found
 
-    def _jobs(self, pool: ThreadPoolExecutor, damage: "_Damage") -> Iterator[Future]:
+    def _jobs(
+        self, pool: ThreadPoolExecutor, damage: "_Damage", at_rest: Callable[[], bool]
+    ) -> Iterator[Job]:
         timeline = Timeline()
         for depth, colour in pair(self._source.pictures(damage.note)):
             last_s, period_s = timeline.time_s, timeline.period_s
@@ -86,7 +103,10 @@ class Recording:
                 damage.count(f"Nothing was recorded for over {GAP_S:g} s", last_s)
             elif time_s - last_s > SKIPPED_PERIODS * max(period_s, timeline.period_s):
                 damage.count("Frames are missing", last_s)
-            yield pool.submit(self._frame, time_s, depth, colour, damage)
+            decode = partial(self._frame, time_s, depth, colour, damage)
+            idle = at_rest() and not is_beat(last_s, time_s)
+            sound = idle and colour and depth.seems_whole() and colour.seems_whole()
+            yield Moment(time_s, depth.stamp_s), decode, None if sound else pool.submit(decode)
 
     def _frame(
         self, time_s: float, depth: Picture, colour: Picture | None, damage: "_Damage"
@@ -230,9 +250,9 @@ class _Damage:
         ]
 
 
-def _ahead(jobs: Iterator[Future]) -> Generator[Future]:
+def _ahead(jobs: Iterator[Job]) -> Generator[Job]:
     """Draws on `jobs` from another thread, no more than `FRAMES_AHEAD` ahead."""
-    ready: queue.SimpleQueue[Future | BaseException | None] = queue.SimpleQueue()
+    ready: queue.SimpleQueue[Job | BaseException | None] = queue.SimpleQueue()
     room, abandoned = threading.Semaphore(FRAMES_AHEAD), threading.Event()
 
     def read() -> None:

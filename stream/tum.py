@@ -15,7 +15,7 @@ import numpy as np
 from ..files.errors import InputError
 from .calibration import Calibration, Lens
 from .frame import Frame, Pinhole
-from .pictures import MAX_RECORD_BYTES, Damaged, Picture, Source, decode_file
+from .pictures import MAX_RECORD_BYTES, Damaged, Picture, Source, decode_file, is_framed
 
 MAX_LIST_BYTES = 64 * 2**20  # a million lines: nine hours at 30 frames a second
 USUAL_STEP_S = (0.004, 2.0)  # between frames, for anything from 250 a second to a time lapse
@@ -35,7 +35,7 @@ def read_tum(folder: Path) -> Source:
     calibration = _read_intrinsics(folder / "intrinsic.json")
     depths, colours = _read_list(folder / "depth.txt"), _read_list(folder / "rgb.txt")
 
-    def load(name: str, is_depth: bool) -> np.ndarray:
+    def read(name: str) -> bytes | None:
         path = folder / name.replace("\\", "/")
         try:
             is_there = path.is_file() and path.stat().st_size <= MAX_RECORD_BYTES
@@ -43,14 +43,21 @@ def read_tum(folder: Path) -> Source:
             if error.errno != errno.ENAMETOOLONG:
                 raise
             is_there = False
-        if not is_there:
+        return path.read_bytes() if is_there else None
+
+    def load(name: str, is_depth: bool) -> np.ndarray:
+        if (data := read(name)) is None:
             raise Damaged(f"{name!r:.80} is missing")
-        return decode_file(path.read_bytes(), is_depth)
+        return decode_file(data, is_depth)
+
+    def seems_whole(name: str) -> bool:
+        return is_framed(read(name) or b"")
 
     def pictures(_note: Callable[[str], None]) -> Iterator[Picture]:
         streams = [_in_laps(depths, True), _in_laps(colours, False)]
         for _, stamp_s, is_depth, name in heapq.merge(*streams):
-            yield Picture(is_depth, stamp_s, partial(load, name, is_depth))
+            decode, check = partial(load, name, is_depth), partial(seems_whole, name)
+            yield Picture(is_depth, stamp_s, decode, seems_whole=check)
 
     return Source(calibration, len(set(depths)), pictures)
 
