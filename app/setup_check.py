@@ -167,7 +167,8 @@ def _noise_m(frame: Frame, table_from_camera: Pose) -> float:
 
 def _dish(frame: Frame, dish: DishState, camera_from_dish: Pose) -> Findings:
     layout = dish.snapshot.layout
-    cells_m = np.dstack([*cell_centres_m(len(layout.inside)), layout.floor_m])[layout.inside][::7]
+    some, layers = np.flatnonzero(layout.inside)[::7], cell_centres_m(len(layout.inside))
+    cells_m = np.column_stack([each.take(some) for each in (*layers, layout.floor_m)])
     points_m = transform(camera_from_dish, cells_m)
     pixels = np.rint(frame.pinhole.project(points_m[points_m[:, 2] > 0])).astype(int)
     inside = ((pixels >= 0) & (pixels < (frame.pinhole.width, frame.pinhole.height))).all(axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..completion.shape import Shape
 from ..scene.findings import Change
+from ..scene.grid.layers import grow
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m, window
 from ..scene.track.dish import Dish
 from ..stream.frame import transform
@@ -48,7 +49,8 @@ def top_view(snapshot: Snapshot) -> np.ndarray:
     meal = _meal_cells(snapshot)
     shown = meal & _clearly_seen(snapshot.surface.height_m)
     colour = np.where(shown[..., None], np.nan_to_num(snapshot.surface.colour), 0).astype(np.uint8)
-    colour = cv2.inpaint(colour, (~shown).view(np.uint8), 1, cv2.INPAINT_TELEA)
+    unknown = grow(meal, 2 * CELL_M) & ~shown
+    colour = cv2.inpaint(colour, unknown.view(np.uint8), 1, cv2.INPAINT_TELEA)
     colour[~meal] = BLANK
     return colour
 

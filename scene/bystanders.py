@@ -2,24 +2,23 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from .dishes.plan import PLAN_CELL_M
 from .findings import Concern
 from .grid import layers
-from .segment.verdict import MORSEL_ML
+from .segment.verdict import MORSEL_ML, MOUND_M
 
 PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
-AROUND = np.ones((9, 9), np.uint8)  # as far as a thing goes when it is only nudged
 
 
 @dataclass
 class _Thing:
-    cells: np.ndarray
-    around: np.ndarray
-    height_m: np.ndarray  # of the cells around it, and the least and most that they may read
+    around: np.ndarray  # flat indices of its cells, and of those where a nudge might take it
+    cells: np.ndarray  # which of those are its own
+    height_m: np.ndarray  # as they were first seen, and the least and most that they may read
     bounds_m: np.ndarray
+    handled: bool = False  # something higher has been at it
     lost_ml: float = 2 * MORSEL_ML  # so far; less is noise
 
 
@@ -30,17 +29,20 @@ class Bystanders:
     def add(self, cells: np.ndarray, height_m: np.ndarray, bounds_m: np.ndarray) -> None:
         """From layers of the plan. Those that are already watched stay as they were first seen."""
         for thing in layers.islands(cells):
-            if not any(thing[each.around][each.cells].any() for each in self._things):
-                around = cv2.dilate(thing.view(np.uint8), AROUND) > 0
-                self._things.append(
-                    _Thing(thing[around], around, height_m[around], bounds_m[:, around])
-                )
+            if not any(thing.take(each.around[each.cells]).any() for each in self._things):
+                around = np.flatnonzero(layers.grow(thing, MOUND_M, PLAN_CELL_M))
+                seen = height_m.take(around), bounds_m.reshape(2, -1)[:, around]
+                self._things.append(_Thing(around, thing.take(around), *seen))
 
-    def check(self, resting_m: np.ndarray, claimed: np.ndarray, time_s: float) -> list[Concern]:
-        """`resting_m` is the plan, with NaN where anything moves."""
+    def check(
+        self, height_m: np.ndarray, resting: np.ndarray, claimed: np.ndarray, time_s: float
+    ) -> list[Concern]:
         concerns = []
         for thing in list(self._things):
-            now_m, (lowest_m, highest_m) = resting_m[thing.around], thing.bounds_m
+            seen_m, (lowest_m, highest_m) = height_m.take(thing.around), thing.bounds_m
+            # Holes in depth come and go by themselves, and may show what is behind.
+            thing.handled |= bool((seen_m > highest_m[thing.cells].max()).any())
+            now_m = np.where(resting.take(thing.around), seen_m, np.nan)
             rise_ml = np.nan_to_num(now_m - thing.height_m) * PLAN_ML_PER_M
             lost = thing.cells & (now_m < lowest_m)
             lost_ml, gained_ml = -rise_ml[lost].sum(), rise_ml[now_m > highest_m].sum()
@@ -48,14 +50,14 @@ class Bystanders:
                 each[thing.cells].mean() > 0.5
                 for each in (now_m > thing.height_m / 2, now_m <= thing.height_m / 2)
             )
-            if gone or claimed[thing.around].any():
+            if gone or claimed.take(thing.around).any():
                 self._things = [each for each in self._things if each is not thing]
-            elif stayed and lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:
+            elif stayed and thing.handled and lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:
                 thing.lost_ml = float(lost_ml)
                 text = (
                     f"Something on the table that is not measured has lost about {lost_ml:.0f} mL. "
                     "If it is food, add its bites, or weigh it."
                 )
-                topic = f"unmeasured {thing.around.argmax()}"
+                topic = f"unmeasured {thing.around[0]}"
                 concerns.append(Concern(topic, time_s, text, more_ml=round(2 * thing.lost_ml)))
         return concerns

@@ -61,25 +61,26 @@ class Lookout:
             return []
         self._looked_s, height_m = frame.time_s, draw_plan(frame, table_from_camera)
         before, self._last = self._last, _bounds(height_m)
-        resting = _within(height_m, before)
-        resting_m, self._rested = np.where(resting, height_m, np.nan), (self._rested + 1) * resting
-        raised, claimed = height_m > STEP_M, np.zeros(height_m.shape, bool)
-        x, y = (each[raised] for each in self._centres_m)
-        claimed[raised] = np.any([claim.holds(x, y, OVERHANG_M / 2) for claim in known], axis=0)
+        resting, raised = _within(height_m, before), height_m > STEP_M
+        self._rested = (self._rested + 1) * resting
+        claimed = _claimed(raised, self._centres_m, known)
 
-        if self._worker.idle and (new := self._unexplained(resting_m, claimed)).any():
+        if (
+            self._worker.idle
+            and (new := self._unexplained(height_m, resting & raised & ~claimed)).any()
+        ):
             alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
             due = eager or _is_sizeable(new & (alone | (self._rested > PATIENCE_S / EVERY_S)))
             # A private recording has no colour until the table is found.
             if due and coloured[new].mean() > 0.5:
                 self._rested[:] = 0
-                self._explained.append(np.where(np.isnan(resting_m), np.nan, self._last))
+                self._explained.append(np.where(resting, self._last, np.nan))
                 self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
                 frames = list(self._still)
                 self._worker.start(
                     frame.time_s, self._survey, frames, fix, table_from_camera, known
                 )
-        return [*self._bystanders.check(resting_m, claimed, frame.time_s)]
+        return [*self._bystanders.check(height_m, resting, claimed, frame.time_s)]
 
     def look_again(self) -> None:
         """The last survey explained nothing."""
@@ -90,10 +91,11 @@ class Lookout:
         """A dish has gone, so one that looks as it did is news."""
         self._explained.clear()
 
-    def _unexplained(self, resting_m: np.ndarray, claimed: np.ndarray) -> np.ndarray:
-        new = (resting_m > STEP_M) & (resting_m < TALLEST_FOOD_M) & ~claimed
+    def _unexplained(self, height_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        at, new = np.flatnonzero(cells & (height_m < TALLEST_FOOD_M)), np.zeros_like(cells)
         for bounds in self._explained:
-            new &= ~_within(resting_m, bounds)
+            at = at[~_within(height_m.take(at), bounds.reshape(2, -1)[:, at])]
+        new.put(at, True)
         new = cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SQUARE) > 0
         return new & _is_sizeable(new)
 
@@ -127,8 +129,18 @@ class Lookout:
             return Report(frame, fix, None)
 
 
+def _claimed(
+    cells: np.ndarray, centres_m: tuple[np.ndarray, np.ndarray], known: Sequence[Claim]
+) -> np.ndarray:
+    at, claimed = np.flatnonzero(cells), np.zeros_like(cells)
+    x, y = (each.take(at) for each in centres_m)
+    for claim in known:
+        claimed.put(at[claim.holds(x, y, OVERHANG_M / 2)], True)
+    return claimed
+
+
 def _is_sizeable(cells: np.ndarray) -> bool:
-    return bool(cells.sum() * PLAN_CELL_M**2 > SMALLEST_M2)
+    return bool(np.count_nonzero(cells) * PLAN_CELL_M**2 > SMALLEST_M2)
 
 
 def _bounds(height_m: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ from .tum import read_tum
 from .video import Video, is_video
 
 SUFFIXES = (".bag", ".db3", ".mcap")
-DECODERS, FRAMES_AHEAD = 2, 8
+DECODERS, FRAMES_AHEAD = 2, 16
 OPENING_SAMPLES, OPENING_SAMPLE_S = 40, 0.5  # the depth unit is judged on the first 20 s
 BLANK_SHARE = 0.02  # a picture with less depth than this says nothing
 HOPELESS_FRAMES = 300  # if this many fail before one reads, so will the rest

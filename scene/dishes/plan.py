@@ -18,8 +18,9 @@ def draw_plan(frame: Frame, table_from_camera: Pose, highest_m: float = HIGHEST_
     pose = table_from_camera.astype(np.float32)
     height_m = _highest(frame.depth_m, lens.parameters, pose, step, highest_m)
     closed_m = cv2.morphologyEx(height_m, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    height_m = np.where(height_m > -1, height_m, closed_m)
-    return np.where(height_m > -1, height_m, np.nan)
+    cv2.copyTo(closed_m, (height_m == -1).view(np.uint8), height_m)
+    np.copyto(height_m, np.nan, where=height_m == -1)
+    return height_m
 
 
 @njit(cache=True, nogil=True)

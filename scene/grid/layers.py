@@ -92,7 +92,7 @@ def nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def slope(height_m: np.ndarray) -> np.ndarray:
-    return np.hypot(*np.gradient(height_m, CELL_M))
+    return cv2.magnitude(*np.gradient(height_m, CELL_M))
 
 
 def spread(values: np.ndarray) -> float:

@@ -112,13 +112,15 @@ def faint_changes(
     bared = np.isnan(top_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
     stepped = np.isfinite(top_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
     # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
-    afresh = dish.booked_s >= np.median(dish.booked_s)
-    bared, stepped = bared & afresh, stepped & afresh
+    afresh = dish.booked_s >= np.median(dish.booked_s[::4, ::4])
+    bared, stepped = wider_than(bared & afresh, 3 * CELL_M), stepped & afresh
+    if bared.sum() < EMERGED_CELLS and np.abs(rise_m[stepped]).sum() * CELL_ML_PER_M < MORSEL_ML:
+        return
     for food in islands(grow(layout.food > 0, CELL_M)):
         near = grow(food, SHADOW_M) & layout.inside
         if -rise_m[stepped & food].sum() * CELL_ML_PER_M > MORSEL_ML:
             lost = stepped & food & (rise_m < 0)
-        elif (lost := wider_than(bared & near, 3 * CELL_M)).sum() < EMERGED_CELLS:
+        elif (lost := bared & near).sum() < EMERGED_CELLS:
             continue
         near = grow(lost, SHADOW_M) & layout.inside
         since_s = max(float(dish.booked_s[near].max()), dish.time_s - REACH_S)

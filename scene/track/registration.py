@@ -43,18 +43,19 @@ def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     """What `refine` fits to: each cell's height, two slopes, and whether it is bare."""
     smooth_m = blur(height_m, np.isfinite(height_m), 1.5 * CELL_M)
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
-    usable = (np.hypot(slope_x, slope_y) < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
+    steepness = cv2.magnitude(slope_x, slope_y)
+    usable = (steepness < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
     usable &= layout.inside | (height_m < SEARCH_STEP_M)  # whatever stands beside the dish may move
     # Beside a wall, smoothing gives level ground a slope that would push the dish along for ever.
     sharp_m = cv2.medianBlur(np.where(np.isnan(height_m), smooth_m, height_m), 5)
-    sloping = np.hypot(slope_x, slope_y).clip(max=2 * slope(sharp_m)) > FLATTEST
+    sloping = np.minimum(steepness, 2 * slope(sharp_m)) > FLATTEST
     layers = (
         np.where(usable, height_m, np.nan),
         slope_x * sloping,
         slope_y * sloping,
         ~grow(layout.food > 0, SEARCH_STEP_M),  # a food may reach beyond its outline
     )
-    return np.dstack(layers).astype(np.float32)
+    return cv2.merge([each.astype(np.float32) for each in layers])
 
 
 def refine(
@@ -201,7 +202,7 @@ def _best_pose(
     return best
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
 def _normal_equations(
     target: np.ndarray,
     depth_m: np.ndarray,

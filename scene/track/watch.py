@@ -45,9 +45,10 @@ class Watch:
         if layers.time_s < OPENING_S + SETTLE_S and self._in_the_food.any():
             left = (self._in_the_food & ~covered).sum() > self._in_the_food.sum() / 2
             self._causes += [Cause(0.0)] * bool(left)  # it was a hand, and has gone
-        food = layers.layout.food * np.isfinite(layers.settled.height_m)
-        shown = np.bincount(food.ravel(), seen.ravel()) > np.bincount(food.ravel()) / 2
-        for food_id in (np.flatnonzero(shown[1:]) + 1).tolist():
+        mapped = (layers.layout.food > 0) & np.isfinite(layers.settled.height_m)
+        food = layers.layout.food[mapped]
+        shown = np.bincount(food, seen[mapped]) > np.bincount(food) / 2
+        for food_id in np.flatnonzero(shown).tolist():
             since_s = self._food_seen_s.get(food_id, layers.time_s)
             if layers.time_s - since_s > REACH_S:
                 spans.append(OutOfSight(food_id, since_s, layers.time_s, seen_again=True))

@@ -1,6 +1,7 @@
 """A depth picture in small square blocks, placed on the table, and masks of those blocks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -24,21 +25,12 @@ class Blocks:
 
     @classmethod
     def of(cls, frame: Frame, table_from_camera: Pose) -> Self:
-        side, far = block_side_px(frame.pinhole), np.float32(1e3)
-        depth_m = _nearest(frame.depth_m, side)
+        side, pose = block_side_px(frame.pinhole), table_from_camera.astype(np.float32)
+        depth_m, lens = _nearest(frame.depth_m, side), frame.pinhole.parameters
+        placed = _place(depth_m, np.array(lens, np.float32), np.float32(side), pose)
+        return cls(side / lens[0], pose[:3, 3, None, None], depth_m, *placed)
 
-        fx, fy, cx, cy = frame.pinhole.parameters
-        v, u = (np.arange(n, dtype=np.float32) * side + (side - 1) / 2 for n in depth_m.shape)
-        right, down = (u - cx) / fx, (v[:, None] - cy) / fy
-        turn = table_from_camera[:3, :3].tolist()
-        rays = np.array([a * right + (b * down + c) for a, b, c in turn])
-        eye_m = table_from_camera[:3, 3, None, None].astype(np.float32)
-        ground_depth_m = np.abs(eye_m[2]) / np.maximum(-rays[2], 1 / far)
-        point_m, ground_m = eye_m + depth_m * rays, eye_m + ground_depth_m * rays
-        range_m = np.where(depth_m > 0, depth_m, np.minimum(ground_depth_m, FARTHEST_HOLE_M))
-        return cls(side / fx, eye_m, depth_m, point_m, ground_m, range_m)
-
-    @property
+    @cached_property
     def known(self) -> np.ndarray:
         return self.depth_m > 0
 
@@ -46,9 +38,11 @@ class Blocks:
     def height_m(self) -> np.ndarray:
         return self.point_m[2]
 
-    def distance_m(self, mask: np.ndarray) -> np.ndarray:
-        """From each block across the picture to a mask, at that block's own range."""
-        return distance_to(mask).clip(max=mask.size) * self.side_rad * self.range_m
+    def within(self, length_m: float, mask: np.ndarray) -> np.ndarray:
+        """The blocks that are this near a mask, across the picture and at their own range."""
+        if not mask.any():
+            return mask
+        return distance_to(mask) * self.range_m < length_m / self.side_rad
 
     def spanning(self, length_m: float, where: np.ndarray) -> float:
         """How many blocks a length covers, at the usual range of those in a mask."""
@@ -77,6 +71,31 @@ def _nearest(depth_m: np.ndarray, side: int) -> np.ndarray:
     return nearest_m
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def _place(
+    depth_m: np.ndarray, lens: np.ndarray, side: float, pose: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`point_m`, `ground_m` and `range_m`."""
+    fx, fy, cx, cy = lens
+    rows, columns = depth_m.shape
+    point_m, ground_m = np.empty((2, 3, rows, columns), np.float32)
+    range_m, middle = depth_m.copy(), (side - np.float32(1)) / np.float32(2)
+    right = (np.arange(columns).astype(np.float32) * side + middle - cx) / fx
+    for i in range(rows):
+        down = (np.float32(i) * side + middle - cy) / fy
+        sinking = -(pose[2, 0] * right + pose[2, 1] * down + pose[2, 2])
+        to_ground_m = abs(pose[2, 3]) / np.maximum(sinking, np.float32(1e-3))
+        for axis in range(3):
+            a, b, eye_m = pose[axis, 0], pose[axis, 1] * down + pose[axis, 2], pose[axis, 3]
+            for j in range(columns):
+                point_m[axis, i, j] = eye_m + depth_m[i, j] * (a * right[j] + b)
+                ground_m[axis, i, j] = eye_m + to_ground_m[j] * (a * right[j] + b)
+        for j in range(columns):
+            if not depth_m[i, j] > 0:
+                range_m[i, j] = min(to_ground_m[j], FARTHEST_HOLE_M)
+    return point_m, ground_m, range_m
+
+
 def block_side_px(pinhole: Pinhole) -> int:
     return max(1, round(pinhole.width / BLOCKS_ACROSS))
 
@@ -94,9 +113,19 @@ def label(mask: np.ndarray, connectivity: int = 8) -> tuple[int, np.ndarray]:
 
 def parts_with(parts: np.ndarray, marks: np.ndarray, least: float = 1) -> np.ndarray:
     """The labelled parts that hold at least this many marked blocks, as a mask."""
-    chosen = np.bincount(parts[marks], minlength=parts.max() + 1) >= least
+    return _parts_with(parts.ravel(), marks.ravel(), float(least)).reshape(parts.shape)
+
+
+@njit(cache=True)
+def _parts_with(parts: np.ndarray, marks: np.ndarray, least: float) -> np.ndarray:
+    counts = np.zeros(parts.max() + 1, np.int32)
+    for block in np.flatnonzero(marks):
+        counts[parts[block]] += 1
+    chosen, mask = counts >= least, np.empty(len(parts), np.bool_)
     chosen[0] = False
-    return chosen.take(parts)
+    for block in range(len(parts)):
+        mask[block] = chosen[np.uint32(parts[block])]
+    return mask
 
 
 def grow(mask: np.ndarray, blocks: int) -> np.ndarray:
@@ -105,11 +134,11 @@ def grow(mask: np.ndarray, blocks: int) -> np.ndarray:
 
 
 def shrink(mask: np.ndarray, blocks: int) -> np.ndarray:
-    return ~grow(~mask, blocks)
+    return cv2.erode(mask.view(np.uint8), np.ones((2 * blocks + 1,) * 2, np.uint8)).view(bool)
 
 
 def distance_to(mask: np.ndarray) -> np.ndarray:
-    """In blocks; vast if the mask is empty."""
+    """In blocks."""
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
 
 

@@ -4,10 +4,12 @@ No face is looked for, since a detector that misses one would save it. Whatever 
 taken for a person.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from .blocks import Blocks, border, distance_to, grow, label, parts_with, shrink
 
@@ -37,7 +39,7 @@ class Verdict:
 
     table: np.ndarray  # the table and what lies on it
     above: np.ndarray  # the rest of what is over the table or in front of it: mostly arms
-    hands: np.ndarray  # what of that is just over the table, and seen to be narrower than a head
+    hands: Callable[[], np.ndarray]  # what of that is low, and seen to be narrower than a head
     heads: np.ndarray  # round whatever of that is as wide as a head, with no profile
     beyond: np.ndarray  # neither on the table nor in front of it
 
@@ -47,44 +49,48 @@ def judge(blocks: Blocks) -> Verdict | None:
     known, height_m = blocks.known, blocks.height_m
     near = known & (blocks.depth_m < REACH_M)
     top = near & (height_m > TOP_M[0]) & (height_m < TOP_M[1])
-    if (plan := _plan(blocks, top)) is None:
+    cells = _plan_cells(blocks.point_m, blocks.eye_m)
+    if (plan := _plan(cells[top])) is None:
         return None
-    over = near & (height_m > LOWEST_M) & plan.take(_plan_cells(blocks, blocks.point_m))
-    in_front = over | plan.take(_plan_cells(blocks, blocks.ground_m))
+    present, rim = near & (height_m > LOWEST_M), border(known)
+    over = present & plan.take(cells)
+    in_front = over | plan.take(_plan_cells(blocks.ground_m, blocks.eye_m))
     holes = label(~known)[1]
-    blind = parts_with(holes, border(known))
+    blind = parts_with(holes, rim)
     # There is no telling how far a thing goes on past the picture, or the blind band at its side.
-    unseen = border(known) | np.logical_and.accumulate(~known, axis=1)
+    unseen = rim | np.logical_and.accumulate(~known, axis=1)
     people, slivers = _people(blocks, top, over, blind, unseen)
     safe = over & (height_m < CEILING_M) & ~people
-    bodies = ~safe & near & (height_m > LOWEST_M)
+    bodies = ~safe & present
     cores = _cores(blocks, bodies, blind | parts_with(holes, grow(people, 1)))
-    wide = blocks.distance_m(cores) < HEAD_REACH_M
+    wide = blocks.within(HEAD_REACH_M, cores)
     safe &= ~(wide & slivers)
 
     # A face that is too close has no depth, so a hole is part of the table only if that rings it.
     doubts = label(~safe)[1]
-    hidden = parts_with(doubts, known, SPECK_BLOCKS) | parts_with(doubts, border(known))
+    hidden = parts_with(doubts, known, SPECK_BLOCKS) | parts_with(doubts, rim)
     above = hidden & known & in_front & (height_m > RAISED_M)
-    heads = _without_hollows(blocks, hidden & (blocks.distance_m(cores & in_front) < HEAD_REACH_M))
+    heads = _without_hollows(blocks, hidden & blocks.within(HEAD_REACH_M, cores & in_front))
     # Where a head comes down to the table, its chin is too low to be told from a dish.
-    chins = blocks.distance_m(above & wide & (height_m < FOOT_M)) < RAISED_M
+    chins = blocks.within(RAISED_M, above & wide & (height_m < FOOT_M))
     # A block at the table's edge has the depth of the table, and some pixels of what is behind it.
     table = ~(hidden | heads | chins | grow(hidden & known & ~above, 1))
 
-    hands = above & over & (height_m < CEILING_M) & ~(wide | heads | chins)
-    hands &= blocks.distance_m(unseen) > HEAD_RADIUS_M + FEATURE_M
-    return Verdict(without_islands(table), above, hands, heads, hidden & ~in_front & ~heads)
+    def hands() -> np.ndarray:
+        narrow = above & over & (height_m < CEILING_M) & ~(wide | heads | chins)
+        return narrow & ~blocks.within(HEAD_RADIUS_M + FEATURE_M, unseen)
+
+    return Verdict(without_islands(table), above, hands, heads, hidden & ~(in_front | heads))
 
 
 def without_islands(mask: np.ndarray) -> np.ndarray:
     return parts_with(label(mask)[1], mask, ISLAND_SHARE * mask.size)
 
 
-def _plan(blocks: Blocks, top: np.ndarray) -> np.ndarray | None:
-    """The table from above: the outline of the broad part of `top`, filled."""
+def _plan(top: np.ndarray) -> np.ndarray | None:
+    """The table from above: the outline of the broad part of these cells, filled."""
     plan = np.zeros((PLAN_CELLS, PLAN_CELLS), bool)
-    plan.put(_plan_cells(blocks, blocks.point_m)[top], True)
+    plan.ravel()[top] = True
     plan = grow(shrink(plan & ~border(plan), 1), 1).view(np.uint8)
     if not plan.any():
         return None
@@ -95,11 +101,14 @@ def _plan(blocks: Blocks, top: np.ndarray) -> np.ndarray | None:
     return grow(plan > 0, 1) & ~border(plan)
 
 
-def _plan_cells(blocks: Blocks, point_m: np.ndarray) -> np.ndarray:
+@njit(cache=True, nogil=True)
+def _plan_cells(point_m: np.ndarray, eye_m: np.ndarray) -> np.ndarray:
     """Flat indices into the plan. What is off it falls on its border."""
-    cells = (point_m[:2] - blocks.eye_m[:2]) / PLAN_CELL_M + PLAN_CELLS / 2
-    column, row = cells.clip(0, PLAN_CELLS - 1).astype(np.int32)
-    return row * PLAN_CELLS + column
+    cells = np.zeros(point_m.shape[1:], np.intp)
+    for axis, stride in (0, 1), (1, PLAN_CELLS):
+        at = (point_m[axis] - eye_m[axis, 0, 0]) * np.float32(1 / PLAN_CELL_M) + PLAN_CELLS // 2
+        cells += np.minimum(np.maximum(at, 0), PLAN_CELLS - 1).astype(np.int32) * stride
+    return cells
 
 
 def _people(
@@ -132,8 +141,8 @@ def _people(
 def _cores(blocks: Blocks, bodies: np.ndarray, blind: np.ndarray) -> np.ndarray:
     """The blocks that lie a head's radius inside a body, or inside a part with no depth."""
     solid = shrink(grow(bodies, 2), 2)
-    cores = bodies & (blocks.distance_m(~solid) > HEAD_RADIUS_M)
-    return cores | ((bodies | blind) & (blocks.distance_m(~(solid | blind)) > HAIR_RADIUS_M))
+    cores = bodies & ~blocks.within(HEAD_RADIUS_M, ~solid)
+    return cores | ((bodies | blind) & ~blocks.within(HAIR_RADIUS_M, ~(solid | blind)))
 
 
 def _without_hollows(blocks: Blocks, heads: np.ndarray) -> np.ndarray:

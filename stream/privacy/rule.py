@@ -34,7 +34,7 @@ def conceal(frame: Frame, table_from_camera: Pose | None) -> Frame:
     arms_m = blunt_depth(blocks, verdict.above, verdict.above | verdict.heads)
     depth_m = cv2.max(depth_m, as_pixels(arms_m, frame.pinhole))
     # A blunted hand would part from its fork, and then no bite has a cause.
-    exact = as_pixels((verdict.table | verdict.hands).view(np.uint8), frame.pinhole)
+    exact = as_pixels((verdict.table | verdict.hands()).view(np.uint8), frame.pinhole)
     return replace(frame, colour=colour, depth_m=cv2.copyTo(frame.depth_m, exact, depth_m))
 
 
@@ -48,9 +48,9 @@ def conceal_colour(frame: Frame, table_from_camera: Pose | None) -> np.ndarray:
 def warm_up() -> None:
     """Compile the kernels, or load them, so that no frame has to wait for one."""
     depth_m, colour = np.ones((16, 16), np.float32), np.zeros((16, 16, 3), np.uint8)
-    frame = Frame(0.0, 0.0, depth_m, colour, Pinhole(16, 16, 20.0, 20.0, 8.0, 8.0))
+    frame = Frame(0.0, 0.0, depth_m, colour, Pinhole(16, 16, 60.0, 60.0, 8.0, 8.0))
     sample_points(frame, 1)
-    Blocks.of(frame, np.eye(4))
+    conceal_colour(frame, np.diag([1.0, -1, -1, 1]) + np.eye(4, k=1) * (0, 0, 0, 1))
 
 
 def conceal_photo(colour: np.ndarray, food_or_dish: np.ndarray) -> np.ndarray:

@@ -21,9 +21,13 @@ def replay(recording: Path, out: Path, realtime: bool, **options: Any) -> None:
 
     A plain video gives volumes only with --plate-mm, --coin-mm, --card or a scanned dish.
     """
-    from ....stream.recording import open_recording
+    from ....stream.recording import Recording, open_recording
 
     frames = open_recording(recording)
+    if isinstance(frames, Recording):
+        import cv2
+
+        cv2.setNumThreads(1)  # its pool spins, on the core that the decoder needs
 
     from ...runner import Runner, run
 
