@@ -55,12 +55,10 @@ class Completer:
             shape = _on_whole_dish(self._shape(evidence, own, food_id in heaps), window, floor_m)
             if self.method == "auto" and shape.method == "network" and food_id not in heaps:
                 trim = (trims or {}).get(food_id)
-                if trim is None and shape.solid:
-                    mirrored = by_symmetry(evidence, own, False)
-                    trim = _towards(shape, mirrored) + trim_for(shape, snapshot.errors.fattening_m)
-                shape = replace(
-                    shape, top_m=shape.top_m - (trim or 0) * shape.thickness_m, trim=trim or 0.0
-                )
+                if trim is None:
+                    trim = _towards(shape, by_symmetry(evidence, own)) if shape.solid else 0.0
+                share = trim + shape.solid * trim_for(shape, snapshot.errors.fattening_m)
+                shape = replace(shape, top_m=shape.top_m - share * shape.thickness_m, trim=trim)
             shapes[food_id] = shape
         return shapes
 

@@ -72,6 +72,7 @@ class Measurer:
         self._trims: dict[int, float] = {}
         self._piece_sds: dict[int, float] = {}  # as shares: a lobed piece is less sure than a ball
         self._phantoms_m: dict[tuple[int, int], np.ndarray] = {}  # by dish and food: see `_cut`
+        self._floors_m: dict[tuple[int, int], np.ndarray] = {}  # likewise, as a piece left them
         self._stocks: dict[int, dict[int, Stock]] = defaultdict(lambda: defaultdict(Stock))
 
     def measure(self, finding: Measurable) -> Measurement:
@@ -105,6 +106,7 @@ class Measurer:
     def _change(self, change: Change) -> Measurement:
         labels = [each.layout.food[change.region] for each in (change.before, change.after)]
         food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
+        change = self._on_the_floor_it_left(change, food_ids)
         after = self._completer.complete(change.after, food_ids, self._heaps, self._trims)
         if change.even:
             food_id, ml = change.even
@@ -136,6 +138,19 @@ class Measurer:
                     replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
                 )
         return Measurement(change, portions, movements, after)
+
+    def _on_the_floor_it_left(self, change: Change, food_ids: list[int]) -> Change:
+        """The floor is fitted anew where a piece has left. That is no part of the bite from it."""
+        if len(food_ids) != 1 or food_ids[0] in self._heaps:
+            return change
+        key, both = (change.dish_id, food_ids[0]), (change.before, change.after)
+        old_m, new_m = (each.surface.height_m[change.region] for each in both)
+        if np.nansum(new_m - old_m) < 0:
+            self._floors_m[key] = change.before.layout.floor_m
+        elif (floor_m := self._floors_m.pop(key, None)) is not None:
+            before, after = (replace(s, layout=replace(s.layout, floor_m=floor_m)) for s in both)
+            return replace(change, before=before, after=after)
+        return change
 
     def _cut(self, change: Change, food_id: int, rise_m: np.ndarray, after: Shape) -> np.ndarray:
         """What is guessed behind a cut face goes with this bite, and not again with the next."""

@@ -102,7 +102,9 @@ def level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.nd
     seen = np.isfinite(height_m)
     smooth_m = layers.blur(height_m, seen, CELL_M)
     level = seen & (layers.slope(smooth_m) < LEVEL) & (smooth_m > ground_m + 3 * WELL_M)
-    return layers.reaching(level, food, cells=round(4 * PATCH_M2 / CELL_M**2))
+    pool = layers.reaching(level, food, cells=round(4 * PATCH_M2 / CELL_M**2))
+    # Noise makes level paths up a gentle wall.
+    return layers.reaching(layers.wider_than(pool, 2 * HALO_M), food) | pool & food
 
 
 def _holds(

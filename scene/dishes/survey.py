@@ -20,7 +20,7 @@ from ..grid.surface import (
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
-from ..segment.verdict import LIKELY, Verdict, sort_out
+from ..segment.verdict import LIKELY, POSSIBLE, Verdict, sort_out
 from .fattening import with_fattening
 from .floor import (
     HALO_M,
@@ -156,7 +156,7 @@ def _floor_and_food(
 
     ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
     pool = inside & level_with(inside & (opinion.food > LIKELY), height_m, ground_m)
-    if outline and (opinion.food[pool] > LIKELY).sum() > pool.sum() / 2:
+    if outline and pool.any() and opinion.food[pool].mean() > POSSIBLE:
         opinion = replace(opinion, food=np.maximum(opinion.food, pool))
     food = inside & (opinion.food > LIKELY)
     if outline:

@@ -145,7 +145,8 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     region = grow(core, MARGIN_M) | grow(
         reaching(skirt & grow(core, 2 * MARGIN_M) | core, core), CELL_M
     )
-    region |= reaching(~compared & grow(core, SHADOW_M) | region, core)
+    emerged = dish.current & np.isnan(dish.settled.height_m)
+    region |= reaching(~compared & grow(core, SHADOW_M) | emerged | region, core)
     return region & dish.layout.inside
 
 

@@ -26,7 +26,7 @@ class Covers:
         """Forget those that have gone."""
         if self.cells.any():
             height_m = dish.recent.height_m
-            as_mapped = height_m < dish.settled.height_m + dish.change_m
+            as_mapped = height_m < dish.expected_m + dish.change_m
             gone = dish.at_rest & (as_mapped | (height_m < self._top_m - dish.jump_m))
             left = self.cells & ~gone
             self.cells = reaching(left, dish.current | ~dish.unmoved, cells=9)

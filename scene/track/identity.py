@@ -106,24 +106,18 @@ def relabel(
     clutter &= ~region | standing | ~seen
     stays = (food > 0) & (np.abs(now.height_m - dish.settled.height_m) < dish.change_m / 2)
     held = (standing | stays) & ~grow(clutter, CELL_M)
-    held = reaching(held, wider_than(held & standing, 3 * CELL_M) & (food > 0))
+    # What is left of a food is more than the floor's own misfit.
+    body = held & standing & (stays | guessed | (now.height_m - layout.floor_m > dish.jump_m))
+    held = reaching(held, wider_than(body, 3 * CELL_M) & (food > 0))
     beside = nearest(food, (food > 0) & (held | ~region))
     came = np.any([grow(each.cells, MARGIN_M) for each in arrivals if each.food_id], axis=0)
+    came = came & (now.height_m - dish.settled.height_m > dish.change_m / 2)
     kept = np.where(held & ((food > 0) | came | np.isnan(dish.settled.height_m)), beside, 0)
     food = np.where(region, nearest(np.where(region, kept, food), seen), food)
     # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
     in_pit = region & ~seen & (food == 0) & shrink(grow(food > 0, PIT_M), PIT_M)
     food = np.where(in_pit, nearest(food, food > 0), food)
     return replace(layout, food=np.where(layout.inside & ~clutter, food, 0), clutter=clutter)
-
-
-def drained(dish: DishMap, now: Surface, pool: np.ndarray) -> Layout:
-    """A liquid's outline draws in as far as the wall's slope says, from where the model drew it."""
-    layout, floor_m = dish.layout, dish.layout.floor_m[pool]
-    was_m, level_m = (np.nanmedian(each.height_m[pool]) for each in (dish.settled, now))
-    share = np.mean((floor_m < was_m) & (floor_m > level_m))
-    dry = pool & (layout.floor_m > np.quantile(floor_m, 1 - share)) & ~shrink(pool, SLOP_M)
-    return replace(layout, food=layout.food * ~dry)
 
 
 def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:

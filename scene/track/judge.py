@@ -27,9 +27,9 @@ from .covers import Covers
 from .debts import Debts
 from .dish import Dish
 from .dishmap import SETTLE_S
-from .identity import Arrival, crumbs, drained, identify, may_be_bare, relabel, risen_patches, taken
+from .identity import Arrival, crumbs, identify, may_be_bare, relabel, risen_patches, taken
 from .inquiry import Inquiry
-from .levels import Levels, keeps_a_pit
+from .levels import Levels, drained, keeps_a_pit
 from .pantry import Pantry
 from .second_look import Missed, is_much, missed_among, unlabelled
 from .servings import UNKNOWN_THING, Servings
@@ -83,6 +83,8 @@ class Judge:
             if frame.time_s - self._audited_s > AUDIT_EVERY_S:
                 booked += self._audit(busy)
         levels = self._dish.liquids - self._servings.untouched
+        if changed.gained.any():  # what fills a dish also shows where it had a shadow
+            busy = reaching(busy | np.isnan(layers.settled.height_m) & layers.layout.inside, busy)
         self._dish.improve(layers.at_rest & ~busy & ~self._debts.cells, levels)
         self._sort_revealed(frame)
         return findings + (booked or self._servings.revisions(self._dish.refit_floor()))
@@ -146,7 +148,9 @@ class Judge:
         for food_id in sorted(self._dish.liquids):
             if keeps_a_pit(layers, pool := layers.layout.food == food_id, changed.lost):
                 self._dish.liquids.remove(food_id)
-            elif layers.rise_m[changed.gained & pool].sum() * CELL_ML_PER_M > MORSEL_ML:
+                continue
+            pool = grow(pool, MARGIN_M) & ((layers.layout.food == 0) | pool)  # with its shore
+            if layers.rise_m[changed.gained & pool].sum() * CELL_ML_PER_M > MORSEL_ML:
                 changed = replace(changed, lost=changed.lost & ~pool)
             else:  # so small a rise in a liquid is a spoon's tip
                 changed = changed.within(~pool)
@@ -262,7 +266,9 @@ class Judge:
                 continue
             region = grow(cells, SLOP_M) & layers.layout.inside & ~busy
             now = layers.after_change(region, frame, dish.placement.dish_from_depth)
-            layout = drained(layers, now, cells) if liquid else relabel(layers, now, region, [])
+            layout = (
+                drained(layers, now, fall.food_id) if liquid else relabel(layers, now, region, [])
+            )
             servings = self._servings.touch(dish.snapshot, region)
             change = self._book(frame, region, now, layout, fall.cause)
             return [*servings, replace(change, even=(fall.food_id, -fall.ml), liquid=liquid)]

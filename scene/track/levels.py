@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..findings import Cause
-from ..grid.layers import grow, reaching, shrink
-from ..grid.surface import CELL_ML_PER_M
+from ..grid.layers import grow, reaching, shrink, spread
+from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 from ..segment.verdict import MORSEL_ML
 from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S, REACH_S, RESTING_SHARE
 from .dishmap import CHANGE_SD, SETTLE_S, DishMap
@@ -63,6 +63,27 @@ def keeps_a_pit(dish: DishMap, pool: np.ndarray, lost: np.ndarray) -> bool:
     return bool(below_m[below_m > dish.change_m].sum() * CELL_ML_PER_M > MORSEL_ML)
 
 
+def drained(dish: DishMap, now: Surface, food_id: int) -> Layout:
+    """A liquid's outline draws in with its level."""
+    layout, pool = dish.layout, dish.layout.food == food_id
+    dry = pool & ~grow(_wet(dish, pool, now.height_m), CELL_M)
+    return replace(layout, food=layout.food * ~dry)
+
+
+def _wet(dish: DishMap, pool: np.ndarray, height_m: np.ndarray) -> np.ndarray:
+    """A liquid's surface: within its outline, and short of where the wall is seen to rise from it.
+
+    It goes on behind the near wall as it does before the far one.
+    """
+    seen = np.isfinite(height_m)
+    if not (pool & seen).any():
+        return pool
+    above_m = height_m - np.median(height_m[pool & seen])
+    dry = above_m > max(dish.change_m, CHANGE_SD * spread(above_m[pool & seen]))
+    wet = ~reaching(dry | ~pool, ~pool)
+    return reaching(np.where(seen, wet, wet[::-1, ::-1] & dish.layout.inside), pool & seen)
+
+
 def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
     """What a food has lost all over, and the least that would be real, in mL. None if hidden.
 
@@ -75,11 +96,13 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     if compared.sum() < max(RESTING_SHARE * awaited.sum(), gentle.sum() / 3, 1):
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
-    cells = len(rise_m)
-    if liquid:  # its surface goes on behind the near wall, as it does before the far one
-        hidden = food[::-1, ::-1] & dish.layout.inside & np.isnan(dish.settled.height_m)
-        cells = int(reaching(food | hidden, food).sum())
-    ml = -float(rise_m.mean()) * cells * CELL_ML_PER_M
+    ml = -float(rise_m.mean()) * len(rise_m) * CELL_ML_PER_M
+    if liquid and ml > 0:
+        # A gentle shore is measured, however far it has drawn in. All else fell with the level.
+        wet = _wet(dish, food, dish.settled.height_m)
+        shore = wet & ~compared & dish.at_rest & np.isfinite(dish.target[..., 0])
+        ml *= float(np.count_nonzero(wet & ~shore) / len(rise_m))
+        ml -= float((dish.recent.height_m - dish.settled.height_m)[shore].sum()) * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
     least_ml = SMALLEST_EVEN_ML + (not liquid) * NIBBLES_SHARE * held_ml
     if ml > least_ml:
