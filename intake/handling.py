@@ -21,8 +21,8 @@ HELD_S = 20.0  # what has not come back by then counts as eaten, until it does
 PUT_BACK_S, SPOON_BACK_S = 180.0, 3.0
 ONE_BITE_S = 6.0  # a piece that was away for longer may have been bitten more than once
 NEGLIGIBLE_ML = 0.3
-# Standard deviations, as shares of food that was measured twice: in a new shape, and in the same.
-RESHAPED_SD, RETURNED_SD = 0.15, 0.012
+# Standard deviations, as shares of food that was measured twice: stirred, bitten, and as it was.
+RESHAPED_SD, BITTEN_SD, RETURNED_SD = 0.15, 0.1, 0.012
 NO_HAND, REARRANGED = "no hand or utensil was seen", "rearranged, within the error"
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
@@ -200,7 +200,7 @@ def _net(movements: list[Movement]) -> tuple[float, float]:
     reshaped_ml = RESHAPED_SD * sum(each.turnover_ml for each in movements)
     back_ml = (gross_ml - abs(ml)) / 2  # the more of a piece is bitten off, the newer its shape
     bitten = abs(ml) / max(back_ml + abs(ml), NEGLIGIBLE_ML)
-    returned_ml = math.hypot(RETURNED_SD, RESHAPED_SD * bitten) * back_ml
+    returned_ml = math.hypot(RETURNED_SD, BITTEN_SD * bitten) * back_ml
     noise_ml = (each.noise_ml for each in movements)
     return ml, math.hypot(_shape_sd(movements) * ml, reshaped_ml, returned_ml, *noise_ml)
 

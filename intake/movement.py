@@ -197,7 +197,7 @@ def _movement(
         relief_ml,
         PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
         UNSEEN_SD * shown_ml,
-        (CUT_SD if after.solid else UNSEEN_SD) * hidden_ml,
+        (CUT_SD if after.solid and ml < 0 else UNSEEN_SD) * hidden_ml,
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)

@@ -72,7 +72,9 @@ def sort_out(
         beside_ml = ml(layers.reaching(food | whole, whole) & food)
         mound = for_food > for_other and layers.wider_than(thing, MOUND_M).any()
         flank = not (thing & ~layers.grow(food, MOUND_M / 2 + SLOP_M)).any()  # a fork leads away
-        fringe = ml(thing) < beside_ml / 4 and (flank or for_other < LIKELY)
+        fringe = ml(thing) < beside_ml / 4 and (
+            flank and for_other > for_dish or for_other < LIKELY and for_food > POSSIBLE / 4
+        )
         unknown = for_other < LIKELY and for_food > (POSSIBLE / 4 if mound else POSSIBLE)
         if fringe or (unknown and ml(thing) > MORSEL_ML):
             doubtful |= whole & (ml(thing) > beside_ml)

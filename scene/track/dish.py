@@ -17,7 +17,7 @@ from ..dishes.plan import draw_plan
 from ..dishes.rims import DROP_M
 from ..dishes.survey import Sighting
 from ..dishes.wall import from_above
-from ..grid.layers import grow
+from ..grid.layers import grow, reaching
 from ..grid.surface import CELL_M, Layout, Points, Snapshot, Surface, View, cell_centres_m, look
 from ..trips import Trips
 from .changes import MARGIN_M, Difference
@@ -151,9 +151,14 @@ class Dish:
     def look_afresh(self, cells: np.ndarray) -> None:
         self.map.forget(cells)
 
-    def improve(self, cells: np.ndarray, levels: set[int]) -> None:
+    def improve(self, cells: np.ndarray, levels: set[int], rising: np.ndarray) -> None:
         """Average unchanged cells into the map, but for the liquids whose `levels` are booked."""
-        self.map.improve(cells, levels)
+        layers = self.map
+        shadow = np.isnan(layers.settled.height_m) & layers.layout.inside
+        if (cells & shadow).any():  # what is poured beside a shadow comes into sight there too
+            filling = rising | (self.hands.over_s > layers.time_s - STEADY_S)
+            cells = cells & ~(shadow & reaching(shadow | filling, filling))
+        layers.improve(cells, levels)
 
     def renew(self, busy: np.ndarray) -> None:
         """Once a moved camera or dish is steady, map it afresh: fixed errors then cancel again.

@@ -83,9 +83,8 @@ class Judge:
             if frame.time_s - self._audited_s > AUDIT_EVERY_S:
                 booked += self._audit(busy)
         levels = self._dish.liquids - self._servings.untouched
-        if changed.gained.any():  # what fills a dish also shows where it had a shadow
-            busy = reaching(busy | np.isnan(layers.settled.height_m) & layers.layout.inside, busy)
-        self._dish.improve(layers.at_rest & ~busy & ~self._debts.cells, levels)
+        quiet = layers.at_rest & ~busy & ~self._debts.cells
+        self._dish.improve(quiet, levels, rising=busy & changed.gained.any())
         self._sort_revealed(frame)
         return findings + (booked or self._servings.revisions(self._dish.refit_floor()))
 
