@@ -7,7 +7,8 @@ import numpy as np
 from .dishes.plan import PLAN_CELL_M
 from .findings import Concern
 from .grid import layers
-from .segment.verdict import MORSEL_ML, MOUND_M
+from .scales import FINGER_M, mostly
+from .segment.verdict import MORSEL_ML
 
 PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
 
@@ -30,7 +31,7 @@ class Bystanders:
         """From layers of the plan. Those that are already watched stay as they were first seen."""
         for thing in layers.islands(cells):
             if not any(thing.take(each.around[each.cells]).any() for each in self._things):
-                around = np.flatnonzero(layers.grow(thing, MOUND_M, PLAN_CELL_M))
+                around = np.flatnonzero(layers.grow(thing, FINGER_M, PLAN_CELL_M))
                 seen = height_m.take(around), bounds_m.reshape(2, -1)[:, around]
                 self._things.append(_Thing(around, thing.take(around), *seen))
 
@@ -46,10 +47,8 @@ class Bystanders:
             rise_ml = np.nan_to_num(now_m - thing.height_m) * PLAN_ML_PER_M
             lost = thing.cells & (now_m < lowest_m)
             lost_ml, gained_ml = -rise_ml[lost].sum(), rise_ml[now_m > highest_m].sum()
-            stayed, gone = (
-                each[thing.cells].mean() > 0.5
-                for each in (now_m > thing.height_m / 2, now_m <= thing.height_m / 2)
-            )
+            over_half_m = (now_m - thing.height_m / 2)[thing.cells]
+            stayed, gone = mostly(over_half_m > 0), mostly(over_half_m <= 0)
             if gone or claimed.take(thing.around).any():
                 self._things = [each for each in self._things if each is not thing]
             elif stayed and thing.handled and lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:

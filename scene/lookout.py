@@ -12,18 +12,18 @@ from ..stream.frame import Frame, Pose, transform
 from ..stream.worker import Worker
 from .bystanders import Bystanders
 from .dishes.plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
-from .dishes.sites import OVERHANG_M, SMALLEST_M2, Claim
+from .dishes.sites import Claim
 from .dishes.survey import Survey
 from .dishes.table_plane import find_table, is_same_plane
 from .findings import Concern
 from .grid import layers
-from .grid.surface import TALLEST_FOOD_M
+from .grid.surface import CELL_M, TALLEST_FOOD_M
+from .scales import CLEAR_M, FINGER_M, LINGER_S, PATCH_M2, SOME, mostly
 from .segment.opinion import near_border, pixels_of
 
 EVERY_S = 0.33
 SURVEY_S = 1.4  # that the second core has for one: about twice what a laptop needs
-PATIENCE_S = 3.0  # what may be an arm is surveyed only once it has kept still for this long
-STEP_M = 0.008  # a smaller difference between plans may be noise
+STEP_M = CLEAR_M + CELL_M  # a plan has each cell's highest point, and so more noise
 REMEMBERED = 4  # plans: a hand keeps coming back to the same few places
 STEADIED = 6  # frames of a still camera that are averaged for a survey
 SQUARE = np.ones((3, 3), np.uint8)
@@ -70,9 +70,10 @@ class Lookout:
             and (new := self._unexplained(height_m, resting & raised & ~claimed)).any()
         ):
             alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
-            due = eager or _is_sizeable(new & (alone | (self._rested > PATIENCE_S / EVERY_S)))
+            lingers = self._rested > LINGER_S / EVERY_S  # so it is no arm at work
+            due = eager or _is_sizeable(new & (alone | lingers))
             # A private recording has no colour until the table is found.
-            if due and coloured[new].mean() > 0.5:
+            if due and mostly(coloured[new]):
                 self._rested[:] = 0
                 self._explained.append(np.where(resting, self._last, np.nan))
                 self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
@@ -135,12 +136,12 @@ def _claimed(
     at, claimed = np.flatnonzero(cells), np.zeros_like(cells)
     x, y = (each.take(at) for each in centres_m)
     for claim in known:
-        claimed.put(at[claim.holds(x, y, OVERHANG_M / 2)], True)
+        claimed.put(at[claim.holds(x, y, FINGER_M / 2)], True)
     return claimed
 
 
 def _is_sizeable(cells: np.ndarray) -> bool:
-    return bool(np.count_nonzero(cells) * PLAN_CELL_M**2 > SMALLEST_M2)
+    return bool(np.count_nonzero(cells) * PLAN_CELL_M**2 > PATCH_M2)
 
 
 def _bounds(height_m: np.ndarray) -> np.ndarray:
@@ -164,4 +165,4 @@ def _steady(frames: list[Frame]) -> Frame:
         agrees = (cv2.absdiff(frame.depth_m, guide_m) < STEP_M) & (frame.depth_m > 0)
         total_m += frame.depth_m * agrees
         count += agrees
-    return replace(frames[-1], depth_m=total_m / count.clip(1) * (count > len(frames) / 3))
+    return replace(frames[-1], depth_m=total_m / count.clip(1) * (count > SOME * len(frames)))

@@ -16,11 +16,12 @@ from .findings import FASTEST_ML_PER_S, AtMouth, Cause, Change, Concern, Finding
 from .grid.layers import grow
 from .grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from .lookout import EVERY_S, Lookout, Report
+from .scales import BLUR_M, CLEAR_M, FEW, FINGER_M, LINGER_S, SOME, mostly
 from .segment.masks import Segmenter
-from .segment.verdict import SLOP_M
 from .track.changes import difference
 from .track.covers import Covers
-from .track.dish import NUDGED_M, Dish
+from .track.dish import Dish
+from .track.hands import RESTING_S
 from .track.inquiry import Inquiry
 from .track.judge import Judge
 from .track.pantry import CARRIED_S, Pantry
@@ -28,12 +29,8 @@ from .track.servings import CUT_OFF, UNKNOWN_THING, Servings
 from .track.watch import Watch
 from .trips import Trips
 
-CLEARED_S = 4.0  # a dish that is not found again in this time was cleared
 ABANDONED_S = 30.0  # nobody records an empty table for longer, unless the diner has the dish
 PUSHED_M = 0.12  # how far around to search for a dish that has gone
-SLID_M, ONE_MOVE_S = 0.025, 2.0  # how far a dish's food must go for the move to be worth an entry
-STILL_THERE = 0.4  # of a new dish; an arm may hide the rest
-SAME_SIZE = 0.1
 MOST_DISHES = 24  # far more than fit in a picture
 SURVEY_FAILED = (
     "Something new on the table could not be made out, so its food is not measured. "
@@ -132,8 +129,8 @@ class Tabletop:
     def _doubt_clearing(self, place: _Place, away_s: float) -> list[Concern]:
         """What goes on its dish counts as left. That is in doubt if no other dish took over."""
         dish, left_s = place.dish, place.left_s or 0.0
-        succeeded = any(each.dish.map.time_s > left_s + CLEARED_S for each in self._places)
-        if succeeded or away_s < (ABANDONED_S if place.vacated else CLEARED_S):
+        succeeded = any(each.dish.map.time_s > left_s + LINGER_S for each in self._places)
+        if succeeded or away_s < (ABANDONED_S if place.vacated else LINGER_S):
             return []
         ml = min(_rough_ml(dish.snapshot, dish.map.layout.food > 0), away_s * FASTEST_ML_PER_S)
         text = (
@@ -206,10 +203,10 @@ class Tabletop:
                 findings = place.judge.judge(frame, changed)
         elif frame.time_s - place.searched_s >= EVERY_S and dish.in_picture(frame, guess):
             place.searched_s = frame.time_s
-            place.vacated |= dish.compare(frame, guess)[1] > STILL_THERE
+            place.vacated |= dish.compare(frame, guess)[1] > SOME
             if dish.find(frame, guess, PUSHED_M):
                 findings = self._found(place, frame, fix, "moved")
-            elif frame.time_s - place.left_s > CLEARED_S:
+            elif frame.time_s - place.left_s > LINGER_S:
                 findings = self._clear(place)
         return findings
 
@@ -221,13 +218,13 @@ class Tabletop:
             near = (
                 np.linalg.norm((dish.world_from_dish - world_from_dish)[:3, 3]) < dish.radius_m / 2
             )
-            if near and abs(seen.radius_m / dish.radius_m - 1) < SAME_SIZE:
+            if near and _is_same_size(seen, dish):
                 return []
         if self._is_counted(seen.snapshot, world_from_dish):
             return []
         dish = Dish(len(self._places) + 1, seen, report.frame.time_s)
         there, gone = dish.compare(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera)
-        if there < STILL_THERE or gone > STILL_THERE / 2:
+        if there < SOME or gone > FEW:  # an arm may hide the rest
             self._lookout.look_again()
             return []
         for place in reversed(self._places):
@@ -248,7 +245,7 @@ class Tabletop:
         points_m = np.dstack([*cell_centres_m(len(food)), first.surface.height_m])[food]
         world_m = transform(world_from_dish, points_m)
         counted = np.any([dish.has_food_at(world_m) for dish in self.dishes], axis=0)
-        return bool(counted.sum() > food.sum() / 2)
+        return mostly(counted)
 
     def _take_on(
         self, dish: Dish, seen: Sighting, world_from_dish: Pose
@@ -277,7 +274,7 @@ class Tabletop:
         brought = (food > 0) & ~np.isin(food, list(doubts))
         if not brought.any():
             return judge, []
-        region, after = grow(brought, SLOP_M), dish.snapshot
+        region, after = grow(brought, BLUR_M), dish.snapshot
         bare = replace(
             after.surface, height_m=np.where(region, after.layout.floor_m, after.surface.height_m)
         )
@@ -292,15 +289,15 @@ class Tabletop:
         dish, left_s = place.dish, place.left_s or 0.0
         # While a hand hides its rim, only a dish's food is sighted, somewhere within it.
         in_part = dish.rimmed and not seen.outline
-        if not in_part and abs(seen.radius_m / dish.radius_m - 1) > SAME_SIZE:
+        if not in_part and not _is_same_size(seen, dish):
             return []
-        reach_m = dish.radius_m if in_part else NUDGED_M
+        reach_m = dish.radius_m if in_part else FINGER_M
         near_from_camera = np.linalg.inv(world_from_dish) @ fix.world_from_camera
         if not dish.find(frame, near_from_camera, reach_m):
             foods = [(self._pantry.likest(n, dish.food_ids), n) for n in seen.appearances.values()]
             alike = dish.food_ids and all(food_id for food_id, _ in foods)
             moved_m = np.linalg.norm((world_from_dish - dish.world_from_dish)[:3, 3])
-            never_left = not place.vacated and moved_m < SLID_M
+            never_left = not place.vacated and moved_m < FINGER_M
             if not (never_left or (alike and frame.time_s - left_s < CARRIED_S)):
                 return []
             if not dish.find(frame, near_from_camera, reach_m, by_food=False):
@@ -311,10 +308,10 @@ class Tabletop:
     def _has_slid(self, place: _Place) -> bool:
         shift = np.linalg.inv(place.announced.in_world(self._slam)) @ place.dish.world_from_dish
         turned_m = np.linalg.norm(shift[:2, 0] - (1, 0)) * place.dish.radius_m / 2
-        return bool(max(np.linalg.norm(shift[:2, 3]), turned_m) > SLID_M)
+        return bool(max(np.linalg.norm(shift[:2, 3]), turned_m) > FINGER_M)
 
     def _found(self, place: _Place, frame: Frame, fix: Fix, change: str) -> list[Finding]:
-        same_move = change == "moved" and frame.time_s - place.announced_s < ONE_MOVE_S
+        same_move = change == "moved" and frame.time_s - place.announced_s < RESTING_S
         self._hang(place, fix)
         place.left_s, place.announced = None, place.anchor
         place.cleared = place.vacated = False
@@ -333,6 +330,10 @@ class Tabletop:
         camera_from_dish = np.linalg.inv(dish.placement.dish_from_camera)
         dish.world_from_dish = fix.world_from_camera @ camera_from_dish
         place.anchor = Anchor.at(dish.world_from_dish, fix.keyframe_id, self._slam)
+
+
+def _is_same_size(seen: Sighting, dish: Dish) -> bool:
+    return abs(seen.radius_m - dish.radius_m) < 2 * CLEAR_M
 
 
 def _rough_ml(snapshot: Snapshot, cells: np.ndarray) -> float:

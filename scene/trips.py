@@ -5,11 +5,11 @@ from numba import njit
 
 from ..stream.frame import Frame, Pose
 from ..stream.plane import sample_points
+from .scales import FEW, LINGER_S
 
 VOXEL_M, VOXELS = 0.04, 32  # the space over the table, 1.3 m each way
 MOUTH_M = 0.26  # above the table: a seated diner's hand is this high only at the face
 SWING_M = 0.07  # and it sinks this far between two bites
-SETTLED_S = 3.0  # what has been in one place for about this long is a head or a wall
 SAMPLES, LEAST_SHARE = 4000, 0.002  # of a picture, and the share of them that a far hand fills
 
 
@@ -37,16 +37,16 @@ class Trips:
         """The top of whatever is where nothing usually is."""
         points_m = sample_points(frame, round(np.sqrt(frame.depth_m.size / SAMPLES)))[0]
         first = self._time_s is None
-        share = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / SETTLED_S, 1.0)
+        step = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / LINGER_S, 1.0)
         self._time_s = frame.time_s
-        moving_m = _moving_m(points_m, table_from_camera, self._presence, np.float32(share))
+        moving_m = _moving_m(points_m, table_from_camera, self._presence, np.float32(step))
         if first or len(moving_m) < LEAST_SHARE * SAMPLES:
             return None
-        return float(np.sort(moving_m)[int(0.9 * len(moving_m))])
+        return float(np.sort(moving_m)[int((1 - FEW) * len(moving_m))])
 
 
 @njit(cache=True)
-def _moving_m(points_m: np.ndarray, pose: Pose, presence: np.ndarray, share: float) -> np.ndarray:
+def _moving_m(points_m: np.ndarray, pose: Pose, presence: np.ndarray, step: float) -> np.ndarray:
     """The heights of the points in voxels that are mostly empty. Then `presence` moves on."""
     moving_m, count, taken = np.empty(len(points_m)), 0, np.zeros(len(presence), np.bool_)
     for point in range(len(points_m)):
@@ -60,5 +60,5 @@ def _moving_m(points_m: np.ndarray, pose: Pose, presence: np.ndarray, share: flo
             taken[voxel], moving_m[count] = True, z
             count += presence[voxel] < 0.5
     for voxel in range(len(presence)):
-        presence[voxel] += (np.float32(taken[voxel]) - presence[voxel]) * share
+        presence[voxel] += (np.float32(taken[voxel]) - presence[voxel]) * step
     return moving_m[:count]

@@ -7,10 +7,10 @@ import numpy as np
 from ...completion.interval import PRESENT_M
 from ...completion.shape import Shape
 from ...intake.album import people_cells
-from ...scene.dishes.floor import HALO_M
 from ...scene.dishes.survey import Sighting
 from ...scene.grid import layers
 from ...scene.grid.surface import CELL_ML_PER_M, cell_centres_m
+from ...scene.scales import BLUR_M
 from ...scene.segment.opinion import pixels_of
 from ...stream.frame import Frame
 
@@ -35,7 +35,7 @@ class Relief:
 
     @property
     def bare(self) -> np.ndarray:
-        clear = layers.shrink((self.food == 0) & ~self.clutter & self.inside, HALO_M)
+        clear = layers.shrink((self.food == 0) & ~self.clutter & self.inside, BLUR_M)
         return clear & np.isfinite(self.height_m)
 
     def floor_sd_ml(self, cells: np.ndarray) -> float:
@@ -52,7 +52,7 @@ def relief_of(dish_id: int, dish: Sighting, shapes: dict[int, Shape], frame: Fra
     for food_id, shape in shapes.items():
         own = (shape.thickness_m > thickness_m) & ~people
         food[own], thickness_m[own] = food_id, shape.thickness_m[own]
-        resting[own] = (shape.bottom_m < layout.floor_m + HALO_M)[own]
+        resting[own] = (shape.bottom_m < layout.floor_m + BLUR_M)[own]
     shown = (layout.inside | (food > 0)) & ~people
     height_m = np.where(shown, snapshot.surface.height_m, np.nan).astype(np.float32)
     top_m = np.where(np.isfinite(height_m), height_m, layout.floor_m + thickness_m)

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import softmax
 
 from ...intake.handling import MOUTHFUL_ML
-from ...scene.dishes.floor import HALO_M, LEVEL
+from ...scene.dishes.floor import LEVEL
 from ...scene.grid import layers
 from ...scene.grid.surface import CELL_M, CELL_ML_PER_M
+from ...scene.scales import BLUR_M
 from ..stills.relief import Relief
 
 TURNS_DEG = range(0, 360, 6)
@@ -70,7 +71,7 @@ def overlap(before: Relief, after: Relief, origins: dict[int, int]) -> Overlap:
     standing &= (after.food == 0) & (layers.slope(old.floor_m) < LEVEL)
     cover = layers.wider_than(after.clutter | standing, 2 * CELL_M) & after.inside
     cover &= old.inside & ~old.clutter
-    cover |= layers.grow(cover, 2 * HALO_M) & np.isnan(after.height_m)
+    cover |= layers.grow(cover, 2 * BLUR_M) & np.isnan(after.height_m)
     cover = layers.grow(cover, CELL_M) & (after.food == 0)
     if fits:
         after = replace(after, floor_sd_m=np.where(cover, np.float32(1), after.floor_sd_m))
@@ -80,7 +81,7 @@ def overlap(before: Relief, after: Relief, origins: dict[int, int]) -> Overlap:
             _on_better_floor(after, old, lift_m, sd_m),
         )
 
-    wide = layers.grow(layers.wider_than(cover, CUTLERY_M), HALO_M) & cover
+    wide = layers.grow(layers.wider_than(cover, CUTLERY_M), BLUR_M) & cover
     above_m = np.nan_to_num(after.height_m - after.floor_m, nan=UNSEEN_M).clip(0)
     covers = _covers(before, after, poses, chances, above_m, wide) if wide.any() else {}
     old = _carried(before, pose, after)

@@ -11,18 +11,17 @@ import numpy as np
 from ...stream.frame import DepthErrors, Frame, Pose, transform
 from ..grid.layers import grow
 from ..grid.surface import CELL_M
-from .floor import HALO_M
+from ..scales import BLUR_M, SPOT_CELLS
 
 CLIFF_M = 0.015  # a matcher smooths a smaller step, and does not fatten it
 REACH_PX = 3  # either side of a cliff, to search for the step in colour
 LEAST_STEP = 35.0  # in levels of 255 from one pixel to the next: a weaker one may be shade
-FEWEST = 30  # edge pixels
 
 
 def with_fattening(frame: Frame, dish_from_camera: Pose, food: np.ndarray) -> DepthErrors:
     """The source's own errors, and its fattening if this layer's food has cliffs enough to tell."""
     points_m = frame.pinhole.unproject(frame.depth_m)
-    near_food, offsets_m = grow(food, HALO_M), []
+    near_food, offsets_m = grow(food, BLUR_M), []
     for quarters in range(4):
         points, colour = np.rot90(points_m, quarters), np.rot90(frame.colour, quarters)
         depth_m = points[:, REACH_PX : -REACH_PX - 1, 2]
@@ -34,7 +33,7 @@ def with_fattening(frame: Frame, dish_from_camera: Pose, food: np.ndarray) -> De
         offset_px = REACH_PX - _steepest_px(across.astype(np.float32))
         offsets_m += [(offset_px * edge_m[:, 2] / frame.pinhole.fx)[near_food[row, column]]]
     found_m = np.concatenate(offsets_m)
-    if np.isfinite(found_m).sum() < FEWEST:
+    if np.isfinite(found_m).sum() < SPOT_CELLS:
         return frame.errors
     return replace(frame.errors, fattening_m=float(np.nanmean(found_m)))
 

@@ -6,8 +6,11 @@ import cv2
 import numpy as np
 
 from ..grid.surface import CELL_M, cell_centres_m
+from ..scales import BLUR_M, FINGER_M, HARDLY, SOME
 
 ROUNDEST, SQUAREST = 2.0, 12.0  # the superellipse's power
+FACING = 0.8  # the cosine of the most that an edge's direction may differ from its outline's
+TINY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,8 @@ class Outline:
     def reach_jacobian(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reach, and its derivatives by the six entries of a step (see `stepped`)."""
         a, b, power = self.half_length_m, self.half_width_m, self.power
-        reach = self.reach(x, y) + 1e-9
-        u, v = (c / reach + 1e-9 for c in self.local(x, y))
+        reach = self.reach(x, y) + TINY
+        u, v = (c / reach + TINY for c in self.local(x, y))
         share_u, share_v = np.abs(u) ** power, np.abs(v) ** power
         along, across = share_u / (u * a), share_v / (v * b)
         cos, sin = np.cos(self.angle), np.sin(self.angle)
@@ -101,8 +104,11 @@ def fit_outline(
         gradient = np.hypot(jacobian[:, 0], jacobian[:, 1])
         facing = -(jacobian[:, :2] * outward).sum(1) / gradient
         gap_m, jacobian = (reach - 1) / gradient, jacobian[:, :free] / gradient[:, None]
-        weight = np.maximum(1 - (gap_m / tolerance_m) ** 2, 0) ** 2 * (facing > 0.8)
-        damping = np.diag([0.3, 0.3, 3e-3, 3e-3, 3e-3, 3e-4][:free])
+        weight = np.maximum(1 - (gap_m / tolerance_m) ** 2, 0) ** 2 * (facing > FACING)
+        # About one point's worth: each step is in metres at the rim, and the power moves it least.
+        damping = SOME * np.diag(
+            np.square([1, 1, *[start.radius_m] * 3, start.radius_m * SOME])[:free]
+        )
         step = np.linalg.solve(
             (jacobian.T * weight) @ jacobian + damping, -jacobian.T @ (weight * gap_m)
         )
@@ -113,12 +119,17 @@ def fit_outline(
 def guess_oblong(points_m: np.ndarray) -> list[Outline]:
     """A box and an oval round some points, as starts for `fit_outline`."""
     (x, y), (length, width), degrees = cv2.minAreaRect(points_m.astype(np.float32))
-    box = Outline(x, y, length / 2 + 1e-3, width / 2 + 1e-3, np.radians(degrees), 4.0)
+    box = Outline(
+        x, y, (length + CELL_M) / 2, (width + CELL_M) / 2, np.radians(degrees), 2 * ROUNDEST
+    )
     axes = np.linalg.eigh(np.cov(points_m.T))[1]
     low, high = (points_m @ axes).min(0), (points_m @ axes).max(0)
     (x, y), (length, width) = axes @ (low + high) / 2, high - low
     angle = np.arctan2(axes[1, 0], axes[0, 0])
-    return [box, Outline(x, y, length / 2 + 1e-3, width / 2 + 1e-3, angle, 2.1)]
+    return [
+        box,
+        Outline(x, y, (length + CELL_M) / 2, (width + CELL_M) / 2, angle, ROUNDEST + HARDLY),
+    ]
 
 
 def outline_of(inside: np.ndarray) -> Outline:
@@ -127,8 +138,8 @@ def outline_of(inside: np.ndarray) -> Outline:
     hull = cv2.convexHull(np.vstack(contours))[:, 0]
     points = (hull - (len(inside) - 1) / 2) * CELL_M
     radii = np.hypot(*points.T)
-    if np.ptp(radii) < 1.5 * CELL_M:
+    if np.ptp(radii) < BLUR_M:
         return Outline(0.0, 0.0, float(radii.max()), float(radii.max()))
-    outward, tolerances_m = points / radii[:, None], [0.03, 0.02, 0.01, 0.006, 0.004]
+    outward, tolerances_m = points / radii[:, None], np.geomspace(2 * FINGER_M, BLUR_M, 6).tolist()
     fits = [fit_outline(start, points, outward, tolerances_m) for start in guess_oblong(points)]
     return max(fits, key=lambda fit: fit[1].sum())[0]

@@ -12,20 +12,18 @@ import numpy as np
 from ...files.errors import InputError
 from ..grid import layers
 from ..grid.surface import CELL_M
+from ..scales import BLUR_M, CLEAR_M, HARDLY, OUTLIER_SD, PATCH_M2, share
 from .floor import Floor, tolerance_m
 from .outline import Outline
-from .revolution import EDGE_M, LEAST_SD_M, PATCH_M2
+from .revolution import EDGE_M, LEAST_SD_M
 
 VERSION = 1
 UNIT_M = 1e-5  # of stored heights
 MOST_BYTES = 2**21  # the largest dish takes a quarter of this
 NAME = re.compile(r"\w[\w .-]{0,59}")
-SIZE_M = 0.004  # two sightings of one dish differ by less, in half length and half width
 SAME_GLAZE = 0.12  # wide, since the light may be another
 MISFIT_SD = 1.6  # the bare cells' typical distance from the scan, in units of their noise
-MOST_BELOW = 0.05  # the share of a dish that may seem to lie well under its scan
-MAT_M = 0.002  # a dish that seems higher than this above its scan stands on something
-SEATING_SD_M = 0.0004  # otherwise it is this near it
+SEATING_SD_M = 0.0004  # of its height, unless a dish seems a cell higher: then it stands on a mat
 TURNS = 72
 
 
@@ -116,11 +114,12 @@ def recognise(
 ) -> tuple[str, Floor] | None:
     """The scanned dish that best fits the bare cells, and its floor. Its sd is even all over."""
     sizes = np.sort([outline.half_length_m, outline.half_width_m])
-    bare = bare & (outline.reach_layer(len(bare)) < 1 - EDGE_M / outline.radius_m)
+    inward_m = (1 - outline.reach_layer(len(bare))) * outline.radius_m
+    bare, within = bare & (inward_m > EDGE_M), inward_m > 2 * CLEAR_M
     fits = [
         (*lay_over(each.floor_m, height_m, bare, noise_m), each.name)
         for each in profiles
-        if np.abs(sizes - (each.half_width_m, each.half_length_m)).max() < SIZE_M
+        if np.abs(sizes - (each.half_width_m, each.half_length_m)).max() < BLUR_M
         and np.linalg.norm(each.glaze - glaze) < SAME_GLAZE
         and bare.any()
     ]
@@ -128,8 +127,8 @@ def recognise(
         return None
     misfit, floor, name = min(fits, key=lambda fit: fit[0])
     # Food lies on a floor, so nothing can be seen well below the right one.
-    below = floor.height_m - height_m > 4 * tolerance_m(floor.height_m, noise_m)
-    through = below[outline.reach_layer(len(bare)) < 0.9].mean() > MOST_BELOW
+    below = floor.height_m - height_m > OUTLIER_SD * tolerance_m(floor.height_m, noise_m)
+    through = share(below, within) > HARDLY
     return None if misfit > MISFIT_SD or through else (name, floor)
 
 
@@ -149,10 +148,10 @@ def lay_over(
 
     def unevenness(degrees: float) -> float:
         gap_m = z_m - turned(degrees, np.zeros(2))[row, column]
-        return float(np.abs(gap_m - np.median(gap_m)).clip(max=0.01).mean())
+        return float(np.abs(gap_m - np.median(gap_m)).clip(max=2 * CLEAR_M).mean())
 
     degrees = min(np.arange(TURNS) * 360 / TURNS, key=unevenness)
-    degrees = min(degrees + np.arange(-4.0, 5.0), key=unevenness)
+    degrees = min(degrees + np.arange(-4, 5), key=unevenness)
     y, x = np.mgrid[-1 : 1 : cells * 1j, -1 : 1 : cells * 1j]
     shift, floor_m, off, offset_sd_m = np.zeros(2), scan_m, np.zeros(1), 0.0
     for _ in range(3):
@@ -161,9 +160,11 @@ def lay_over(
         terms = np.dstack([np.ones_like(x), x, y, -across, -down])
         gap_m, sd_m = z_m - floor_m[row, column], tolerance_m(floor_m, noise_m)[row, column]
         off = (gap_m - np.median(gap_m)) / sd_m
-        weight = min(step * CELL_M**2 / PATCH_M2, 1) / (sd_m**2 * (1 + (off / 3) ** 2) ** 2)
-        seating_sd_m = SEATING_SD_M if abs(np.median(gap_m)) < MAT_M else 1.0
-        prior = np.diag(np.array([seating_sd_m, 0.002, 0.002, 1, 1]) ** -2.0)
+        weight = min(step * CELL_M**2 / PATCH_M2, 1) / (
+            sd_m**2 * (1 + 2 * (off / OUTLIER_SD) ** 2) ** 2
+        )
+        seating_sd_m = SEATING_SD_M if abs(np.median(gap_m)) < CELL_M else 1.0
+        prior = np.diag(np.array([seating_sd_m, CELL_M, CELL_M, 1, 1]) ** -2)
         design = terms[row, column]
         covariance = np.linalg.inv((design.T * weight) @ design + prior)
         change = covariance @ (design.T @ (weight * gap_m))

@@ -5,20 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .outline import Outline, fit_outline, guess_oblong
+from ..scales import CLEAR_M, FEW, HARDLY, MOST, SOME, SPECK_CELLS, mostly
+from ..segment.verdict import LIKELY, POSSIBLE
+from .outline import FACING, TINY, Outline, fit_outline, guess_oblong
 from .plan import PLAN_CELL_M, on_plan, plan_centres_m
 
-DROP_M = 0.006  # the least step at a rim: four times a stereo camera's noise
 SMALLEST_M, LARGEST_M = 0.035, 0.22  # half widths
-LEVEL_M = 0.012  # how far a rim's edge may stray from level
+LEVEL_M = 2 * CLEAR_M  # how far a rim's edge may stray from level
 SECTORS = 48
-LEAST_COVERED = 0.13  # of a first circle, by edges; low, as a circle covers a third of a box
 ROUNDNESS = 0.15  # of its radius: how far an edge may be from a circle and still vote for it
-ROUND_LEAD = 1.15  # how much better than the circle another outline must fit
-LEAST_TRACED, STACKED_TRACED = 0.35, 0.7  # of an outline; the second if it is within another
-DISH_LIKE = 0.25  # the chance of dish at a rim, which is too thin for the model to be sure of
 PAIRS, GUESSES, VOTERS, MISSES = 12_000, 150, 400, 4
-TOLERANCES_M = np.geomspace(0.03, DROP_M, 8).tolist()
+TOLERANCES_M = np.geomspace(SMALLEST_M, CLEAR_M, 8).tolist()
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Rim:
 def find_rims(height_m: np.ndarray, dish: np.ndarray, food: np.ndarray) -> list[Rim]:
     """From layers of the plan: heights, and the chances of dish and food. The largest first."""
     edges = _edges(height_m)
-    edges = edges[on_plan(dish, edges[:, :2]) > DISH_LIKE]
+    edges = edges[on_plan(dish, edges[:, :2]) > POSSIBLE]  # too thin for the model to be sure of
     rng, rims, misses = np.random.default_rng(0), [], 0
     untried = np.ones(len(edges), bool)
     while misses < MISSES and (guess := _vote(edges[untried], rng)):
@@ -56,26 +53,26 @@ def _edges(height_m: np.ndarray) -> np.ndarray:
     """Rows of x, y, the height of the top, and the direction of the drop."""
     smooth = cv2.GaussianBlur(np.nan_to_num(height_m), (3, 3), 0)  # what a rim hides is table
     dx, dy = (cv2.Sobel(smooth, cv2.CV_32F, *order) * 1e4 for order in ((1, 0), (0, 1)))
-    step = 3 * DROP_M * 1e4  # the filters' gain on a step
+    step = 3 * CLEAR_M * 1e4  # the filters' gain on a step
     ridge = cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), step, step, L2gradient=True) > 0
     outward = -np.column_stack([dx[ridge], dy[ridge]])
     outward /= np.hypot(*outward.T)[:, None]
     points = np.dstack(plan_centres_m())[ridge] - PLAN_CELL_M * outward
     top = np.fmax(*(on_plan(height_m, points - cells * PLAN_CELL_M * outward) for cells in (0, 1)))
-    return np.column_stack([points, top, outward])[top > DROP_M]
+    return np.column_stack([points, top, outward])[top > CLEAR_M]
 
 
 def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] | None:
     """The circle, through a pair of edges, that the edges cover best, and its height."""
-    if len(edges) < SECTORS * LEAST_TRACED:
+    if len(edges) < SECTORS * SOME:
         return None
     edges = edges.astype(np.float32)
     a, b = edges[rng.integers(len(edges), size=(2, PAIRS))]
     chord, turn = a[:, :2] - b[:, :2], a[:, 3:] - b[:, 3:]
-    turn2 = turn[:, 0] ** 2 + turn[:, 1] ** 2 + 1e-9
+    turn2 = turn[:, 0] ** 2 + turn[:, 1] ** 2 + TINY
     radius = (chord[:, 0] * turn[:, 0] + chord[:, 1] * turn[:, 1]) / turn2
     fits = (turn2 > 1) & (radius > SMALLEST_M) & (radius < LARGEST_M)
-    fits &= np.hypot(*(chord - radius[:, None] * turn).T) < 0.25 * radius
+    fits &= np.hypot(*(chord - radius[:, None] * turn).T) < 2 * ROUNDNESS * radius
     pick = np.flatnonzero(fits & (np.abs(a[:, 2] - b[:, 2]) < LEVEL_M))[:GUESSES]
     if not len(pick):
         return None
@@ -85,11 +82,11 @@ def _vote(edges: np.ndarray, rng: np.random.Generator) -> tuple[Outline, float] 
     x, y = voters[:, 0] - centre[:, :1], voters[:, 1] - centre[:, 1:]
     distance = np.sqrt(x * x + y * y)
     votes = np.maximum(1 - np.abs(distance / radius - 1) / ROUNDNESS, 0)
-    votes *= x * voters[:, 3] + y * voters[:, 4] > 0.85 * distance
+    votes *= x * voters[:, 3] + y * voters[:, 4] > FACING * distance
     votes *= np.abs(voters[:, 2] - middle[:, 2:3]) < LEVEL_M
     covered = votes.sum(1) * len(edges) / len(voters) * PLAN_CELL_M / (2 * np.pi * radius[:, 0])
     best = np.argmax(covered * np.sqrt(radius[:, 0]))
-    if covered[best] < LEAST_COVERED:
+    if covered[best] < FEW:  # a circle covers only some of a box
         return None
     (x_m, y_m), size = centre[best].tolist(), float(radius[best, 0])
     return Outline(x_m, y_m, size, size), float(middle[best, 2])
@@ -100,13 +97,13 @@ def _trace(circle: Outline, edges: np.ndarray) -> Outline:
     points, outward = edges[:, :2], edges[:, 3:]
     tolerances_m = [min(t, ROUNDNESS * circle.radius_m) for t in TOLERANCES_M[2:]]
     outline, weight = fit_outline(circle, points, outward, tolerances_m)
-    best = ROUND_LEAD * weight.sum()
-    if best * PLAN_CELL_M < 0.95 * 2 * np.pi * outline.radius_m:
-        reach = outline.reach(*points.T)
-        square = np.angle(((outward @ (1, 1j)) ** 4)[reach < 1.3].sum()) / 4
-        starts = [outline.stepped(np.array([0, 0, -0.05, 0, square, 0.7]))]
-        for limit in (1.3, 2):
-            starts += guess_oblong(points[reach < limit]) if (reach < limit).sum() > 4 else []
+    best = (1 + FEW) * weight.sum()
+    if best < 2 * np.pi * outline.radius_m / PLAN_CELL_M:  # else no outline has edges enough
+        near = outline.reach(*points.T) < 1 + SOME
+        square = np.angle(((outward @ (1, 1j)) ** 4)[near].sum()) / 4
+        starts = [outline.stepped(np.array([0, 0, -HARDLY, 0, square, np.log(2)]))]
+        for some in (points[near], points):
+            starts += guess_oblong(some) if len(some) > SPECK_CELLS else []
         for start in starts:
             other, other_weight = fit_outline(start, points, outward, TOLERANCES_M)
             if other_weight.sum() > best:
@@ -128,12 +125,12 @@ def _is_a_dish(rim: Rim, held: np.ndarray, others: list[Rim]) -> bool:
         return False
     centre, around = np.array([outline.x_m, outline.y_m]), outline.points(SECTORS)
     within = on_plan(
-        held, centre + np.linspace(0, 1, SECTORS)[:, None, None] ** 0.5 * (around - centre)
+        held, centre + np.sqrt(np.linspace(0, 1, SECTORS))[:, None, None] * (around - centre)
     )
     for other in others:
         small, large = sorted([rim, other], key=lambda each: each.outline.radius_m)
         overlap = np.mean(large.outline.reach(*small.outline.points(SECTORS).T) < 1)
-        stacked = small.height_m > large.height_m + DROP_M and small.traced > STACKED_TRACED
-        if overlap > LEAST_TRACED and not stacked:
+        stacked = small.height_m > large.height_m + CLEAR_M and small.traced > MOST
+        if overlap > SOME and not stacked:
             return False
-    return bool(rim.traced > LEAST_TRACED and (within > 0.5).sum() > (within < 0.5).sum())
+    return bool(rim.traced > SOME and mostly(within[np.isfinite(within)] > LIKELY))

@@ -8,17 +8,15 @@ from ...files.errors import InputError
 from ...stream.frame import Frame
 from ..grid import layers
 from ..grid.surface import CELL_M, CELL_ML_PER_M
+from ..scales import BLUR_M, HARDLY, MOST
 from ..segment.masks import Segmenter
-from .floor import HALO_M
+from ..segment.verdict import MORSEL_ML
 from .profiles import Profile, glaze_of, lay_over
 from .survey import Sighting, survey
 from .table_plane import find_table
 
 EVERY_S, LONGEST_S = 0.5, 30.0
 ENOUGH = 8  # sightings; more would not beat the sensor's fixed error
-EMPTY_ML = 5.0
-LEAST_SEEN = 0.7  # of the floor
-WHOLE, UNHIDDEN = 0.95, 0.02  # shares of the outline in view, and of the dish under an arm
 
 
 def scan_dish(name: str, frames: Iterable[Frame], segmenter: Segmenter) -> Profile:
@@ -40,13 +38,13 @@ def scan_dish(name: str, frames: Iterable[Frame], segmenter: Segmenter) -> Profi
         raise InputError(trouble)
     first = sightings[0].snapshot
     inside = first.layout.inside
-    floors, core = [first.layout.floor_m], layers.shrink(inside, HALO_M)
+    floors, core = [first.layout.floor_m], layers.shrink(inside, BLUR_M)
     for other in (each.snapshot.layout for each in sightings[1:]):
         scan_m = layers.nearest(other.floor_m, other.inside)
         floor_m = lay_over(scan_m, floors[0], core, first.noise_m)[1].height_m
         # Only the turn and shift are wanted: each sighting keeps its own height above the table.
-        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, HALO_M)], 0.25)
-        floors.append(floor_m + own_m - np.quantile(floor_m[core], 0.25))
+        own_m = np.quantile(other.floor_m[layers.shrink(other.inside, BLUR_M)], 1 - MOST)
+        floors.append(floor_m + own_m - np.quantile(floor_m[core], 1 - MOST))
     outline = sightings[0].outline
     assert outline
     width_m, length_m = sorted([outline.half_length_m, outline.half_width_m])
@@ -69,10 +67,10 @@ def _fault(found: list[Sighting]) -> str | None:
         return "No rim was seen. Show all of the dish, with nothing in it."
     surface, layout = dish.snapshot.surface, dish.snapshot.layout
     on_it = (layout.food > 0) | layout.clutter
-    if dish.in_view < WHOLE or dish.hidden > UNHIDDEN:
+    if max(1 - dish.in_view, 2 * dish.hidden) > HARDLY:
         return "The dish is partly hidden or out of the picture. Show all of it."
-    if np.nansum((surface.height_m - layout.floor_m)[on_it]) * CELL_ML_PER_M > EMPTY_ML:
+    if np.nansum((surface.height_m - layout.floor_m)[on_it]) * CELL_ML_PER_M > 2 * MORSEL_ML:
         return "The dish is not empty. Record it with nothing in it."
-    if layers.grow(np.isfinite(surface.height_m), CELL_M)[layout.inside].mean() < LEAST_SEEN:
+    if layers.grow(np.isfinite(surface.height_m), CELL_M)[layout.inside].mean() < MOST:
         return "Too little of the dish's floor has depth. Record it from more nearly above."
     return None

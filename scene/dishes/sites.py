@@ -8,19 +8,17 @@ import numpy as np
 
 from ...stream.frame import Frame, Pose
 from ..grid import layers
-from ..grid.surface import TALLEST_FOOD_M
+from ..grid.surface import CELL_M, TALLEST_FOOD_M
+from ..scales import CLEAR_M, FINGER_M, MOST, SOME, SPOT_CELLS, share
 from ..segment.head import DISH, FOOD
 from ..segment.masks import Masks
 from ..segment.opinion import near_border, pixels_of
 from ..segment.verdict import LIKELY, SURE
 from .outline import Outline
 from .plan import PLAN_CELL_M, draw_plan, plan_centres_m
-from .rims import DROP_M, Rim, find_rims
+from .rims import Rim, find_rims
 
-OVERHANG_M = 0.02  # food within this of a rim is that dish's
 APRON_M = 0.036  # the bare surface this far round a loose food is its floor
-SMALLEST_M2 = 2e-4  # of a loose food
-OUTLINED = 1 / 3  # of a small food: a glance may outline no more of it than this
 
 
 @dataclass(frozen=True)
@@ -50,24 +48,25 @@ def find_sites(
 
     rims, free = find_rims(height_m, dish, food), np.ones_like(seen)
     for outline in (rim.outline for rim in rims):
-        free &= outline.reach(x, y) > 1 + OVERHANG_M / outline.radius_m
+        free &= outline.reach(x, y) > 1 + FINGER_M / outline.radius_m
     for claim in known:
-        free &= ~claim.holds(x, y, OVERHANG_M / 2 * claim.rimmed)
+        free &= ~claim.holds(x, y, FINGER_M / 2 * claim.rimmed)
     loose = np.zeros_like(seen)
-    standing = free & (height_m > DROP_M) & ~(dish > LIKELY)
+    standing = free & (height_m > CLEAR_M) & ~(dish > LIKELY)
     least = LIKELY if known else SURE  # what is laid down during a meal is likelier to be food
     for island in layers.islands((food > LIKELY) & free):
         thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
         sure_m2 = np.count_nonzero(island & (food > least)) * PLAN_CELL_M**2
-        overhang = (layers.reaching(food > LIKELY, island) & ~free).sum() > 4 * island.sum()
-        whole = food[thing].mean() > LIKELY or island.sum() > OUTLINED * thing.sum()
+        overhang = share(~free, layers.reaching(food > LIKELY, island)) > MOST
+        # A glance may outline no more than some of a small food.
+        whole = food[thing].mean() > LIKELY or share(island, thing) > SOME
         # What reaches in from beyond the picture over no dish is a hand, unless the model is sure.
         hand = (
             at_border[thing].any()
             and food[thing].mean() < SURE
-            and not (dish[layers.grow(thing, OVERHANG_M / 2)] > LIKELY).any()
+            and not (dish[layers.grow(thing, FINGER_M / 2)] > LIKELY).any()
         )
-        loose |= island & (sure_m2 > SMALLEST_M2 / 2 and whole and not (overhang or hand))
+        loose |= island & (sure_m2 > SPOT_CELLS * CELL_M**2 and whole and not (overhang or hand))
     across = np.ones((round(APRON_M / PLAN_CELL_M),) * 2, np.uint8)
     circles = []
     for group in layers.islands(cv2.dilate(loose.view(np.uint8), across) > 0):
@@ -78,7 +77,7 @@ def find_sites(
         return any(
             claim.rimmed
             and claim.holds(rim.x_m, rim.y_m, -claim.radius_m / 2)
-            and abs(rim.extent_m - claim.radius_m) < OVERHANG_M
+            and abs(rim.extent_m - claim.radius_m) < FINGER_M
             for claim in known
         )
 

@@ -17,14 +17,15 @@ from ..grid.surface import (
     cell_centres_m,
     look,
 )
+from ..scales import BLUR_M, CLEAR_M, FINGER_M, HARDLY, MOST, mostly, share
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
 from ..segment.verdict import LIKELY, POSSIBLE, Verdict, sort_out
 from .fattening import with_fattening
 from .floor import (
-    HALO_M,
     SHORE_M,
+    SMALLEST_POOL_M2,
     Floor,
     add_relief,
     fit_floor,
@@ -34,15 +35,13 @@ from .floor import (
 )
 from .outline import Outline
 from .profiles import Profile, glaze_of, recognise
-from .revolution import EDGE_M
-from .rims import DROP_M, Rim
-from .sites import OVERHANG_M, Claim, find_sites
+from .rims import Rim
+from .sites import Claim, find_sites
 from .wall import from_above
 
-MARGIN_M = 0.03  # of a dish's layers, beyond its rim
-SPECK_M = 0.04  # a thing narrower than this that is high and touches nothing is false depth
+BEYOND_M = 0.03  # how far a dish's layers go past its rim
+FLOATER_M = 2 * FINGER_M  # a narrower thing that is high and touches nothing is false depth
 CRUMB_CELLS = 5  # a narrower strip on a food is its crust, garnish or shade
-SMALLEST_POOL_M2 = 20e-4
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def _sight(
     table_from_dish[:2, 3] = site.outline.x_m, site.outline.y_m
     dish_from_camera = np.linalg.inv(table_from_dish) @ table_from_camera
     outline = replace(site.outline, x_m=0.0, y_m=0.0)
-    cells = 2 * int(np.ceil((outline.extent_m + MARGIN_M) / CELL_M))
+    cells = 2 * int(np.ceil((outline.extent_m + BEYOND_M) / CELL_M))
     rimmed = outline if site.height_m else None
 
     grounded = _without_floaters(frame, dish_from_camera, site.height_m)
@@ -109,9 +108,9 @@ def _sight(
     height_m = from_above(surface.height_m, outline, site.height_m, dish_from_camera)
     surface = replace(surface, height_m=height_m)
     opinion = opinion_of(masks, frame, dish_from_camera, height_m)
-    reach = layers.grow(within, OVERHANG_M) & own
+    reach = layers.grow(within, FINGER_M) & own
     inside = within | layers.reaching(
-        reach & (opinion.food > LIKELY), layers.shrink(within, HALO_M)
+        reach & (opinion.food > LIKELY), layers.shrink(within, BLUR_M)
     )
 
     profile, floor, verdict = _floor_and_food(height_m, inside, opinion, rimmed, profiles)
@@ -135,8 +134,8 @@ def _sight(
         hidden=float(((nearer_m > TALLEST_FOOD_M / 2) | verdict.clutter)[inside].mean()),
         appearances={n: appearance_of(opinion.appearance[each]) for n, each in foods.items()},
         liquids=frozenset(n for n, each in foods.items() if is_liquid(snapshot, each)),
-        doubtful=frozenset(n for n, each in foods.items() if verdict.doubtful[each].mean() > 0.5),
-        cut_off=frozenset(np.unique(food[layers.grow(range_m == 0, HALO_M) & (food > 0)]).tolist()),
+        doubtful=frozenset(n for n, each in foods.items() if mostly(verdict.doubtful[each])),
+        cut_off=frozenset(np.unique(food[layers.grow(range_m == 0, BLUR_M) & (food > 0)]).tolist()),
         profile=profile,
     )
 
@@ -161,17 +160,17 @@ def _floor_and_food(
     food = inside & (opinion.food > LIKELY)
     if outline:
         bare = seen & (opinion.dish > LIKELY) & ~food
-        if bare.sum() < seen.sum() / 20:  # full to the brim
-            bare |= seen & (outline.reach_layer(len(seen)) > 1 - 2 * EDGE_M / outline.radius_m)
+        if share(bare, seen) < HARDLY:  # full to the brim
+            bare |= seen & (outline.reach_layer(len(seen)) > 1 - CLEAR_M / outline.radius_m)
     else:
         bare = seen & ~food
         if bare.any():
-            bare &= (opinion.dish > LIKELY) | (height_m < np.median(height_m[bare]) + DROP_M)
+            bare &= (opinion.dish > LIKELY) | (height_m < np.median(height_m[bare]) + CLEAR_M)
     floor = fit_floor(height_m, bare, food, outline, ground_m)
     verdict = verdict_over(floor)
-    bare &= ~layers.grow(verdict.food | verdict.clutter, HALO_M)
+    bare &= ~layers.grow(verdict.food | verdict.clutter, BLUR_M)
     if outline and bare.any():
-        if (verdict.food & ~layers.grow(food, HALO_M)).sum() > bare.sum() / 20:
+        if (verdict.food & ~layers.grow(food, BLUR_M)).sum() > HARDLY * bare.sum():
             floor = fit_floor(height_m, bare, verdict.food, outline, ground_m)
         floor = add_relief(floor, height_m, bare)
         glaze = glaze_of(opinion.colour[bare])
@@ -190,12 +189,12 @@ def label_foods(verdict: Verdict, opinion: Opinion, unseen: np.ndarray) -> np.nd
 def is_liquid(snapshot: Snapshot, cells: np.ndarray) -> bool:
     """Whether a food is level, and meets the wall all round."""
     height_m, layout = snapshot.surface.height_m, snapshot.layout
-    level_m = height_m[layers.shrink(cells, 3 * CELL_M) & np.isfinite(height_m)]
-    shore = layers.grow(cells, HALO_M) & ~cells & layout.inside & np.isfinite(height_m)
+    level_m = height_m[layers.shrink(cells, CLEAR_M) & np.isfinite(height_m)]
+    shore = layers.grow(cells, BLUR_M) & ~cells & layout.inside & np.isfinite(height_m)
     shore_m = layout.floor_m[shore]
     if level_m.size * CELL_M**2 < SMALLEST_POOL_M2 or not shore_m.size:
         return False
-    meets_wall = np.quantile(shore_m, 0.25) > np.median(level_m) - HALO_M
+    meets_wall = np.quantile(shore_m, 1 - MOST) > np.median(level_m) - BLUR_M
     return bool(meets_wall and layers.spread(level_m) < CELL_M / 2 + snapshot.noise_m)
 
 
@@ -207,13 +206,13 @@ def _others(site: Rim, sites: list[Rim], known: Sequence[Claim], cells: int) -> 
     reach = site.outline.reach(x, y)
     for other in (each for each in sites if each.height_m and each is not site):
         theirs = other.outline.reach(x, y)
-        above = other.height_m > site.height_m + DROP_M
-        beside = abs(other.height_m - site.height_m) <= DROP_M
-        others |= (theirs < 1 + HALO_M / other.outline.radius_m) & (
+        above = other.height_m > site.height_m + CLEAR_M
+        beside = abs(other.height_m - site.height_m) <= CLEAR_M
+        others |= (theirs < 1 + BLUR_M / other.outline.radius_m) & (
             above | beside & (theirs < reach)
         )
     for claim in known:
-        others |= claim.holds(x, y, HALO_M) & (claim.rimmed and not site.height_m)
+        others |= claim.holds(x, y, BLUR_M) & (claim.rimmed and not site.height_m)
     return others
 
 
@@ -225,7 +224,7 @@ def _without_floaters(frame: Frame, dish_from_camera: Pose, rim_m: float) -> Fra
     height_m = (
         depth_m * (a * (u - lens.cx) / lens.fx + (b * (v - lens.cy) / lens.fy + c)) + camera_m
     )
-    speck_px = round((SPECK_M * lens.fx / camera_m) ** 2)
+    speck_px = round((FLOATER_M * lens.fx / camera_m) ** 2)
     solid, _ = cv2.filterSpeckles((depth_m.clip(max=30) * 1000).astype(np.int16), 0, speck_px, 10)
-    aloft = height_m > np.where(solid > 0, TALLEST_FOOD_M, rim_m + SPECK_M)
+    aloft = height_m > np.where(solid > 0, TALLEST_FOOD_M, rim_m + FLOATER_M)
     return replace(frame, depth_m=depth_m * ~aloft)

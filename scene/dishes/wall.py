@@ -5,8 +5,8 @@ from numba import njit
 
 from ...stream.frame import Pose
 from ..grid.surface import CELL_M
+from ..scales import CLEAR_M
 from .outline import Outline
-from .rims import DROP_M
 
 
 def from_above(
@@ -15,7 +15,7 @@ def from_above(
     """Without the cells within the outline whose line of sight passes under the rim."""
     *eye_m, eye_height_m = dish_from_camera[:3, 3]
     at = outline.local(*np.array([[0, CELL_M, 0, eye_m[0]], [0, 0, CELL_M, eye_m[1]]]))
-    levels_m = np.array([rim_m - DROP_M, eye_height_m], np.float32)
+    levels_m = np.array([rim_m - CLEAR_M, eye_height_m], np.float32)
     return _from_above(height_m, np.array(at, np.float32), levels_m, float(outline.power))
 
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..scales import CLEAR_M
 from .surface import CELL_M
 
 
@@ -42,6 +43,11 @@ def wider_than(mask: np.ndarray, width_m: float, cell_m: float = CELL_M) -> np.n
     """The parts of a mask into which a disc of this diameter fits."""
     radius_m = (width_m - cell_m) / 2
     return grow(shrink(mask, radius_m, cell_m), radius_m, cell_m)
+
+
+def without_specks(mask: np.ndarray) -> np.ndarray:
+    """Without the strips along which an edge flickers."""
+    return wider_than(mask, CLEAR_M)
 
 
 def islands(mask: np.ndarray, smallest_m2: float = 0.0) -> list[np.ndarray]:

@@ -4,9 +4,9 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
+from ..scales import CLEAR_M
 from .surface import CELL_M
 
-CLEAR_M = 0.006  # a depth that differs from the point's by less is the point itself
 IN_SIGHT, SEEN_THROUGH, UNKNOWN, HIDDEN_FROM_AFAR, AT_BORDER = -1, -2, -3, -4, -5
 BORDER = 0.02  # of the picture's width: a thing this near its edge may go on beyond it
 

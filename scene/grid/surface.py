@@ -10,12 +10,12 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import STEREO, DepthErrors, Frame, Pinhole, Pose
+from ..scales import CLEAR_M
 
 CELL_M = 0.002
 CELL_ML_PER_M = CELL_M**2 * 1e6  # the volume of one cell, for each metre of height
 LOWEST_M, HIGHEST_M = -0.03, 0.25  # a point outside these is not on a dish
 TALLEST_FOOD_M = 0.14
-SKIN_M = 0.006  # points further below a cell's highest are a side wall, or under an overhang
 
 
 @dataclass(frozen=True)
@@ -153,6 +153,7 @@ def _locate(
 def _tops(
     cell_at: np.ndarray, z_at: np.ndarray, cells: int, ceiling_m: np.ndarray | None
 ) -> np.ndarray:
+    """Points that are clearly below a cell's highest are a side wall, or under an overhang."""
     highest = np.full(cells * cells, LOWEST_M, np.float32)
     for pixel in range(len(cell_at)):
         cell, z = np.uint32(cell_at[pixel]), z_at[pixel]
@@ -161,7 +162,7 @@ def _tops(
     total, count = np.zeros(cells * cells, np.float32), np.zeros(cells * cells, np.float32)
     for pixel in range(len(cell_at)):
         cell, z = np.uint32(cell_at[pixel]), z_at[pixel]
-        if cell_at[pixel] >= 0 and highest[cell] - np.float32(SKIN_M) < z <= highest[cell]:
+        if cell_at[pixel] >= 0 and highest[cell] - np.float32(CLEAR_M) < z <= highest[cell]:
             total[cell] += z
             count[cell] += np.float32(1)
     return (total / count).reshape(cells, cells)
@@ -183,7 +184,7 @@ def _colours(
         row = colour[top + v, left:]
         for u in range(cell_at.shape[1]):
             cell = np.uint32(cell_at[v, u])
-            if cell_at[v, u] >= 0 and abs(z_at[v, u] - flat_m[cell]) < np.float32(SKIN_M):
+            if cell_at[v, u] >= 0 and abs(z_at[v, u] - flat_m[cell]) < np.float32(CLEAR_M):
                 for channel in range(3):
                     sums[cell, channel] += row[u, channel]
                 sums[cell, 3] += 1
@@ -206,6 +207,6 @@ def _close_gaps(height_m: np.ndarray) -> None:
                 continue
             for down, right in (1, 0), (0, 1):
                 one, other = height_m[i - down, j - right], height_m[i + down, j + right]
-                if abs(one - other) < SKIN_M:
+                if abs(one - other) < CLEAR_M:
                     height_m[i, j] = (one + other) / 2
                     break

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..dishes.profiles import SAME_GLAZE, SIZE_M, Profile, glaze_of
+from ..dishes.profiles import SAME_GLAZE, Profile, glaze_of
+from ..scales import BLUR_M
 from ..segment.photo import Outlines
 from .edges import colours_of
 from .rim import find_rims, main_rim
@@ -14,7 +15,7 @@ from .scale import Scale
 
 def scanned_scale(rgb: np.ndarray, outlines: Outlines, profiles: Sequence[Profile]) -> Scale | None:
     """None unless all the round dishes of that glaze are of one size."""
-    rounds = [each for each in profiles if each.half_length_m - each.half_width_m < SIZE_M]
+    rounds = [each for each in profiles if each.half_length_m - each.half_width_m < BLUR_M]
     if not (rounds and (rim := main_rim(find_rims(colours_of(rgb), outlines), outlines))):
         return None
     within = np.zeros(outlines.labels.shape, np.uint8)
@@ -25,6 +26,6 @@ def scanned_scale(rgb: np.ndarray, outlines: Outlines, profiles: Sequence[Profil
         for each in rounds
         if np.linalg.norm(each.glaze - glaze) < SAME_GLAZE
     ]
-    if not radii_m or np.ptp(radii_m) > SIZE_M:
+    if not radii_m or np.ptp(radii_m) > BLUR_M:
         return None
     return Scale("plate", 2000 * float(np.mean(radii_m)))

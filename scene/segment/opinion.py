@@ -6,8 +6,9 @@ import numpy as np
 
 from ...stream.frame import Frame, Pose, transform
 from ..grid import layers
-from ..grid.sightlines import BORDER, CLEAR_M
+from ..grid.sightlines import BORDER
 from ..grid.surface import CELL_M, cell_centres_m
+from ..scales import CLEAR_M
 from .masks import Masks
 
 
@@ -42,7 +43,7 @@ def opinion_of(masks: Masks, frame: Frame, dish_from_camera: Pose, height_m: np.
 def near_border(frame: Frame, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Whether what these pixels show may go on beyond the picture."""
     lens = frame.pinhole
-    return np.maximum(abs(u / lens.width - 0.5), abs(v / lens.height - 0.5)) > 0.5 - BORDER
+    return np.minimum.reduce([u, v, lens.width - u, lens.height - v]) < BORDER * lens.width
 
 
 def pixels_of(

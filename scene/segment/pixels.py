@@ -5,9 +5,10 @@ import numpy as np
 from ...stream.frame import transform
 from ..grid import layers
 from ..grid.surface import CELL_M, Snapshot
+from ..scales import BLUR_M
 from .head import FOOD
 from .masks import Masks
-from .verdict import LIKELY, SLOP_M
+from .verdict import LIKELY
 
 
 def label_pixels(snapshot: Snapshot, masks: Masks) -> np.ndarray:
@@ -22,8 +23,8 @@ def label_pixels(snapshot: Snapshot, masks: Masks) -> np.ndarray:
     column, row = (np.floor(points[..., axis] / CELL_M + cells / 2).astype(int) for axis in (0, 1))
     within = (np.minimum(row, column) >= 0) & (np.maximum(row, column) < cells)
     row, column, food = row * within, column * within, layout.food > 0
-    near = layers.nearest(layout.food, food) * layers.grow(food, 2 * SLOP_M)
-    core = layers.shrink(food & np.isfinite(snapshot.surface.height_m), SLOP_M)[row, column]
-    on_top = np.abs(points[..., 2] - snapshot.surface.height_m[row, column]) < SLOP_M
+    near = layers.nearest(layout.food, food) * layers.grow(food, 2 * BLUR_M)
+    core = layers.shrink(food & np.isfinite(snapshot.surface.height_m), BLUR_M)[row, column]
+    on_top = np.abs(points[..., 2] - snapshot.surface.height_m[row, column]) < BLUR_M
     shown = (masks.chances[..., FOOD] > LIKELY) | core & on_top & (view.depth_m > 0)
     return near[row, column] * (within & shown)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..grid import layers
 from ..grid.surface import CELL_M, CELL_ML_PER_M
+from ..scales import BLUR_M, FINGER_M, HARDLY, SOME
 from .opinion import Opinion
 
 LIKELY, POSSIBLE = 0.5, 0.2  # the model's chance: between them a thing is food, with a doubt
@@ -13,9 +14,8 @@ SURE = 0.9
 SHRUNK_ODDS = 10  # food gets smaller, and a spoon or napkin leaves whole
 RAISED_SD = 2.5
 CRUMB_ML = 0.3  # less is a print, a highlight or a film of sauce
+SPOONFUL_ML = 10.0
 MORSEL_ML = 2.0  # less is not worth a doubt
-SLOP_M = 0.004  # how far the model's outline may miss that of the depth
-MOUND_M = 0.02  # no ridge, foot or divider of a dish is this wide
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def sort_out(
     if shrunk is not None:
         chance = np.where(shrunk, SHRUNK_ODDS * chance / (1 + (SHRUNK_ODDS - 1) * chance), chance)
     raised = asked & seen & (layers.blur(above_m, seen, CELL_M / 2) > RAISED_SD * noise_m)
-    raised = layers.wider_than(raised, 3 * CELL_M)
+    raised = layers.without_specks(raised)
 
     def ml(cells: np.ndarray) -> float:
         return float(above_m[cells & raised].sum()) * CELL_ML_PER_M
@@ -54,41 +54,41 @@ def sort_out(
     for island in layers.islands(asked & (chance > LIKELY)):
         thing = layers.reaching(raised | island, island) & opinion.in_sight
         # A few votes on a large thing, such as the bowl of a wooden spoon, do not carry.
-        outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < 5 * MORSEL_ML
+        outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < SPOONFUL_ML
         outvoted |= chance[island].mean() < SURE and _is_in_a_cup(island, above_m, opinion)
-        flat = layers.wider_than(island & (chance > SURE), MOUND_M).any()  # such as a slice of ham
+        flat = layers.wider_than(island & (chance > SURE), FINGER_M).any()  # such as a slice of ham
         food |= island & ((ml(island) > CRUMB_ML or flat) and not outvoted)
-    food |= raised & layers.grow(food, SLOP_M) & (chance > opinion.other) & (chance > POSSIBLE / 2)
+    food |= raised & layers.grow(food, BLUR_M) & (chance > opinion.other) & (chance > HARDLY)
     food |= (
         raised
-        & layers.shrink(layers.grow(food, MOUND_M / 2), MOUND_M / 2)
+        & layers.shrink(layers.grow(food, FINGER_M / 2), FINGER_M / 2)
         & (opinion.other < POSSIBLE)
     )
 
-    for thing in layers.islands(raised & ~layers.grow(food, SLOP_M)):
+    for thing in layers.islands(raised & ~layers.grow(food, BLUR_M)):
         votes = [float(each[thing].mean()) for each in (chance, opinion.dish, opinion.other)]
         for_food, for_dish, for_other = votes
-        whole = layers.grow(thing, SLOP_M) & raised & ~food
+        whole = layers.grow(thing, BLUR_M) & raised & ~food
         beside_ml = ml(layers.reaching(food | whole, whole) & food)
-        mound = for_food > for_other and layers.wider_than(thing, MOUND_M).any()
-        flank = not (thing & ~layers.grow(food, MOUND_M / 2 + SLOP_M)).any()  # a fork leads away
-        fringe = ml(thing) < beside_ml / 4 and (
-            flank and for_other > for_dish or for_other < LIKELY and for_food > POSSIBLE / 4
+        mound = for_food > for_other and layers.wider_than(thing, FINGER_M).any()
+        flank = not (thing & ~layers.grow(food, FINGER_M / 2 + BLUR_M)).any()  # a fork leads away
+        fringe = ml(thing) < SOME * beside_ml and (
+            (flank and for_other > for_dish) or (for_other < LIKELY and for_food > HARDLY)
         )
-        unknown = for_other < LIKELY and for_food > (POSSIBLE / 4 if mound else POSSIBLE)
+        unknown = for_other < LIKELY and for_food > (HARDLY if mound else POSSIBLE)
         if fringe or (unknown and ml(thing) > MORSEL_ML):
             doubtful |= whole & (ml(thing) > beside_ml)
             food |= whole
         elif for_other > for_dish / 2:
             clutter |= whole
-    clutter |= asked & (opinion.other > LIKELY) & layers.grow(clutter, 2 * SLOP_M) & ~food
+    clutter |= asked & (opinion.other > LIKELY) & layers.grow(clutter, 2 * BLUR_M) & ~food
     return Verdict(food, doubtful, clutter)
 
 
 def _is_in_a_cup(cells: np.ndarray, above_m: np.ndarray, opinion: Opinion) -> bool:
     """Whether they are walled in by something higher that is neither food nor a dish."""
     wall = ~cells & (above_m > np.fmax.reduce(above_m[cells]))
-    free = np.pad(~layers.grow(wall, SLOP_M), 1, constant_values=True)
+    free = np.pad(~layers.grow(wall, BLUR_M), 1, constant_values=True)
     within = layers.reaching(free, np.pad(cells, 1))
-    beside = wall & layers.grow(within[1:-1, 1:-1], 2 * SLOP_M)
+    beside = wall & layers.grow(within[1:-1, 1:-1], 2 * BLUR_M)
     return bool(beside.any() and not within[0, 0] and opinion.other[beside].mean() > LIKELY)

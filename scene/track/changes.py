@@ -7,21 +7,19 @@ import numpy as np
 
 from ...stream.frame import Frame, Pose
 from ..findings import Cause
-from ..grid.layers import blur, grow, islands, reaching, wider_than
+from ..grid.layers import blur, grow, islands, reaching, without_specks
 from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M
+from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPOT_CELLS, mostly
 from ..segment.verdict import MORSEL_ML
 from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
 from .hands import RESTING_S, Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
-MARGIN_M = 0.008  # the edge of a change is too shallow to see cell by cell
-RESTING_SHARE = 0.8
+MARGIN_M = 2 * BLUR_M  # the edge of a change is too shallow to see cell by cell
 PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
-EMERGED_CELLS = 25  # where there was shadow, this much food in sight has been pushed there
-NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
-REACH_S = 4.0  # an arm that hid a spot for longer may have been there more than once
+NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,13 @@ def difference(dish: DishMap) -> Difference:
         cells = dish.layout.inside & (excess_m > dish.change_m)
         kept = np.zeros_like(cells)
         if excess_m[cells].sum() * CELL_ML_PER_M > SMALLEST_CORE_ML:
-            for core in islands(reaching(cells, wider_than(cells, 3 * CELL_M))):
+            for core in islands(reaching(cells, without_specks(cells))):
                 if excess_m[core].sum() * CELL_ML_PER_M > SMALLEST_CORE_ML:
                     kept |= core
         return kept
 
     height_m = np.where(dish.current, dish.recent.height_m, np.nan)
-    fall_m = np.where(dish.vanished, 2 * dish.jump_m, dish.lowest_m - height_m)
+    fall_m = np.where(dish.vanished, dish.step_m, dish.lowest_m - height_m)
     return Difference(cores(fall_m), cores(height_m - dish.highest_m))
 
 
@@ -72,15 +70,15 @@ def settled_changes(
         return
     resting = dish.at_rest | dish.vanished & dish.unmoved | last
     busy, food = dish.time_s - dish.arm_s < SETTLE_S, dish.layout.food
-    emerged = np.isnan(dish.settled.height_m) & (dish.rise_m > 2 * dish.jump_m)
+    emerged = np.isnan(dish.settled.height_m) & (dish.rise_m > dish.step_m)
     for area in islands(grow(changed.cells, MARGIN_M)):
         part, disturbed = changed.within(area), np.zeros_like(area)
-        if resting[part.cells].mean() < RESTING_SHARE:
+        if resting[part.cells].mean() < MOST:
             continue
         cause = cause_of(dish, hands, part.cells)
         # A long visit may have smeared food about too thinly to show.
         stirred = any(each.end_s - each.start_s > RESTING_S for each in cause.visits)
-        pushed_into_shadow = np.count_nonzero(emerged & grow(area, MARGIN_M)) > EMERGED_CELLS
+        pushed_into_shadow = np.count_nonzero(emerged & grow(area, MARGIN_M)) > SPOT_CELLS
         touched = np.isin(food, food[grow(part.cells, CELL_M)]) & (food > 0)
         smeared = _has_risen(dish, touched & ~grow(changed.cells, MARGIN_M))
         if part.gained.any() or stirred or pushed_into_shadow or smeared:
@@ -88,8 +86,8 @@ def settled_changes(
             area = reaching(grow(changed.cells, MARGIN_M) | disturbed, area)
             part = changed.within(area)
             cause = cause_of(dish, hands, part.cells)
-        waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], RESTING_SHARE)
-        if area.ravel()[hands.tip].any() or resting[part.cells].mean() < RESTING_SHARE:
+        waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], MOST)
+        if area.ravel()[hands.tip].any() or resting[part.cells].mean() < MOST:
             continue
         at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
         if last or waited_s > PATIENCE_S or not at_work:
@@ -105,25 +103,25 @@ def faint_changes(
     shadow.
     """
     layout, top_m = dish.layout, dish.settled.height_m
-    if not hands.visits(layout.inside, dish.time_s - REACH_S):
+    if not hands.visits(layout.inside, dish.time_s - LINGER_S):
         return
     sunk = ~dish.current & (trace(frame, dish_from_depth, top_m) == SEEN_THROUGH)
     rise_m = np.where(sunk, layout.floor_m - top_m, dish.rise_m)
     bared = np.isnan(top_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
-    stepped = np.isfinite(top_m) & (np.abs(rise_m) > 2 * dish.jump_m) & dish.unmoved
+    stepped = np.isfinite(top_m) & (np.abs(rise_m) > dish.step_m) & dish.unmoved
     # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
     afresh = dish.booked_s >= np.median(dish.booked_s[::4, ::4])
-    bared, stepped = wider_than(bared & afresh, 3 * CELL_M), stepped & afresh
-    if bared.sum() < EMERGED_CELLS and np.abs(rise_m[stepped]).sum() * CELL_ML_PER_M < MORSEL_ML:
+    bared, stepped = without_specks(bared & afresh), stepped & afresh
+    if bared.sum() < SPOT_CELLS and np.abs(rise_m[stepped]).sum() * CELL_ML_PER_M < MORSEL_ML:
         return
     for food in islands(grow(layout.food > 0, CELL_M)):
         near = grow(food, SHADOW_M) & layout.inside
         if -rise_m[stepped & food].sum() * CELL_ML_PER_M > MORSEL_ML:
             lost = stepped & food & (rise_m < 0)
-        elif (lost := bared & near).sum() < EMERGED_CELLS:
+        elif (lost := bared & near).sum() < SPOT_CELLS:
             continue
         near = grow(lost, SHADOW_M) & layout.inside
-        since_s = max(float(dish.booked_s[near].max()), dish.time_s - REACH_S)
+        since_s = max(float(dish.booked_s[near].max()), dish.time_s - LINGER_S)
         if visits := hands.visits(near, since_s):
             last = visits[-1]
             if dish.time_s - max(last.end_s, dish.arm_s[grow(lost, MARGIN_M)].max()) > SETTLE_S:
@@ -141,7 +139,7 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     """All that a change may have reached: its core, its thin skirt, and the shadows beside it."""
     rise_m = dish.recent.height_m - dish.settled.height_m
     compared = dish.current & np.isfinite(rise_m)
-    skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.change_m / 2)
+    skirt = compared & (np.abs(blur(rise_m, compared, CELL_M)) > dish.faint_m)
     region = grow(core, MARGIN_M) | grow(
         reaching(skirt & grow(core, 2 * MARGIN_M) | core, core), CELL_M
     )
@@ -151,9 +149,9 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
 
 
 def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
-    intact_s = float(np.quantile(dish.intact_s[core], 0.2))
+    intact_s = float(np.quantile(dish.intact_s[core], FEW))
     shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[core]
-    first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (0.2, 0.9)))
+    first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (FEW, 1 - FEW)))
     visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
     visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
     if visits:
@@ -161,16 +159,13 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
         idle = sum(visit.start_s < first_s for visit in visits) - 1
         visits = visits[max(idle, 0) :]
         beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
-        if (
-            len(visits) > 1
-            and (dish.altered_s[beside] > visits[0].start_s).sum() > beside.sum() / 2
-        ):
+        if len(visits) > 1 and mostly(dish.altered_s[beside] > visits[0].start_s):
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
         return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
     arm_came = hands.over_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
     watched = hands.watched_since_s < intact_s
-    if arm_came and watched and hidden_s < REACH_S:  # a utensil that has no depth
+    if arm_came and watched and hidden_s < LINGER_S:  # a utensil that has no depth
         return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
     if not watched:
         return Cause(first_s, unobserved_s=(intact_s, max(first_s, hands.watched_since_s)))

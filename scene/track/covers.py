@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..grid.layers import grow, nearest, reaching
-from ..grid.surface import CELL_M
+from ..scales import CLEAR_M, SPECK_CELLS
 from .dishmap import DishMap
 
 
@@ -16,7 +16,7 @@ class Covers:
     @property
     def reach(self) -> np.ndarray:
         """The cells whose heights they spoil."""
-        return grow(self.cells, 3 * CELL_M)
+        return grow(self.cells, CLEAR_M)
 
     def add(self, cells: np.ndarray, height_m: np.ndarray) -> None:
         self.cells = self.cells | cells
@@ -29,4 +29,4 @@ class Covers:
             as_mapped = height_m < dish.expected_m + dish.change_m
             gone = dish.at_rest & (as_mapped | (height_m < self._top_m - dish.jump_m))
             left = self.cells & ~gone
-            self.cells = reaching(left, dish.current | ~dish.unmoved, cells=9)
+            self.cells = reaching(left, dish.current | ~dish.unmoved, SPECK_CELLS)

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..findings import Cause
 from ..grid.layers import grow
+from ..scales import SOME, SPECK_CELLS, share
 from .changes import MARGIN_M
 from .dishmap import DishMap
 from .hands import TRIP_GAP_S, Hands
 
-FEWEST_CELLS = 6
 MOST_DEBTS = 4  # what has stayed hidden for this many changes is a shadow
 
 
@@ -43,9 +43,9 @@ class Debts:
         for debt in list(self._debts):
             visits = hands.visits(grow(debt.cells, 2 * MARGIN_M), debt.booked_s + TRIP_GAP_S)
             shown = debt.cells & (dish.at_rest | dish.vanished & dish.unmoved & ~sunk) & clear
-            if visits or debt.cells.sum() < FEWEST_CELLS:
+            if visits or debt.cells.sum() < SPECK_CELLS:
                 self._debts = [each for each in self._debts if each is not debt]
-            elif shown.sum() >= max(FEWEST_CELLS, debt.cells.sum() / 3):
+            elif share(shown, debt.cells) > SOME:
                 debt.cells = debt.cells & ~shown
                 return shown, debt.cause
         return None

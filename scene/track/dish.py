@@ -14,29 +14,20 @@ from ...stream.frame import Frame, Pinhole, Pose, transform
 from ..dishes.floor import bare_cells, refitted
 from ..dishes.outline import Outline
 from ..dishes.plan import draw_plan
-from ..dishes.rims import DROP_M
 from ..dishes.survey import Sighting
 from ..dishes.wall import from_above
 from ..grid.layers import grow, reaching
 from ..grid.surface import CELL_M, Layout, Points, Snapshot, Surface, View, cell_centres_m, look
+from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, PATCH_M2, SOME, SPECK_CELLS, share
 from ..trips import Trips
 from .changes import MARGIN_M, Difference
-from .dishmap import MEMORY_S, SETTLE_S, DishMap
+from .dishmap import MEMORY_S, STEADY_S, DishMap
 from .hands import TOUCH_M, Hands
 from .identity import PIT_M
 from .registration import Placement, refine, search
 from .views import Views
 
 LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
-CALM_S = 0.8  # once no arm has moved over a dish for this long, only the close looks are taken
-SWEPT_CELLS = 120  # newly hidden or shown: more than the edge of a resting hand flickers
-IN_PICTURE = 0.4  # with less of the dish in the picture, it is not being watched
-UNSEATED_SHARE = 0.12  # of the raised floor: if this much has gone, the dish has
-NUDGED_M = 0.02  # how far a dish can move and still seem to be in its place
-TURNED_CELLS = 15  # with this many lost and as many gained, a turn is worth trying
-TURNED_SHARE = 0.4  # a turn explains a change if it leaves no more than this of it
-SHIFT_M = 0.004  # of the camera against the dish: enough to move the camera's fixed pattern
-STEADY_S = MEMORY_S + SETTLE_S  # longer than the recent heights remember
 NEWLY_BARE_CELLS = 400  # 16 cm² more of the floor are worth a new fit
 LANDMARKS = 24  # cells that were seen at first, and stand for the dish in the picture
 
@@ -60,7 +51,7 @@ class Dish:
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
         self._shifted_s, self._food_touched_s = time_s, -np.inf
-        self._active_s = time_s + CALM_S  # the first looks make the map
+        self._active_s = time_s + STEADY_S  # the first looks make the map
         self._fitted_cells = np.count_nonzero(bare_cells(self.map.settled, self.map.layout))
 
     @property
@@ -74,8 +65,11 @@ class Dish:
 
     @property
     def shifted(self) -> bool:
-        """Whether the camera now sees the dish from another place than its map was made from."""
-        return bool(np.linalg.norm(self._eye_m - self._mapped_from_m) > SHIFT_M)
+        """Whether the camera now sees the dish from another place than its map was made from.
+
+        Its fixed errors have then moved over the dish.
+        """
+        return bool(np.linalg.norm(self._eye_m - self._mapped_from_m) > BLUR_M)
 
     def compare(self, frame: Frame, dish_from_camera: Pose) -> tuple[float, float]:
         """The shares of the dish that a frame shows to be as mapped, and to have gone."""
@@ -84,8 +78,7 @@ class Dish:
         body = layers.layout.inside if self.rimmed else layers.layout.food > 0
         body = body & np.isfinite(layers.settled.height_m)
         gone, there = self._sunk(seen_m), seen_m < layers.highest_m + layers.jump_m
-        cells = max(body.sum(), 1)
-        return (body & there & ~gone).sum() / cells, (body & gone).sum() / cells
+        return share(there & ~gone, body), share(gone, body)
 
     def has_food_at(self, world_m: np.ndarray) -> np.ndarray:
         """Which of these points lie on its food, as it is mapped."""
@@ -94,14 +87,14 @@ class Dish:
             (each / CELL_M + self._cells / 2).astype(int).clip(0, self._cells - 1)
             for each in (y_m, x_m)
         )
-        level = np.abs(self.map.settled.height_m[cell] - z_m) < NUDGED_M
+        level = np.abs(self.map.settled.height_m[cell] - z_m) < FINGER_M
         return (self.map.layout.food[cell] > 0) & level
 
     def observe(self, frame: Frame, guess: Pose, still: bool) -> bool:
         """Add a frame to the map. True if it is time to judge what has changed."""
         layers = self.map
         self.placement = replace(self.placement, dish_from_camera=guess)
-        calm = frame.time_s - self._active_s > CALM_S
+        calm = frame.time_s - self._active_s > STEADY_S  # then only the close looks are taken
         if calm and frame.time_s - layers.time_s < LOOK_CLOSELY_EVERY_S:
             return False
         self.in_sight = self.in_picture(frame, guess)
@@ -121,7 +114,7 @@ class Dish:
         was_hidden = self.hands.hiding
         self.hands.observe(frame, pose, seen_m, layers)
         swept = (was_hidden ^ self.hands.hiding) & layers.layout.inside
-        if np.count_nonzero(swept) > SWEPT_CELLS:
+        if np.count_nonzero(swept) > 2 * PATCH_M2 / CELL_M**2:  # a resting hand flickers less
             self._active_s = frame.time_s
         if (self.hands.overhead & layers.layout.inside).any():
             under_m = layers.highest_m + np.float32(TOUCH_M)
@@ -134,7 +127,7 @@ class Dish:
             return False
         self._looked_s = frame.time_s
         layers.look_closely(Surface(seen_m, points.colour_at(seen_m)))
-        if np.linalg.norm(pose[:3, 3] - self._eye_m) > SHIFT_M:
+        if np.linalg.norm(pose[:3, 3] - self._eye_m) > BLUR_M:
             self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
         return True
 
@@ -185,10 +178,10 @@ class Dish:
         points = (self._landmarks_m - dish_from_camera[:3, 3]) @ dish_from_camera[:3, :3]
         pixels = frame.pinhole.project(points[points[:, 2] > CELL_M])
         within = (pixels >= 0) & (pixels < (frame.pinhole.width, frame.pinhole.height))
-        return bool(within.all(1).sum() >= IN_PICTURE * len(points))
+        return bool(within.all(1).sum() >= SOME * len(points))
 
     def find(
-        self, frame: Frame, near_from_camera: Pose, reach_m: float = NUDGED_M, by_food: bool = True
+        self, frame: Frame, near_from_camera: Pose, reach_m: float = FINGER_M, by_food: bool = True
     ) -> bool:
         """Look for the dish, at any turn, within reach of a place. If it is there, go with it."""
         if found := self._search(frame, near_from_camera, reach_m, by_food):
@@ -198,20 +191,20 @@ class Dish:
     def has_turned(self, frame: Frame, changed: Difference) -> bool:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
         resting = changed.within(self.map.at_rest)
-        doubtful = min(resting.lost.sum(), resting.gained.sum()) >= TURNED_CELLS
+        doubtful = min(resting.lost.sum(), resting.gained.sum()) >= SPECK_CELLS
         if not (doubtful and self.rimmed) or frame.time_s - self._turned_s < MEMORY_S:
             return False
         self._turned_s = frame.time_s
-        found = self._search(frame, self.placement.dish_from_camera, NUDGED_M)
+        found = self._search(frame, self.placement.dish_from_camera, FINGER_M)
         if not found:
             return False
         there, here = (
             np.count_nonzero(self._sunk(Points(frame, each.dish_from_depth, self._cells).top_m()))
             for each in (found, self.placement)
         )
-        if there < TURNED_SHARE * here:
+        if turned := bool(there < SOME * here):
             self._reseat(found)
-        return bool(there < TURNED_SHARE * here)
+        return turned
 
     def _stir(self, time_s: float) -> None:
         """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
@@ -245,7 +238,7 @@ class Dish:
         return found
 
     def _reseat(self, placement: Placement) -> None:
-        self.placement, self.seated, self._active_s = placement, True, self.map.time_s + CALM_S
+        self.placement, self.seated, self._active_s = placement, True, self.map.time_s + STEADY_S
         self.map.forget(np.ones_like(self.map.layout.inside))
         self.hands.forget_touches()
 
@@ -261,9 +254,9 @@ class Dish:
         layers, layout = self.map, self.map.layout
         bare = (layout.food == 0) & (self._seen.snapshot.layout.food == 0)
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
-        raised = bare & (own_m > DROP_M)
+        raised = bare & (own_m > CLEAR_M)
         gone = _count_lower(seen_m, own_m - np.float32(layers.jump_m), raised)
-        return gone <= UNSEATED_SHARE * np.count_nonzero(raised)
+        return gone <= FEW * np.count_nonzero(raised)
 
 
 @njit(cache=True)

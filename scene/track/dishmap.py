@@ -7,19 +7,20 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur, fill, grow, nearest, spread, wider_than
+from ..grid.layers import blur, fill, grow, nearest, spread, without_specks
 from ..grid.sightlines import SEEN_THROUGH, UNKNOWN, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
+from ..scales import BLUR_M, FEW, OUTLIER_SD, PATCH_M2, SPOT_CELLS
 from .registration import target_of
 
 SETTLE_S = 0.35  # a cell that has kept its height for this long is at rest
 MEMORY_S = 0.6  # the recent heights average over about this long
+STEADY_S = MEMORY_S + SETTLE_S  # longer than they remember
 LONGEST_AVERAGE = 20  # rounds; after that a settled cell is fixed, so that slow losses add up
+STEADY_LOOKS = 2  # one look alone may be a glint
 SHADOW_M = 0.024  # how far a food may go on unseen behind its seen part
-# In standard deviations, and at least in metres: off the map in one frame, and once at rest.
-JUMP_SD, SMALLEST_JUMP_M = 4.0, 0.004
-CHANGE_SD, SMALLEST_CHANGE_M = 3.5, 0.002
-BLOTCH_M = 0.008  # a stereo camera's errors are alike over less than this
+CHANGE_SD = 3.5
+BLOTCH_M = PATCH_M2**0.5 / 2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -47,11 +48,23 @@ class DishMap:
 
     @property
     def jump_m(self) -> float:
-        return max(JUMP_SD * self.frame_noise_m, SMALLEST_JUMP_M)
+        """A height that is this far off the map in one frame has changed."""
+        return max(OUTLIER_SD * self.frame_noise_m, BLUR_M)
+
+    @property
+    def step_m(self) -> float:
+        """So far, and no edge's flicker explains it."""
+        return 2 * self.jump_m
 
     @property
     def change_m(self) -> float:
-        return max(CHANGE_SD * self.noise_m, SMALLEST_CHANGE_M)
+        """The same for a height that is at rest."""
+        return max(CHANGE_SD * self.noise_m, CELL_M)
+
+    @property
+    def faint_m(self) -> float:
+        """So far counts only beside a change."""
+        return self.change_m / 2
 
     @property
     def current(self) -> np.ndarray:
@@ -61,7 +74,7 @@ class DishMap:
     @property
     def vanished(self) -> np.ndarray:
         """The cells that have sunk out of sight: the camera sees through where their top was."""
-        return (self._piercings >= 2) & ~self.current
+        return (self._piercings >= STEADY_LOOKS) & ~self.current
 
     @property
     def rise_m(self) -> np.ndarray:
@@ -71,7 +84,7 @@ class DishMap:
 
     @property
     def at_rest(self) -> np.ndarray:
-        return (self._looks >= 2) & self.unmoved
+        return (self._looks >= STEADY_LOOKS) & self.unmoved
 
     @property
     def unmoved(self) -> np.ndarray:
@@ -91,10 +104,10 @@ class DishMap:
         _fuse(
             (seen_m, hiding, pierced, jumped),
             (self.recent.height_m, self._looks, self._piercings),
-            (self.lowest_m, self.highest_m, self.jump_m),
+            (self.lowest_m, self.highest_m, self.jump_m / 2),
             self._times_s,
             self.time_s,
-            max(MEMORY_S / max(elapsed_s, 1e-3), 3.0),
+            max(MEMORY_S / max(elapsed_s, 1e-3), STEADY_LOOKS + 1.0),
         )
 
     def forget(self, cells: np.ndarray) -> None:
@@ -115,7 +128,7 @@ class DishMap:
             for each in (seen, self.recent)
         )
         frame_m = frame_m[np.isfinite(frame_m)]
-        if len(frame_m) > 50:
+        if len(frame_m) > SPOT_CELLS:
             self.noise_m += (spread(recent_m) - self.noise_m) / 2
             self.frame_noise_m += (spread(frame_m) - self.frame_noise_m) / 2
 
@@ -137,9 +150,9 @@ class DishMap:
         old, layout, self._improved_s = self.settled, self.layout, self.time_s
         unseen = np.isnan(old.height_m)
         gone = ~layout.inside & (self.recent.height_m < self.lowest_m - self.jump_m)
-        fresh = cells & (unseen | gone) & (self._looks >= 3)
+        fresh = cells & (unseen | gone) & (self._looks > STEADY_LOOKS)
         if fresh.any():  # a fork's tip in a shadow is not found as an arm
-            fresh &= ~grow(self.time_s - self.arm_s < 2 * MEMORY_S, SHADOW_M)
+            fresh &= ~grow(self.time_s - self.arm_s < STEADY_S, SHADOW_M)
         touched = self.arm_s >= self.booked_s  # and with one cell, the whole of its food
         touched |= np.isin(layout.food, [*{*layout.food[touched].tolist(), *levels} - {0}])
         better = cells & ~touched & (self._weight < LONGEST_AVERAGE)
@@ -193,7 +206,7 @@ class DishMap:
         self.settled, self.layout = surface, layout
         unseen = np.isnan(surface.height_m)
         self.expected_m = np.where(unseen, layout.floor_m, surface.height_m).astype(np.float32)
-        speck = unseen & ~wider_than(unseen, 3 * CELL_M)
+        speck = unseen & ~without_specks(unseen)
         self.lowest_m = cv2.erode(np.where(speck, np.inf, self.expected_m), NEIGHBOURS)
         np.copyto(self.lowest_m, layout.floor_m, where=np.isinf(self.lowest_m))
         across = 2 * round(SHADOW_M / CELL_M) + 1
@@ -228,7 +241,7 @@ def _fuse(
     """Average a look into the recent layers, starting afresh where it jumps or an arm is."""
     height_m, hiding, pierced, jumped = seen
     recent_m, looks, piercings = recent
-    lowest_m, highest_m, jump_m = bounds
+    lowest_m, highest_m, slack_m = bounds
     jumped_s, arm_s, intact_s, altered_s = times_s[0], times_s[1], times_s[2], times_s[3]
     for i in range(1, len(looks) - 1):
         for j in range(1, len(looks) - 1):
@@ -239,13 +252,13 @@ def _fuse(
             piercings[i, j] = min(max(piercings[i, j] + (1 if pierced[i, j] else -1), 0), longest)
             if np.isnan(h):
                 # A cell that shows only now and then is on the edge of a shadow, and misleads.
-                looks[i, j] = max(looks[i, j] * 0.85 - 0.2, 0)
+                looks[i, j] = max(looks[i, j] * (1 - FEW) - FEW, 0)
             else:
                 if jumped[i, j] or looks[i, j] == 0:
                     looks[i, j], jumped_s[i, j], recent_m[i, j] = 0, now_s, h
                 looks[i, j] = min(looks[i, j] + 1, longest)
                 recent_m[i, j] += (h - recent_m[i, j]) / looks[i, j]
-            if lowest_m[i, j] - jump_m / 2 < h < highest_m[i, j] + jump_m / 2:
+            if lowest_m[i, j] - slack_m < h < highest_m[i, j] + slack_m:
                 intact_s[i, j] = now_s
             elif altered_s[i, j] <= intact_s[i, j] and (pierced[i, j] or not np.isnan(h)):
                 altered_s[i, j] = now_s

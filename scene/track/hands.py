@@ -11,15 +11,16 @@ from numba import njit
 from ...stream.frame import Frame, Pose
 from ..grid.layers import grow
 from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
-from ..grid.surface import TALLEST_FOOD_M
+from ..grid.surface import CELL_M, TALLEST_FOOD_M
+from ..scales import BLUR_M, MOST, SPECK_CELLS
 from .dishmap import DishMap
 
-SMEAR_M = 0.006  # depth is smeared this far around an edge, and twice this bridges a fork's holes
+SMEAR_M = (
+    BLUR_M + CELL_M
+)  # depth is smeared this far around an edge, and twice this bridges a fork's holes
 BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
-FLOATING_SHARE = 0.7  # a thing with this much of the dish in sight under it does not rest there
-SMALLEST_ARM_CELLS = 12
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
-TIP_M = 0.008  # its tip is whatever comes within this of that lowest part
+TIP_CELLS = 3  # of a fork that has the least depth
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
 TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
@@ -112,9 +113,9 @@ class Hands:
         cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, share)
         working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
         self.tip = working[:0]
-        if len(working) >= 3:
+        if len(working) >= TIP_CELLS:
             clearance_m = clearance_m.ravel()[working]
-            self.tip = working[clearance_m < clearance_m.min() + TIP_M]
+            self.tip = working[clearance_m < clearance_m.min() + 2 * BLUR_M]
             self._touches.append((time_s, self.tip))
         while self._touches and self._touches[0][0] < time_s - REMEMBERED_S:
             self._touches.popleft()
@@ -141,8 +142,8 @@ def _arms(
     arm, hiding = np.zeros_like(raised), np.zeros_like(raised)
     is_arm = np.zeros(count, np.bool_)
     for part in range(1, count):
-        unsupported = outside[part] >= 3 or floating[part] > FLOATING_SHARE * size[part]
-        is_arm[part] = size[part] >= SMALLEST_ARM_CELLS and unsupported
+        unsupported = outside[part] >= TIP_CELLS or floating[part] > MOST * size[part]
+        is_arm[part] = size[part] >= SPECK_CELLS and unsupported
     for i in range(cells):
         for j in range(cells):
             hit = blocker[i, j]

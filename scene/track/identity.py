@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..grid.layers import blur, grow, islands, nearest, reaching, shrink, wider_than
+from ..grid.layers import blur, grow, islands, nearest, reaching, shrink, wider_than, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
+from ..scales import BLUR_M, FEW, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, SLOP_M, sort_out
+from ..segment.verdict import LIKELY, sort_out
 from .changes import MARGIN_M
 from .dishmap import DishMap
 from .pantry import CARRIED_S, Pantry, Taken
 
-THINNEST_M = 0.002  # a cell that is lower has been scraped bare
+THINNEST_M = CELL_M  # a cell that is lower has been scraped bare
 PIT_M = 0.016  # the radius of a spoon
 
 
@@ -36,7 +37,7 @@ def risen_patches(dish: DishMap, gained: np.ndarray) -> list[tuple[np.ndarray, f
     """Each separate gain with its thin edge, and its volume in mL. The largest comes first."""
     rise_m = dish.rise_m
     risen = gained | dish.current & (rise_m > dish.change_m)
-    patches = [area & risen for area in islands(grow(gained, SLOP_M))]
+    patches = [area & risen for area in islands(grow(gained, BLUR_M))]
     measured = [(patch, float(rise_m[patch].sum()) * CELL_ML_PER_M) for patch in patches]
     return sorted(measured, key=lambda each: -each[1])
 
@@ -64,9 +65,9 @@ def identify(
     pushed = bool(losers) and lost_ml > ml / 2
     above_m = dish.with_recent(dish.current).height_m - dish.layout.floor_m
     verdict = sort_out(opinion, above_m, dish.noise_m, patch, patch if pushed else None)
-    if verdict.food[patch].mean() < 0.5:
+    if not mostly(verdict.food[patch]):
         return [Arrival(patch)]
-    covers = wider_than(patch & verdict.clutter, 3 * CELL_M)
+    covers = without_specks(patch & verdict.clutter)
     looks, patch = appearance_of(opinion.appearance[verdict.food]), patch & ~covers
     if known := pantry.recognise(looks, ml, dish.time_s, own):
         food = Arrival(patch, known)
@@ -75,7 +76,7 @@ def identify(
     elif (last := pantry.last_taken) and _may_be_remains(last, ml, dish.time_s):
         food = Arrival(patch, remains_of=last.food_id)
     else:
-        food = Arrival(patch, new=looks, doubtful=bool(verdict.doubtful[patch].mean() > 0.5))
+        food = Arrival(patch, new=looks, doubtful=mostly(verdict.doubtful[patch]))
     return [Arrival(covers), food] if covers.any() else [food]
 
 
@@ -104,14 +105,14 @@ def relabel(
     standing = np.where(guessed, opinion is None or opinion.dish < LIKELY, standing)
     standing &= seen & layout.inside
     clutter &= ~region | standing | ~seen
-    stays = (food > 0) & (np.abs(now.height_m - dish.settled.height_m) < dish.change_m / 2)
+    stays = (food > 0) & (np.abs(now.height_m - dish.settled.height_m) < dish.faint_m)
     held = (standing | stays) & ~grow(clutter, CELL_M)
     # What is left of a food is more than the floor's own misfit.
     body = held & standing & (stays | guessed | (now.height_m - layout.floor_m > dish.jump_m))
-    held = reaching(held, wider_than(body, 3 * CELL_M) & (food > 0))
+    held = reaching(held, without_specks(body) & (food > 0))
     beside = nearest(food, (food > 0) & (held | ~region))
     came = np.any([grow(each.cells, MARGIN_M) for each in arrivals if each.food_id], axis=0)
-    came = came & (now.height_m - dish.settled.height_m > dish.change_m / 2)
+    came = came & (now.height_m - dish.settled.height_m > dish.faint_m)
     kept = np.where(held & ((food > 0) | came | np.isnan(dish.settled.height_m)), beside, 0)
     food = np.where(region, nearest(np.where(region, kept, food), seen), food)
     # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
@@ -127,7 +128,7 @@ def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:
         return None
     food_id = int(counts.argmax()) + 1
     ml = -float(dish.rise_m[lost].sum()) * CELL_ML_PER_M
-    return Taken(food_id, dish.time_s, ml, whole=bool((after.food[lost] == food_id).mean() < 0.2))
+    return Taken(food_id, dish.time_s, ml, whole=bool((after.food[lost] == food_id).mean() < FEW))
 
 
 def _may_be_remains(last: Taken, ml: float, time_s: float) -> bool:

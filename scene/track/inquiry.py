@@ -5,9 +5,9 @@ import numpy as np
 from ...stream.frame import Frame, Pose
 from ...stream.worker import Worker
 from ..grid.surface import CELL_M
+from ..scales import MOST
 from ..segment.masks import CLOSE_LOOK, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
-from .changes import RESTING_SHARE
 from .dish import Dish
 from .dishmap import SETTLE_S
 
@@ -28,7 +28,7 @@ class Inquiry:
         if not self._worker.idle:
             return None
         unchanged = np.abs(layers.recent.height_m - self._asked_m)[cells] < layers.jump_m
-        if self._opinion and unchanged.mean() > RESTING_SHARE:
+        if self._opinion and unchanged.mean() > MOST:
             return self._opinion
         clear = layers.current & (layers.time_s - layers.arm_s > SETTLE_S / 2)
         self._asked_m = np.where(clear | cells, layers.recent.height_m, np.nan)

@@ -10,12 +10,12 @@ from ..dishes.survey import is_liquid
 from ..findings import Cause, Change, Finding, Leftovers
 from ..grid.layers import grow, nearest, reaching, wider_than
 from ..grid.surface import CELL_ML_PER_M, Layout, Surface
+from ..scales import BLUR_M, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, MORSEL_ML, SLOP_M, sort_out
+from ..segment.verdict import LIKELY, MORSEL_ML, sort_out
 from .changes import (
     MARGIN_M,
-    RESTING_SHARE,
     Difference,
     Settled,
     difference,
@@ -70,7 +70,7 @@ class Judge:
         if frame.time_s - self._calm_s < SETTLE_S:
             return findings
         self._calm_s = frame.time_s
-        busy = grow(changed.cells | self._covers.cells, MARGIN_M + SLOP_M)
+        busy = grow(changed.cells | self._covers.cells, MARGIN_M + BLUR_M)
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
         if not (booked or changed.cells.any() or self._dish.shifted):
             pose = self._dish.placement.dish_from_depth
@@ -122,7 +122,7 @@ class Judge:
         """Once the hand that brought the dish has let go of it."""
         layers, inside = self._dish.map, self._dish.map.layout.inside
         shown = inside & (layers.time_s - layers.arm_s > SETTLE_S)
-        if shown[inside].mean() < RESTING_SHARE or not (now or layers.at_rest[inside].any()):
+        if shown[inside].mean() < MOST or not (now or layers.at_rest[inside].any()):
             return []
         if not (opinion := self._inquiry.opinion_on(shown & layers.current, frame, now)):
             return []
@@ -134,7 +134,7 @@ class Judge:
         self._covers = Covers(verdict.clutter, seen.height_m)
         surface = replace(seen, height_m=np.where(verdict.clutter, np.nan, seen.height_m))
         layout = replace(layers.layout, food=food, clutter=np.zeros_like(inside))
-        region = grow((food > 0) | (layers.layout.food > 0), SLOP_M) & shown
+        region = grow((food > 0) | (layers.layout.food > 0), BLUR_M) & shown
         servings = self._servings.touch(self._dish.snapshot, region)
         newcomers = tuple(sorted(foods - self._dish.foods))
         cause = Cause(layers.time_s, unobserved_s=(left_s, layers.time_s))
@@ -161,7 +161,7 @@ class Judge:
         revealed = unlabelled(layers) & ~self._sorted & layers.at_rest
         if is_much(layers, revealed) and (opinion := self._inquiry.opinion_on(revealed, frame)):
             self._include(missed_among(layers, opinion, revealed))
-            self._sorted |= grow(revealed, SLOP_M)
+            self._sorted |= grow(revealed, BLUR_M)
 
     def _include(self, missed: Iterable[Missed]) -> None:
         for each in missed:
@@ -254,7 +254,7 @@ class Judge:
         if cause.visits or any(each.new is not None for each in arrivals):
             return False
         ml = float(np.abs(layers.rise_m)[part.cells].sum()) * CELL_ML_PER_M
-        return bool(ml < MORSEL_ML or np.isnan(layers.settled.height_m[part.cells]).mean() > 0.5)
+        return bool(ml < MORSEL_ML or mostly(np.isnan(layers.settled.height_m[part.cells])))
 
     def _book_even(self, frame: Frame, busy: np.ndarray, last: bool = False) -> list[Finding]:
         dish, layers = self._dish, self._dish.map
@@ -263,7 +263,7 @@ class Judge:
             if not fall.cause:
                 dish.look_afresh(cells)
                 continue
-            region = grow(cells, SLOP_M) & layers.layout.inside & ~busy
+            region = grow(cells, BLUR_M) & layers.layout.inside & ~busy
             now = layers.after_change(region, frame, dish.placement.dish_from_depth)
             layout = (
                 drained(layers, now, fall.food_id) if liquid else relabel(layers, now, region, [])

@@ -9,8 +9,9 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import grow, reaching, shrink, spread
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
+from ..scales import LINGER_S, MOST, SOME
 from ..segment.verdict import MORSEL_ML
-from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S, REACH_S, RESTING_SHARE
+from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S
 from .dishmap import CHANGE_SD, SETTLE_S, DishMap
 from .hands import TRIP_S, Hands, Visit, merged
 
@@ -93,7 +94,7 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     compared = gentle & dish.at_rest
     # A level is the same all over, so it need not wait for a hand that stays.
     awaited = gentle & ~(liquid & ~dish.unmoved & (dish.time_s - dish.intact_s > PATIENCE_S))
-    if compared.sum() < max(RESTING_SHARE * awaited.sum(), gentle.sum() / 3, 1):
+    if compared.sum() < max(MOST * awaited.sum(), SOME * gentle.sum(), 1):
         return None
     rise_m = (dish.recent.height_m - dish.settled.height_m)[compared]
     ml = -float(rise_m.mean()) * len(rise_m) * CELL_ML_PER_M
@@ -114,7 +115,7 @@ def _cause(dish: DishMap, hands: Hands, food: np.ndarray, intact_s: float) -> Ca
     """None if nothing can have touched the food since it was last booked."""
     booked_s = float(np.median(dish.booked_s[food]))
     known_s = max(intact_s, booked_s)
-    if hands.watched_since_s - known_s > REACH_S:
+    if hands.watched_since_s - known_s > LINGER_S:
         return Cause(dish.time_s, unobserved_s=(known_s, hands.watched_since_s))
     if visits := hands.visits(grow(food, MARGIN_M), max(intact_s - GLIMPSE_S, booked_s - SETTLE_S)):
         return Cause(dish.time_s, tuple(merged(visits, TRIP_S)))  # a full spoon goes slowly

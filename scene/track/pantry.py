@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..scales import SOME
 from ..segment.appearance import SAME_FOOD, appearance_of
 
 RECOGNISED = SAME_FOOD - 0.1  # a food that comes back shows another side, in another light
 CARRIED_S = 180.0
-CARRIED_SHARE = 0.6  # what was taken must be about as much as what turns up
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Pantry:
         carried = [
             taken.food_id
             for taken in self._taken
-            if time_s - taken.time_s < CARRIED_S and taken.ml > CARRIED_SHARE * ml
+            if time_s - taken.time_s < CARRIED_S and taken.ml > (1 - SOME) * ml
         ]
         best = self.likest(appearance, [*own, *carried])
         # The same food may be on two dishes under two ids: then it is the one that was taken.

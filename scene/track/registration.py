@@ -7,26 +7,25 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
+from ..dishes.revolution import EDGE_M
 from ..grid.layers import blur, grow, slope
 from ..grid.surface import CELL_M, LOWEST_M, Layout, Surface, cell_centres_m, window
+from ..scales import CLEAR_M, SOME, SPOT_CELLS, STEEP, mostly, share
 
 POINTS = 5_000  # of a frame: they place a dish within 0.05 mm
 FEWEST_POINTS = 400  # with fewer, the pose from SLAM is the better guess
-STEEPEST = 1.2  # on a steeper slope a cell's height depends on the direction it is seen from
 FLATTEST = 0.2  # a gentler slope may be the camera's own pattern, which moves with the camera
 SLIDING_M = 0.0004  # in one frame: the dish is being moved, so reach further
-EDGE_M = 0.0015  # a cell that smoothing moves further is beside an edge, and its slope is false
 LEAST_TURN_INFORMATION_M4 = 1.5e-7  # a tenth of what one heap gives; below it a turn is not fitted
-DAMPING = np.array([8.0, 8.0, 0.02, 1.0, 0.02, 0.02])  # holds what the shape leaves free
+LEVER_M = 0.05  # how far from the centre a turn is felt
+DAMPING = 8 * np.square([1, 1, LEVER_M, 1, LEVER_M, LEVER_M])  # holds what the shape leaves free
 HELD = 1e12  # the damping of what may not move at all
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
 
 SAMPLES = 160  # of the food, and as many of the rim
-SEARCH_STEP_M, SEARCH_TURNS = 0.006, 36  # heights match if they differ by less than a step
+SEARCH_STEP_M, SEARCH_TURNS = CLEAR_M, 36  # heights match if they differ by less than a step
 COARSE_M = 2 * SEARCH_STEP_M  # how far off a pose from SLAM or from a search may be
 TURN_COST = 5.0  # in votes a radian: a bowl of soup fits at any turn, and has most likely made none
-MATCH_COLOUR = 0.3  # as a share of the brightness
-SEEN_SHARE, RIM_SHARE, FOOD_SHARE = 0.5, 0.7, 0.5  # of the samples, to be the same dish
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,12 @@ class Placement:
 
 def target_of(height_m: np.ndarray, layout: Layout) -> np.ndarray:
     """What `refine` fits to: each cell's height, two slopes, and whether it is bare."""
-    smooth_m = blur(height_m, np.isfinite(height_m), 1.5 * CELL_M)
+    smooth_m = blur(height_m, np.isfinite(height_m), EDGE_M)
     slope_y, slope_x = np.gradient(smooth_m, CELL_M)
     steepness = cv2.magnitude(slope_x, slope_y)
-    usable = (steepness < STEEPEST) & (np.abs(smooth_m - height_m) < EDGE_M)
-    usable &= layout.inside | (height_m < SEARCH_STEP_M)  # whatever stands beside the dish may move
+    # A cell that smoothing moves far is beside an edge, and its slope is false.
+    usable = (steepness < STEEP) & (np.abs(smooth_m - height_m) < EDGE_M / 2)
+    usable &= layout.inside | (height_m < CLEAR_M)  # whatever stands beside the dish may move
     # Beside a wall, smoothing gives level ground a slope that would push the dish along for ever.
     sharp_m = cv2.medianBlur(np.where(np.isnan(height_m), smooth_m, height_m), 5)
     sloping = np.minimum(steepness, 2 * slope(sharp_m)) > FLATTEST
@@ -125,11 +125,9 @@ def search(
         step_m, turn, shifts, turns = step_m / 3, turn / 3, 3, 3
     x, y, cos, sin = best[0], best[1], np.cos(best[2]), np.sin(best[2])
     votes = np.array([_vote(sample, scene, x, y, cos, sin) for sample in samples])
-    in_sight = votes != 0
-    for part, share in (~is_food, RIM_SHARE), (is_food, FOOD_SHARE):
-        if (votes[part] > 0).sum() < share * (part & in_sight).sum():
-            return None
-    if in_sight.sum() <= SEEN_SHARE * len(votes):
+    in_sight, agrees = votes != 0, votes > 0
+    rim_differs = share(~agrees, in_sight & ~is_food) > SOME
+    if rim_differs or mostly(~agrees[in_sight & is_food]) or not mostly(in_sight):
         return None
     return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
 
@@ -167,12 +165,12 @@ def _vote(
     if np.isnan(off):
         return 0.0
     if abs(off) > 1:
-        return -1.0 if off < 0 else -0.3  # what is higher may only be in the way
+        return -1.0 if off < 0 else -SOME  # what is higher may only be in the way
     apart, brightness = 0.0, 1.0
     for channel in range(3):
         apart += abs(scene[i, j, 1 + channel] - sample[3 + channel])
         brightness += max(scene[i, j, 1 + channel], sample[3 + channel])
-    return -0.3 if apart > MATCH_COLOUR * brightness else 1 - off * off / 2
+    return -SOME if apart > SOME * brightness else 1 - off * off / 2
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -194,7 +192,7 @@ def _best_pose(
                 x, y, votes = around[0] + i * step_m, around[1] + j * step_m, 0.0
                 for index in range(len(samples)):
                     votes += _vote(samples[index], scene, x, y, cos, sin)
-                    if index >= 24 and votes <= 0:
+                    if index > SPOT_CELLS and votes <= 0:
                         break
                 votes -= TURN_COST * abs(yaw)
                 if votes > most:

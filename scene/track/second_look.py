@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid.layers import grow, islands, reaching, wider_than
-from ..grid.surface import CELL_M, CELL_ML_PER_M
+from ..grid.layers import grow, islands, reaching, without_specks
+from ..grid.surface import CELL_ML_PER_M
+from ..scales import BLUR_M
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import MORSEL_ML, SLOP_M, sort_out
+from ..segment.verdict import MORSEL_ML, sort_out
 from .dishmap import DishMap
 
 
@@ -25,7 +26,7 @@ def unlabelled(dish: DishMap) -> np.ndarray:
     """What stands on the dish, and is taken for neither food nor clutter."""
     layout = dish.layout
     standing = layout.inside & (_above_m(dish) > dish.jump_m)
-    return wider_than(standing & ~grow((layout.food > 0) | layout.clutter, SLOP_M), 3 * CELL_M)
+    return without_specks(standing & ~grow((layout.food > 0) | layout.clutter, BLUR_M))
 
 
 def is_much(dish: DishMap, cells: np.ndarray) -> bool:
@@ -37,7 +38,7 @@ def missed_among(
 ) -> Iterator[Missed]:
     """If a hand has `shrunk` these cells' things, each is food as a whole or not at all."""
     verdict = sort_out(opinion, _above_m(dish), dish.noise_m, cells, cells if shrunk else None)
-    for patch in islands(grow(verdict.food, SLOP_M)):
+    for patch in islands(grow(verdict.food, BLUR_M)):
         looks = appearance_of(opinion.appearance[patch & verdict.food])
         yield Missed(reaching(cells, patch) if shrunk else cells & patch, looks)
 

@@ -8,8 +8,9 @@ import numpy as np
 from ..findings import Finding, Serving
 from ..grid.surface import Snapshot
 from .dish import Dish
+from .dishmap import MEMORY_S
 
-AVERAGED_S = 1.3  # by then the map is better than the frame that showed something new
+AVERAGED_S = 2 * MEMORY_S  # by then the map is better than the frame that showed something new
 UNKNOWN_THING = "it may not be food"
 CUT_OFF = "it runs out of the picture, so only a part of it is measured"
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from ...stream.frame import Frame
-from ..grid.layers import grow, islands, wider_than
+from ..grid.layers import grow, islands, without_specks
 from ..grid.sightlines import SEEN_THROUGH, trace
-from ..grid.surface import CELL_M, View, cell_centres_m, window
+from ..grid.surface import View, cell_centres_m, window
 from ..segment.opinion import pixels_of
 from .changes import MARGIN_M
 from .dishmap import DishMap
@@ -54,7 +54,7 @@ def as_mapped(frame: Frame, dish: DishMap, placement: Placement) -> Frame:
     """Without the pixels that see through food which the map still holds, as yet unbooked."""
     pose, layout = placement.dish_from_depth, dish.layout
     top_m = np.where(layout.food > 0, dish.lowest_m - dish.jump_m, np.nan).astype(np.float32)
-    gone = wider_than(trace(frame, pose, top_m) == SEEN_THROUGH, 3 * CELL_M)
+    gone = without_specks(trace(frame, pose, top_m) == SEEN_THROUGH)
     depth_m, centres_m = frame.depth_m.copy(), cell_centres_m(len(gone))
     for cells in islands(grow(gone, MARGIN_M)):
         ends_m = [np.dstack([*centres_m, z])[cells] for z in (dish.expected_m, layout.floor_m)]

@@ -9,8 +9,9 @@ from ..findings import Cause, Concern, Finding, OutOfSight
 from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M
-from ..segment.verdict import MORSEL_ML
-from .changes import MARGIN_M, NEARBY_M, REACH_S
+from ..scales import LINGER_S, SOME, mostly, share
+from ..segment.verdict import MORSEL_ML, SPOONFUL_ML
+from .changes import MARGIN_M, NEARBY_M
 from .dish import Dish
 from .dishmap import SETTLE_S
 from .hands import TRIP_S
@@ -43,14 +44,14 @@ class Watch:
         self._cell_seen_s[seen] = layers.time_s
         self._count_visits()
         if layers.time_s < OPENING_S + SETTLE_S and self._in_the_food.any():
-            left = (self._in_the_food & ~covered).sum() > self._in_the_food.sum() / 2
+            left = mostly(~covered[self._in_the_food])
             self._causes += [Cause(0.0)] * bool(left)  # it was a hand, and has gone
         mapped = (layers.layout.food > 0) & np.isfinite(layers.settled.height_m)
         food = layers.layout.food[mapped]
-        shown = np.bincount(food, seen[mapped]) > np.bincount(food) / 2
+        shown = np.bincount(food, seen[mapped]) > np.bincount(food, ~seen[mapped])
         for food_id in np.flatnonzero(shown).tolist():
             since_s = self._food_seen_s.get(food_id, layers.time_s)
-            if layers.time_s - since_s > REACH_S:
+            if layers.time_s - since_s > LINGER_S:
                 spans.append(OutOfSight(food_id, since_s, layers.time_s, seen_again=True))
             self._food_seen_s[food_id] = layers.time_s
         return spans
@@ -67,7 +68,7 @@ class Watch:
     def _concerns(self) -> Iterator[Concern]:
         first_s = min([*self._visited_s, *(each.time_s for each in self._causes)], default=np.inf)
         if first_s < OPENING_S:
-            yield Concern("under way", 0.0, UNDER_WAY, more_ml=10 * MORSEL_ML)
+            yield Concern("under way", 0.0, UNDER_WAY, more_ml=2 * SPOONFUL_ML)
         idle_s = [time_s for time_s in self._visited_s if self._was_idle(time_s)]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
             text = (
@@ -88,7 +89,7 @@ class Watch:
         well = shrink(layout.inside, SHORE_M) if dish.rimmed else grow(layout.food > 0, SHORE_M)
         beyond = trace(dish.last_frame, pose, layout.floor_m) == AT_BORDER
         blind = well & beyond & np.isnan(layers.settled.height_m)
-        if (ml := float(blind.sum()) * USUAL_HEIGHT_M * CELL_ML_PER_M) > 5 * MORSEL_ML:
+        if (ml := float(blind.sum()) * USUAL_HEIGHT_M * CELL_ML_PER_M) > SPOONFUL_ML:
             text = (
                 f"{blind.sum() / well.sum():.0%} of dish {dish.id} lay outside the picture, with "
                 f"room for about {ml:.0f} mL. Give its weights before and after."
@@ -100,9 +101,9 @@ class Watch:
         layers, hands = self._dish.map, self._dish.hands
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
         held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
-        stale = time_s - self._cell_seen_s > REACH_S
-        if time_s - layers.time_s < REACH_S:  # else the whole dish was out of sight
-            just_back = time_s - hands.watched_since_s < REACH_S
+        stale = time_s - self._cell_seen_s > LINGER_S
+        if time_s - layers.time_s < LINGER_S:  # else the whole dish was out of sight
+            just_back = time_s - hands.watched_since_s < LINGER_S
             stale &= (hands.hiding | ~layers.unmoved & just_back) & ~covered
         for food_id in np.unique(food[food > 0]).tolist():
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
@@ -111,7 +112,7 @@ class Watch:
                 spot = grow(tip, MARGIN_M) & own
                 went_dark = unchecked & (self._cell_seen_s > visit.start_s - TRIP_S)
                 went_dark &= grow(tip, NEARBY_M) & self._was_idle(visit.start_s)
-                if unchecked[spot].sum() > spot.sum() / 3 or held_ml[went_dark].sum() > MORSEL_ML:
+                if share(unchecked, spot) > SOME or held_ml[went_dark].sum() > MORSEL_ML:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())
             if held_ml[own & stale].sum() > 2 * MORSEL_ML:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.grid import sightlines
-from mealscope.scene.grid.surface import CELL_M, SKIN_M, cell_centres_m, look
+from mealscope.scene.grid.surface import CELL_M, cell_centres_m, look
+from mealscope.scene.scales import CLEAR_M
 from mealscope.scene.segment.masks import Segmenter
 from mealscope.scene.track.changes import difference
 from mealscope.scene.track.dish import warm_up
@@ -41,7 +42,7 @@ def test_look_is_the_mean_of_each_cells_highest_points(scene):
     cell, z = (row * cells + column)[kept], points[kept, 2]
     highest = np.full(cells**2, -np.inf)
     np.maximum.at(highest, cell, z)
-    top = z > highest[cell] - SKIN_M
+    top = z > highest[cell] - CLEAR_M
     with np.errstate(invalid="ignore"):
         twin = np.bincount(cell[top], z[top], cells**2) / np.bincount(cell[top], None, cells**2)
     found = look(frame, pose, cells).height_m.ravel()
