@@ -24,6 +24,7 @@ NEGLIGIBLE_ML = 0.3
 # Standard deviations, as shares of food that was measured twice: stirred, bitten, and as it was.
 RESHAPED_SD, BITTEN_SD, RETURNED_SD = 0.15, 0.1, 0.012
 NO_HAND, REARRANGED = "no hand or utensil was seen", "rearranged, within the error"
+ONE_TRIP = "eaten away from the dish: it may have been more than one bite"
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
 
@@ -183,7 +184,8 @@ def _shared(eaten: Transfer, times_s: list[float], kind: str) -> list[Transfer]:
     count, common_ml = len(times_s), eaten.common_sd_ml / len(times_s)
     own_ml2 = max(eaten.volume.sd_ml**2 - eaten.common_sd_ml**2, 0.0) / count
     volume = Volume.around(eaten.volume.ml / count, math.sqrt(own_ml2 + common_ml**2))
-    doubt = eaten.doubt or f"one of {count} {kind}: only their total was measured"
+    words = f"one of {count} {kind}: only their total was measured" if count > 1 else ONE_TRIP
+    doubt = eaten.doubt or words
     share = replace(eaten, volume=volume, common_sd_ml=round(common_ml, 3), doubt=doubt)
     return [replace(share, time_s=round(s, 3), bite=True, shared=count > 1) for s in times_s]
 
@@ -225,5 +227,6 @@ def _together(one: Movement, other: Movement) -> bool:
     a, b = _span(one), _span(other)
     alike = one.dish_id == other.dish_id and bool(one.cause.visits) == bool(other.cause.visits)
     apart_s = max(a.start_s, b.start_s) - min(a.end_s, b.end_s)
-    gap_s = TRIP_S if one.ml > 0 > other.ml else TRIP_GAP_S  # what is stirred back never left
+    # What is stirred back never left, and what is gone again at once was the fork.
+    gap_s = TRIP_S if one.ml * other.ml < 0 else TRIP_GAP_S
     return alike and one.gradual == other.gradual and apart_s < gap_s

@@ -158,11 +158,12 @@ def _within(height_m: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 def _steady(frames: list[Frame]) -> Frame:
     """The last of a still camera's frames, averaged with the others wherever they agree."""
-    total_m, count = np.zeros((2, *frames[-1].depth_m.shape), np.float32)
+    total_m, count, known = np.zeros((3, *frames[-1].depth_m.shape), np.float32)
     guide_m = frames[-1].depth_m
     for frame in reversed(frames):
         guide_m = np.where(guide_m > 0, guide_m, frame.depth_m)
         agrees = (cv2.absdiff(frame.depth_m, guide_m) < STEP_M) & (frame.depth_m > 0)
         total_m += frame.depth_m * agrees
         count += agrees
-    return replace(frames[-1], depth_m=total_m / count.clip(1) * (count > SOME * len(frames)))
+        known += frame.depth_m > 0  # what moves is there all the same, and what flickers is not
+    return replace(frames[-1], depth_m=total_m / count.clip(1) * (known > SOME * len(frames)))

@@ -16,7 +16,7 @@ from .findings import FASTEST_ML_PER_S, AtMouth, Cause, Change, Concern, Finding
 from .grid.layers import grow
 from .grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from .lookout import EVERY_S, Lookout, Report
-from .scales import BLUR_M, CLEAR_M, FEW, FINGER_M, LINGER_S, SOME, mostly
+from .scales import BLUR_M, CLEAR_M, FEW, FINGER_M, LINGER_S, MOST, SOME, mostly, share
 from .segment.masks import Segmenter
 from .track.changes import difference
 from .track.covers import Covers
@@ -227,10 +227,10 @@ class Tabletop:
         if there < SOME or gone > FEW:  # an arm may hide the rest
             self._lookout.look_again()
             return []
-        for place in reversed(self._places):
-            if place.left_s is not None and (
-                back := self._come_back(place, seen, world_from_dish, frame, fix)
-            ):
+        for place in (each for each in reversed(self._places) if each.left_s is not None):
+            if self._is_held_up(place.dish, seen):
+                return []
+            if back := self._come_back(place, seen, world_from_dish, frame, fix):
                 return back
         if len(self.dishes) >= MOST_DISHES:
             return []
@@ -246,6 +246,16 @@ class Tabletop:
         world_m = transform(world_from_dish, points_m)
         counted = np.any([dish.has_food_at(world_m) for dish in self.dishes], axis=0)
         return mostly(counted)
+
+    def _is_held_up(self, dish: Dish, seen: Sighting) -> bool:
+        """Whether it is a dish that has gone, with all of its food above where its top was."""
+        top_m, food = seen.snapshot.surface.height_m, seen.snapshot.layout.food > 0
+        was_m = dish.map.expected_m[dish.map.layout.inside].max()
+        return (
+            share(top_m > was_m + FINGER_M, food & np.isfinite(top_m)) > MOST
+            and (not seen.outline or _is_same_size(seen, dish))
+            and all(self._pantry.likest(n, dish.food_ids) for n in seen.appearances.values())
+        )
 
     def _take_on(
         self, dish: Dish, seen: Sighting, world_from_dish: Pose

@@ -165,10 +165,11 @@ class Slam:
         keyframe = self._keyframe
         self._odometry.view = keyframe.view = keyframe.view.retimed(self._odometry.timing_s)
         stale = STALE_IF_PLAIN if keyframe.view.is_plain else STALE
+        faded = keyframe.grip.has_faded(frame.time_s, found)
         if found.agreement > stale and not (found.is_blind or self._odometry.disturbed):
             self._fresh_s = frame.time_s
         coloured = _colour_share(pyramid[0]) - _colour_share(keyframe.view.finest)
-        if frame.time_s > self._fresh_s + STALE_S or coloured > MORE_COLOUR:
+        if frame.time_s > self._fresh_s + STALE_S or coloured > MORE_COLOUR or faded:
             self._renew(frame, pyramid)
 
     def _return_to(

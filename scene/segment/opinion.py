@@ -7,7 +7,7 @@ import numpy as np
 from ...stream.frame import Frame, Pose, transform
 from ..grid import layers
 from ..grid.sightlines import BORDER
-from ..grid.surface import CELL_M, cell_centres_m
+from ..grid.surface import CELL_M, TALLEST_FOOD_M, cell_centres_m
 from ..scales import CLEAR_M
 from .masks import Masks
 
@@ -36,6 +36,9 @@ def opinion_of(masks: Masks, frame: Frame, dish_from_camera: Pose, height_m: np.
     u, v, range_m = pixels_of(frame, dish_from_camera, points_m)
     depth_m = frame.depth_m[v, u]
     in_sight = (range_m > 0) & (seen | (depth_m == 0) | (depth_m > range_m - CLEAR_M))
+    eye_m = dish_from_camera[2, 3]
+    shown_m = eye_m + (points_m[..., 2] - eye_m) * depth_m / np.maximum(range_m, CELL_M)
+    in_sight &= (depth_m == 0) | (shown_m < TALLEST_FOOD_M)  # else it is held over the table
     other, dish, food = np.moveaxis(masks.chances[v, u], 2, 0) * in_sight
     return Opinion(food, dish, other, masks.appearance_at(u, v), frame.colour[v, u])
 

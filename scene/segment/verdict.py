@@ -51,8 +51,9 @@ def sort_out(
         return float(above_m[cells & raised].sum()) * CELL_ML_PER_M
 
     food, doubtful, clutter = np.zeros((3, *asked.shape), bool)
-    for island in layers.islands(asked & (chance > LIKELY)):
-        thing = layers.reaching(raised | island, island) & opinion.in_sight
+    for island in layers.islands(likely := asked & (chance > LIKELY)):
+        apart = ~layers.grow(likely & ~island, BLUR_M)  # from the foods that it touches
+        thing = layers.reaching(raised & apart | island, island) & opinion.in_sight
         # A few votes on a large thing, such as the bowl of a wooden spoon, do not carry.
         outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < SPOONFUL_ML
         outvoted |= chance[island].mean() < SURE and _is_in_a_cup(island, above_m, opinion)

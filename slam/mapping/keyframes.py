@@ -1,11 +1,12 @@
 """The keyframes: where each is, what it saw, and which one suits a camera best."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ...stream.frame import Pose
 from .. import lie
+from ..dense.grip import Grip
 from ..dense.view import View
 from .graph import Edge
 
@@ -28,6 +29,7 @@ class Keyframe:
     avoid_until_s: float = 0.0  # after it failed to match
     failures: int = 0  # in a row
     view_uses: int = 0  # those of its uses that were of this view
+    grip: Grip = field(default_factory=Grip)  # of this view
     former: "Keyframe | None" = None  # itself, with the earlier view that served longest
 
     def renew(self, view: View, keyframe_from_view: Pose) -> None:
@@ -35,6 +37,7 @@ class Keyframe:
         if not self.former or self.view_uses > self.former.view_uses:
             self.former = replace(self, former=None)
         self.view, self.keyframe_from_view, self.view_uses = view, keyframe_from_view, 0
+        self.grip = Grip()
 
 
 class Keyframes:
