@@ -18,7 +18,7 @@ SHIFTS_CELLS = (4, 2, 2, 1, 1)  # the steps by which a centre is mended
 WORST_M = 0.008  # no cell counts for more than this misfit
 PLAUSIBLE_ML = 2.0  # a turn that fits worse by this much is e times less likely
 SAME_DISH_M = 0.003  # the spread of the bare cells' misfit, beyond which the two share no floor
-FEWEST_BARE_CELLS = 400  # with fewer in common, the rims say how high each dish stands
+FEWEST_BARE_CELLS = 400  # with fewer in common, a dish is full to the brim
 CARRIED_SD_M = 0.001  # what a floor loses by being carried from one picture to the other
 RIM_SD_M = 0.003  # the same, with only the rims to go by
 STANDING_M = 0.007  # this far above the other picture's floor, a bare cell is not the dish
@@ -61,7 +61,11 @@ def overlap(before: Relief, after: Relief, origins: dict[int, int]) -> Overlap:
     both = old.bare & after.bare & (layers.slope(old.floor_m) < LEVEL)
     rise_m = (after.height_m - old.height_m)[both]
     brimful = rise_m.size < FEWEST_BARE_CELLS
-    lift_m = after.rim_m - before.rim_m if brimful else float(np.median(rise_m))
+    if brimful:  # the rim and the dividers will have to do, wherever both pictures show them
+        china = old.inside & after.inside & (old.food + after.food == 0) & ~after.clutter
+        rise_m = (after.height_m - old.height_m)[china & ~old.clutter]
+        rise_m = np.append(rise_m[np.isfinite(rise_m)], after.rim_m - before.rim_m)
+    lift_m = float(np.median(rise_m))
     fits = brimful or layers.spread(rise_m) < SAME_DISH_M
     standing = (
         fits
