@@ -139,7 +139,7 @@ class Runner:
         if update.fix:
             self._tracked_frames += 1
             self._archive.add_pose(frame.stamp_s, update.fix.world_from_camera)
-        if tracker.has_looked:
+        if isinstance(frame, Frame):
             self._take(update)
         self.terminal.advance(self._frames + self.skipped_frames, frame.time_s, bool(update.fix))
         return update
@@ -289,7 +289,7 @@ def run(
         try:
             for frame in runner.needed_of(frames):
                 update = runner.step(frame)
-                if runner.tracker.has_looked:
+                if isinstance(frame, Frame):
                     runner.advise(check.findings(update))
                 if runner.stop.is_set():
                     runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")

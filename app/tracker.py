@@ -78,11 +78,6 @@ class Tracker:
             self._last and self._last.fix and self._last.fix.still and isinstance(self.slam, Slam)
         )
 
-    @property
-    def has_looked(self) -> bool:
-        """At the last frame."""
-        return bool(self._last and self._last.frame.time_s == self._time_s)
-
     def step(self, frame: Frame) -> Update:
         on_the_beat = is_beat(self._time_s, frame.time_s)
         if self.at_rest and not on_the_beat:

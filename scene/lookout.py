@@ -157,7 +157,10 @@ def _within(height_m: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 def _steady(frames: list[Frame]) -> Frame:
-    """The last of a still camera's frames, averaged with the others wherever they agree."""
+    """The last of a still camera's frames, averaged with the others wherever they agree.
+
+    What moves loses its colour too, or the model would take it for food that has no depth.
+    """
     total_m, count, known = np.zeros((3, *frames[-1].depth_m.shape), np.float32)
     guide_m = frames[-1].depth_m
     for frame in reversed(frames):
@@ -165,5 +168,8 @@ def _steady(frames: list[Frame]) -> Frame:
         agrees = (cv2.absdiff(frame.depth_m, guide_m) < STEP_M) & (frame.depth_m > 0)
         total_m += frame.depth_m * agrees
         count += agrees
-        known += frame.depth_m > 0  # what moves is there all the same, and what flickers is not
-    return replace(frames[-1], depth_m=total_m / count.clip(1) * (known > SOME * len(frames)))
+        known += frame.depth_m > 0
+    steady = count > SOME * len(frames)
+    moving = cv2.morphologyEx((~steady & (known > count)).view(np.uint8), cv2.MORPH_OPEN, SQUARE)
+    colour = frames[-1].colour * (1 - moving[..., None])
+    return replace(frames[-1], depth_m=total_m / count.clip(1) * steady, colour=colour)

@@ -82,10 +82,10 @@ class Recording:
             before_s = -math.inf
             for moment, decode, job in jobs:
                 # What was decoded ahead went by a guess. What is handed on must not.
-                passed = not job and at_rest() and not is_beat(before_s, moment.time_s)
-                if found := moment if passed else job.result() if job else decode():
-                    before_s = found.time_s
-                    yield found
+                idle = at_rest() and not is_beat(before_s, moment.time_s)
+                if found := job.result() if job else moment if idle else decode():
+                    before_s = moment.time_s
+                    yield moment if idle else found
 
     def _jobs(
         self, pool: ThreadPoolExecutor, damage: "_Damage", at_rest: Callable[[], bool]

@@ -177,7 +177,7 @@ def _colours(
     top: int,
     height_m: np.ndarray,
 ) -> np.ndarray:
-    """The mean of the points at each cell's height. A closed gap takes the next cell's."""
+    """The mean of the points at each cell's height. A closed gap takes that beside it."""
     cells, flat_m = len(height_m), height_m.ravel()
     sums = np.zeros((cells * cells, 4), np.int32)  # red, green, blue and the count
     for v in range(cell_at.shape[0]):
@@ -192,7 +192,8 @@ def _colours(
     for cell in range(cells * cells):
         source = cell
         if not sums[cell, 3] and flat_m[cell] > LOWEST_M:
-            source += 1 if sums[cell + 1, 3] else cells
+            level = sums[cell + 1, 3] > 0 and abs(flat_m[cell + 1] - flat_m[cell]) < CLEAR_M
+            source += 1 if level else cells
         for channel in range(3):
             mean[cell, channel] = np.float32(sums[source, channel]) / np.float32(sums[source, 3])
     return mean.reshape(cells, cells, 3)

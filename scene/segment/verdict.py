@@ -47,38 +47,35 @@ def sort_out(
     raised = asked & seen & (layers.blur(above_m, seen, CELL_M / 2) > RAISED_SD * noise_m)
     raised = layers.without_specks(raised)
 
-    def ml(cells: np.ndarray) -> float:
-        return float(above_m[cells & raised].sum()) * CELL_ML_PER_M
+    ml = np.where(raised, above_m, 0) * CELL_ML_PER_M
 
     food, doubtful, clutter = np.zeros((3, *asked.shape), bool)
     for island in layers.islands(likely := asked & (chance > LIKELY)):
         apart = ~layers.grow(likely & ~island, BLUR_M)  # from the foods that it touches
         thing = layers.reaching(raised & apart | island, island) & opinion.in_sight
         # A few votes on a large thing, such as the bowl of a wooden spoon, do not carry.
-        outvoted = opinion.other[thing].mean() > LIKELY and ml(island) < SPOONFUL_ML
-        outvoted |= chance[island].mean() < SURE and _is_in_a_cup(island, above_m, opinion)
+        outvoted = opinion.other[thing].mean() > LIKELY and ml[island].sum() < SPOONFUL_ML
         flat = layers.wider_than(island & (chance > SURE), FINGER_M).any()  # such as a slice of ham
-        food |= island & ((ml(island) > CRUMB_ML or flat) and not outvoted)
-    food |= raised & layers.grow(food, BLUR_M) & (chance > opinion.other) & (chance > HARDLY)
-    food |= (
-        raised
-        & layers.shrink(layers.grow(food, FINGER_M / 2), FINGER_M / 2)
-        & (opinion.other < POSSIBLE)
-    )
+        if chance[island].mean() < SURE and _is_in_a_cup(island, above_m, opinion):
+            clutter |= island
+        elif (ml[island].sum() > CRUMB_ML or flat) and not outvoted:
+            food |= island
+    edges = layers.grow(food, BLUR_M) & (chance > opinion.other) & (chance > HARDLY)
+    gaps = layers.shrink(layers.grow(food, FINGER_M / 2), FINGER_M / 2) & (opinion.other < POSSIBLE)
+    food |= raised & (edges | gaps)
 
-    for thing in layers.islands(raised & ~layers.grow(food, BLUR_M)):
+    for thing in layers.islands(raised & ~layers.grow(food | clutter, BLUR_M)):
         votes = [float(each[thing].mean()) for each in (chance, opinion.dish, opinion.other)]
         for_food, for_dish, for_other = votes
         whole = layers.grow(thing, BLUR_M) & raised & ~food
-        beside_ml = ml(layers.reaching(food | whole, whole) & food)
+        own_ml, beside_ml = ml[thing].sum(), ml[layers.reaching(food | whole, whole) & food].sum()
         mound = for_food > for_other and layers.wider_than(thing, FINGER_M).any()
-        flank = not (thing & ~layers.grow(food, FINGER_M / 2 + BLUR_M)).any()  # a fork leads away
-        fringe = ml(thing) < SOME * beside_ml and (
-            (flank and for_other > for_dish) or (for_other < LIKELY and for_food > HARDLY)
-        )
+        # On a bare table a food's flank has the table's votes. Unlike a fork, it leads nowhere.
+        flank = for_other > for_dish and layers.grow(food, FINGER_M / 2 + BLUR_M)[thing].all()
+        fringe = own_ml < SOME * beside_ml and (flank or (for_other < LIKELY and for_food > HARDLY))
         unknown = for_other < LIKELY and for_food > (HARDLY if mound else POSSIBLE)
-        if fringe or (unknown and ml(thing) > MORSEL_ML):
-            doubtful |= whole & (ml(thing) > beside_ml)
+        if fringe or (unknown and own_ml > MORSEL_ML):
+            doubtful |= whole & (own_ml > beside_ml)
             food |= whole
         elif for_other > for_dish / 2:
             clutter |= whole

@@ -38,6 +38,7 @@ class Levels:
     ) -> Iterator[Fall]:
         """The `last` time of asking, a level is not given time to steady."""
         layers = self._dish
+        busy = busy | (layers.arm_s > layers.time_s - SETTLE_S)
         for food_id in sorted(foods):
             cells, liquid = layers.layout.food == food_id, food_id in liquids
             loss = _even_loss(layers, cells, liquid) if liquid or not busy[cells].any() else None

@@ -92,7 +92,8 @@ def test_version_1_still_opens_and_a_later_one_is_refused(monkeypatch):
 
 def test_only_a_few_frames_are_read_ahead_and_leaving_early_ends_the_threads(sample, monkeypatch):
     opened, submitted = open_recording(sample("own")), []
-    monkeypatch.setattr(opened, "_frame", lambda *job: submitted.append(job) or job)
+    decode = opened._frame
+    monkeypatch.setattr(opened, "_frame", lambda *job: submitted.append(job) or decode(*job))
     before = set(threading.enumerate())
     frames = iter(opened)
     next(frames)

@@ -65,7 +65,9 @@ def write_stray(captures, folder):
     video, files = io.BytesIO(), {}
     rows = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy"]
     with av.open(video, "w", format="mp4") as container:
-        stream = container.add_stream("libx265", 60, {"x265-params": "log-level=none:qp=15"})
+        stream = container.add_stream(
+            "libx265", 60, {"x265-params": "log-level=none:qp=15:bframes=0"}
+        )
         stream.width, stream.height = captures[0].pinhole.width, captures[0].pinhole.height
         for i, each in enumerate(captures):
             picture = av.VideoFrame.from_ndarray(each.colour, format="rgb24")
