@@ -163,7 +163,8 @@ class Handling:
         return replace(transfer, unobserved_s=unobserved_s, common_sd_ml=round(common_ml, 3))
 
     def _trips(self) -> list[Visit]:
-        return merged(visit for each in self.taking for visit in each.cause.visits)
+        losses = [each for each in self.taking if each.ml < 0 and each.cause.visits]
+        return merged(visit for each in losses or self.taking for visit in each.cause.visits)
 
     @staticmethod
     def _nets(movements: list[Movement]) -> dict[int, tuple[float, float]]:

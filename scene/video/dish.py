@@ -33,7 +33,7 @@ UPSET = 0.3  # the share of a dish at which it has been moved or cleared
 CAME = 0.25  # with this much newly covered for each cell that altered, it was no plain bite
 PIT_SD, MEASURED_SD, EDGE_ML = 0.45, 0.3, 0.7  # of a guessed pit; of any other loss; and always
 SHARED_SD = 0.25, 0.06  # of the same two: what all bites have in common
-SPOONFUL_ML, MOUTHFUL_ML = 8.0, 12.0
+USUAL_SCOOP_ML, USUAL_BITE_ML = 8.0, 12.0
 
 GUESSED = (
     "The sizes on dish {} are guessed from one view, in which stirring can pass for a bite. Look "
@@ -144,7 +144,7 @@ class PlainDish:
 
     def concern(self, time_s: float, text: str) -> Concern:
         """That a mouthful may have gone unbooked."""
-        return Concern(f"video {self.id} {time_s:.0f}", time_s, text.format(self.id), MOUTHFUL_ML)
+        return Concern(f"video {self.id} {time_s:.0f}", time_s, text.format(self.id), USUAL_BITE_ML)
 
     def doubts(self) -> Iterator[Concern]:
         """About the whole meal."""
@@ -225,7 +225,7 @@ class PlainDish:
         for food_id in np.unique(before.food[region & (before.food > 0)]).tolist():
             ml = before.ml(food_id) - after.ml(food_id)
             # Only a part of a pit may show, so a small one is no surer than a spoonful.
-            guessed_ml = max(ml, SPOONFUL_ML) * bool(pit[before.food == food_id].any())
+            guessed_ml = max(ml, USUAL_SCOOP_ML) * bool(pit[before.food == food_id].any())
             noise_ml = math.hypot(EDGE_ML * bool(now), PIT_SD * guessed_ml, MEASURED_SD * ml)
             shared_sd = math.hypot(self.stocks[food_id].sd, SHARED_SD[not guessed_ml])
             amounts += [Amount(food_id, -ml, noise_ml, shared_sd)] * (abs(ml) > ML_PER_M * 0.05)

@@ -1,12 +1,13 @@
 """The foods of a dish as solids, in layers that are twice as fine as a depth camera's."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numba import njit
 
+from ..grid import layers
 from ..grid.surface import CELL_M, Layout, Snapshot, Surface
 
 STEP_M = CELL_M / 2  # a pixel is smaller than a cell, and an outline is sharper than depth
@@ -38,8 +39,8 @@ class Site:
         return np.hypot(*np.meshgrid(self.axis_m, self.axis_m)) / self.radius_m
 
     def points_m(self, height_m: np.ndarray | float) -> np.ndarray:
-        layers = np.broadcast_arrays(self.axis_m, self.axis_m[:, None], height_m)
-        return cv2.merge([each.astype(np.float32) for each in layers])
+        axes = np.broadcast_arrays(self.axis_m, self.axis_m[:, None], height_m)
+        return cv2.merge([each.astype(np.float32) for each in axes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +138,11 @@ def coarse(layer: np.ndarray) -> np.ndarray:
 
 
 def wider_than(cells: np.ndarray, width_m: float) -> np.ndarray:
-    return cv2.morphologyEx(cells.view(np.uint8), cv2.MORPH_OPEN, _disc(width_m / 2)) > 0
+    return layers.wider_than(cells, width_m + STEP_M, STEP_M)
 
 
 def grown(cells: np.ndarray, radius_m: float) -> np.ndarray:
-    if radius_m < 10 * STEP_M:
-        return cv2.dilate(cells.view(np.uint8), _disc(radius_m)) > 0
-    return cv2.distanceTransform((~cells).view(np.uint8), cv2.DIST_L2, 3) * STEP_M <= radius_m
+    return layers.grow(cells, radius_m, STEP_M)
 
 
 def window_of(cells: np.ndarray, margin_m: float) -> tuple[slice, slice]:
@@ -152,11 +151,6 @@ def window_of(cells: np.ndarray, margin_m: float) -> tuple[slice, slice]:
     return np.s_[
         max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
     ]
-
-
-@cache
-def _disc(radius_m: float) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_m / STEP_M) + 1,) * 2)
 
 
 @njit(cache=True, nogil=True)

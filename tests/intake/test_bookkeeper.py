@@ -196,3 +196,10 @@ def test_a_gap_is_reported_when_it_ends_and_a_blink_is_not():
     ]
     found = [(g.time_s, g.end_s, g.reason) for frame in frames for g in gaps.note(*frame)]
     assert found == [(0.2, 2.0, "lost"), (2.0, 5.0, "frames are missing")]
+
+
+def test_a_fork_that_passed_for_food_is_neither_a_helping_nor_a_part_of_the_bite():
+    keeper = books()
+    move(keeper, 3, 10)
+    move(keeper, -12, 11.4)
+    assert bites_ml(keeper) == [9] and keeper.ledger.balance(1).added.ml == 0

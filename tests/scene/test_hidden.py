@@ -64,6 +64,15 @@ def test_a_cover_stays_while_it_lies_there_and_goes_when_it_is_lifted(dish):
     assert not covers.cells.any()
 
 
+def test_a_cover_goes_although_its_outline_took_in_some_floor_that_was_never_mapped(dish):
+    knife, outline = ((np.abs(X_M) < m) & (np.abs(Y_M) < 0.05) for m in (0.004, 0.01))
+    dish.map.install(surface(np.where(outline, np.nan, SERVED_M)), dish.map.layout)
+    covers = Covers(outline, 0.01 * knife.astype(np.float32))
+    show(dish, 1)
+    covers.lift(dish.map)
+    assert not covers.cells.any()
+
+
 @pytest.fixture
 def debts():
     debts = Debts()

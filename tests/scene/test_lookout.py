@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 from mealscope.scene.dishes.sites import Claim
+from mealscope.scene.findings import Concern
 from mealscope.scene.lookout import SURVEY_S, Lookout
 from mealscope.scene.trips import Trips
 from mealscope.slam.fix import Fix
@@ -58,6 +59,24 @@ def test_a_survey_that_fails_is_reported_and_can_be_tried_again():
     answers = iter([lambda: 1 / 0, lambda: "a survey"])
     found = reports(lambda s: frame(s, 0.03), 4, surveyor=lambda *_: next(answers)(), again=True)
     assert [each.survey for each in found.values()] == [None, "a survey"]
+
+
+def test_what_reaches_in_from_beyond_the_picture_is_surveyed_only_if_it_lingers():
+    def arm(until_s):
+        return reports(lambda s: frame(s, 0.03 * (1 < s < until_s), column=12), seconds=9)
+
+    assert not arm(until_s=4) and len(arm(until_s=9)) == 1
+
+
+@pytest.mark.parametrize("hand", [True, False])
+def test_a_thing_that_gets_smaller_is_a_doubt_only_if_a_hand_came(hand):
+    def show(time_s):
+        seen = frame(time_s, 0.1 if hand and 3 < time_s < 4 else 0.04)
+        seen.depth_m[48:72, 68:76] += 0.04 * (time_s >= 4)
+        return seen
+
+    doubts = [each for each in reports(show).values() if isinstance(each, Concern)]
+    assert ["not measured" in each.text for each in doubts] == [True] * hand
 
 
 def test_a_late_answer_holds_up_no_live_frame():

@@ -71,3 +71,18 @@ def test_in_a_photo_the_model_must_be_sure_of_a_crumb_of_it():
     chance[10:14, 10:14] = chance[10, 40] = 0.95
     food = food_in_photo(chance, crumb_px=9)
     assert food[5:25, 5:25].all() and food.sum() == 400
+
+
+def test_on_a_bare_table_a_foods_flank_is_food_and_a_spoon_that_touches_it_is_not():
+    roll, spoon = np.hypot(X_M, Y_M) < 0.034, (np.abs(X_M - 0.036) < 0.006) & (Y_M < 0)
+    top = roll & (X_M > -0.024)
+    votes = opinion((EVERYWHERE, 0.01, 0.98), (spoon, 0.08, 0.9), (top, 0.95, 0.05))
+    verdict = sort_out(votes, np.maximum(0.03 * roll, 0.008 * spoon), NOISE_M, EVERYWHERE)
+    assert share(verdict.food, roll) > 0.97 and verdict.clutter[spoon & (Y_M < -0.04)].all()
+
+
+def test_votes_on_a_spoons_bowl_do_not_carry_because_the_spoon_lies_in_the_food():
+    heap, bowl = np.hypot(X_M + 0.04, Y_M - 0.04) < 0.04, SPOON & (X_M > 0.05)
+    votes = opinion((heap, 0.99, 0), (SPOON, 0.02, 0.95), (bowl, 0.7, 0.3))
+    verdict = sort_out(votes, np.maximum(0.02 * heap, 0.006 * SPOON), NOISE_M, EVERYWHERE)
+    assert verdict.food[heap & ~SPOON].all() and not verdict.food[bowl].any()

@@ -1,0 +1,40 @@
+"""A piece that is picked up and put back, measured by the real completion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from mealscope.completion.complete import Completer
+from mealscope.intake.movement import Measurer
+from mealscope.scene.findings import Cause, Change, Serving
+from mealscope.scene.grid.surface import Layout, Snapshot, View, cell_centres_m, look
+from mealscope.sim.materials import WOOD, Material
+from mealscope.sim.render import Body, lens, render
+from mealscope.sim.room import table
+from mealscope.sim.sensor import Sensor
+from mealscope.sim.shapes import ellipsoid, look_at, place
+
+CELLS, POSE = 72, look_at((0, -0.22, 0.45), (0, 0, 0))
+EVERYWHERE = np.hypot(*cell_centres_m(CELLS)) < 1
+ROLL = Body(ellipsoid((0.04, 0.028, 0.018)), Material((200, 150, 90)), place(0, 0, 0.018))
+
+
+def snapshot(*bodies):
+    frame = Sensor(seed=1).capture(render([*bodies, table(WOOD)], POSE, lens(480, 360)))
+    surface, flat_m = look(frame, POSE, CELLS), np.zeros((CELLS, CELLS), np.float32)
+    layout = Layout(EVERYWHERE, flat_m, flat_m, np.int32(surface.height_m > 0.005), ~EVERYWHERE)
+    return Snapshot(surface, layout, (View(frame.depth_m, frame.pinhole, POSE),), 0.0007)
+
+
+def test_a_floor_that_is_fitted_anew_while_a_piece_is_away_is_no_bite():
+    there, away, measurer = snapshot(ROLL), snapshot(), Measurer(Completer())
+    measurer.measure(Serving(1, np.eye(4), 0.0, there, 1, untouched=True))
+
+    def moved_ml(*snapshots, floor_m):
+        on = (replace(s, layout=replace(s.layout, floor_m=floor_m)) for s in snapshots)
+        change = Change(1, np.eye(4), *on, EVERYWHERE, Cause(0.0), 0.3)
+        return measurer.measure(change).movements[0].ml
+
+    taken_ml = moved_ml(there, away, floor_m=there.layout.floor_m + np.float32(0.001))
+    assert taken_ml == pytest.approx(-ROLL.mesh.volume_ml, rel=0.12)
+    assert moved_ml(away, there, floor_m=there.layout.floor_m) == pytest.approx(-taken_ml, abs=0.5)
