@@ -20,6 +20,7 @@ from .rises import SHIFTED, behind_a_cut_m, hidden_pit_m, rises
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
 CUT_SD = 0.5  # of what is guessed behind a piece: a cut face there looks like a rounded end
+TURNED_AWAY_SD = 0.3  # the same for one that is put back, whose bitten end may face any way
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller
@@ -188,6 +189,7 @@ def _movement(
         float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
         for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
     )
+    blind_ml = float(before.thickness_m[~was_seen & ~is_seen & change.region].sum()) * CELL_ML_PER_M
     scooped_ml = max(-ml, 0) * (not before.solid)
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
@@ -197,7 +199,10 @@ def _movement(
         relief_ml,
         PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
         UNSEEN_SD * shown_ml,
-        (CUT_SD if after.solid and ml < 0 else UNSEEN_SD) * hidden_ml,
+        (CUT_SD if ml < 0 else TURNED_AWAY_SD) * hidden_ml
+        if after.solid
+        else UNSEEN_SD * hidden_ml,
+        CUT_SD * blind_ml * (after.solid and ml < 0 and hidden_ml > EDGE_ML),
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)

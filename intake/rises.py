@@ -8,6 +8,7 @@ from ..scene.findings import Change
 from ..scene.grid.layers import blur, grow, nearest, reaching
 from ..scene.grid.surface import CELL_M, Snapshot
 from ..scene.track.changes import MARGIN_M
+from ..scene.track.dishmap import SHADOW_M
 from ..scene.track.identity import PIT_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
@@ -62,13 +63,18 @@ def rises(
 def behind_a_cut_m(change: Change, food_id: int, after: Shape) -> np.ndarray:
     """What completion puts behind a piece whose far end was just cut off. Nothing is there.
 
-    Those cells were in sight, and now lie in the shadow that the piece casts on its dish.
+    Those cells were in sight, or behind some that were, and now lie in the piece's shadow.
     """
     old, new = change.before, change.after
     unseen = np.isnan(new.surface.height_m)
     shadow = reaching(unseen, unseen & (new.layout.food == 0) & new.layout.inside)
     was_seen = np.isfinite(old.surface.height_m) & (old.layout.food == food_id)
-    return after.thickness_m * (shadow & was_seen & change.region)
+    reach = round(SHADOW_M / CELL_M)
+    eye_m, ray = old.views[0].dish_from_camera[:2, 3], np.zeros((2 * reach + 1,) * 2, np.uint8)
+    nearer = np.rint(reach + reach * eye_m / max(np.linalg.norm(eye_m), CELL_M)).astype(int)
+    cv2.line(ray, (reach, reach), nearer.tolist(), (1,))
+    behind = cv2.dilate((shadow & was_seen).view(np.uint8), ray) > 0
+    return after.thickness_m * (shadow & behind & change.region)
 
 
 def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:

@@ -159,7 +159,7 @@ def _within(height_m: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 def _steady(frames: list[Frame]) -> Frame:
     """The last of a still camera's frames, averaged with the others wherever they agree.
 
-    What moves loses its colour too, or the model would take it for food that has no depth.
+    What moves is put close before the lens. As a hole, it might pass for food that has no depth.
     """
     total_m, count, known = np.zeros((3, *frames[-1].depth_m.shape), np.float32)
     guide_m = frames[-1].depth_m
@@ -171,5 +171,4 @@ def _steady(frames: list[Frame]) -> Frame:
         known += frame.depth_m > 0
     steady = count > SOME * len(frames)
     moving = cv2.morphologyEx((~steady & (known > count)).view(np.uint8), cv2.MORPH_OPEN, SQUARE)
-    colour = frames[-1].colour * (1 - moving[..., None])
-    return replace(frames[-1], depth_m=total_m / count.clip(1) * steady, colour=colour)
+    return replace(frames[-1], depth_m=total_m / count.clip(1) * steady + guide_m / 4 * moving)

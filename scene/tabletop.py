@@ -277,7 +277,8 @@ class Tabletop:
         dish.liquids = {ids[number] for number in seen.liquids}
         servings = Servings(dish, doubts)
         covers = Covers(first.layout.clutter, first.surface.height_m)
-        watch = Watch(dish, covers.cells, self._causes)
+        high = first.surface.height_m > first.layout.floor_m + 2 * CLEAR_M
+        watch = Watch(dish, covers.cells & high, self._causes)
         inquiry = Inquiry(dish, self._segmenter, self._waits)
         judge = Judge(dish, servings, covers, watch, self._pantry, inquiry)
 

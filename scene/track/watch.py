@@ -9,7 +9,7 @@ from ..findings import Cause, Concern, Finding, OutOfSight
 from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M
-from ..scales import LINGER_S, SOME, mostly, share
+from ..scales import LINGER_S, SOME, SPECK_CELLS, mostly, share
 from ..segment.verdict import MORSEL_ML, SPOONFUL_ML
 from .changes import MARGIN_M, NEARBY_M
 from .dish import Dish
@@ -43,7 +43,7 @@ class Watch:
         seen = (layers.at_rest | layers.vanished) & ~covered
         self._cell_seen_s[seen] = layers.time_s
         self._count_visits()
-        if layers.time_s < OPENING_S + SETTLE_S and self._in_the_food.any():
+        if layers.time_s < OPENING_S + SETTLE_S and self._in_the_food.sum() > SPECK_CELLS:
             left = mostly(~covered[self._in_the_food])
             self._causes += [Cause(0.0)] * bool(left)  # it was a hand, and has gone
         mapped = (layers.layout.food > 0) & np.isfinite(layers.settled.height_m)
