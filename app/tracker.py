@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from ..scene.video.tabletop import PlainTabletop
     from ..slam.mono.system import MonoSlam
 
-MEASURING_S = 0.3  # of the meal's time, that the second core has to complete a change's shapes
+# Of the meal's time, for the second core to complete a change's shapes. A replay's time runs faster.
+MEASURING_S, MEASURING_IN_REPLAY_S = 0.3, 1.0
 LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 
 
@@ -50,7 +51,9 @@ class Tracker:
         self._senses: WithDepth | ByColour = WithDepth(self._segmenter, self._profiles, waits)
         self._completer = Completer(settings.completion, settings.weights)
         self._measurer = Measurer(self._completer)
-        self._measurements: Worker[Measurement] = Worker(MEASURING_S)
+        self._measurements: Worker[Measurement] = Worker(
+            MEASURING_IN_REPLAY_S if waits else MEASURING_S
+        )
         self._books, self._gaps = Bookkeeper(), Gaps()
         self.ledger = self._books.ledger
         self._album = Album()

@@ -70,7 +70,9 @@ class Lookout:
             and (new := self._unexplained(height_m, resting & raised & ~claimed)).any()
         ):
             alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
-            lingers = self._rested > LINGER_S / EVERY_S  # so it is no arm at work
+            # An arm at work does not linger, and a diner's chest has no table at its foot.
+            footed = layers.grow(height_m < STEP_M, FINGER_M, PLAN_CELL_M)
+            lingers = footed & (self._rested > LINGER_S / EVERY_S)
             due = eager or _is_sizeable(new & (alone | lingers))
             # A private recording has no colour until the table is found.
             if due and mostly(coloured[new]):

@@ -26,7 +26,8 @@ from .tum import read_tum
 from .video import Video, is_video
 
 SUFFIXES = (".bag", ".db3", ".mcap")
-DECODERS, FRAMES_AHEAD = 2, 16
+DECODERS, FRAMES_AHEAD = 2, 24
+BURST = 12  # frames that are decoded in one go: each waking of a thread holds up the tracker
 OPENING_SAMPLES, OPENING_SAMPLE_S = 40, 0.5  # the depth unit is judged on the first 20 s
 BLANK_SHARE = 0.02  # a picture with less depth than this says nothing
 HOPELESS_FRAMES = 300  # if this many fail before one reads, so will the rest
@@ -269,10 +270,11 @@ def _ahead(jobs: Iterator[Job]) -> Generator[Job]:
     reader = threading.Thread(target=read, name="read", daemon=True)
     reader.start()
     try:
-        while (job := ready.get()) is not None:
+        for taken, job in enumerate(iter(ready.get, None), 1):
             if isinstance(job, BaseException):
                 raise job
-            room.release()
+            if taken % BURST == 0:
+                room.release(BURST)
             yield job
     finally:
         abandoned.set()

@@ -4,6 +4,7 @@ import errno
 import heapq
 import json
 import math
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from .frame import Frame, Pinhole
 from .pictures import MAX_RECORD_BYTES, Damaged, Picture, Source, decode_file, is_framed
 
 MAX_LIST_BYTES = 64 * 2**20  # a million lines: nine hours at 30 frames a second
+NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL)
 USUAL_STEP_S = (0.004, 2.0)  # between frames, for anything from 250 a second to a time lapse
 
 Listing = list[tuple[float, str]]
@@ -36,14 +38,20 @@ def read_tum(folder: Path) -> Source:
     depths, colours = _read_list(folder / "depth.txt"), _read_list(folder / "rgb.txt")
 
     def read(name: str) -> bytes | None:
+        """In few system calls: each takes the interpreter's lock from the tracker once more."""
         path = folder / name.replace("\\", "/")
         try:
-            is_there = path.is_file() and path.stat().st_size <= MAX_RECORD_BYTES
+            status = path.stat()
+        except ValueError:  # a name with a null in it
+            return None
         except OSError as error:
-            if error.errno != errno.ENAMETOOLONG:
+            if error.errno not in NOT_THERE:
                 raise
-            is_there = False
-        return path.read_bytes() if is_there else None
+            return None
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_RECORD_BYTES:
+            return None
+        with path.open("rb", buffering=0) as file:
+            return file.read(status.st_size)
 
     def load(name: str, is_depth: bool) -> np.ndarray:
         if (data := read(name)) is None:

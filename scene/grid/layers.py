@@ -12,7 +12,7 @@ def grow(mask: np.ndarray, radius_m: float, cell_m: float = CELL_M) -> np.ndarra
     return _dilate(np.ascontiguousarray(mask, bool), round(radius_m / cell_m))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _dilate(mask: np.ndarray, radius: int) -> np.ndarray:
     """By a disc, in time that grows with its radius. OpenCV's grows with its area."""
     rows, columns = mask.shape

@@ -126,7 +126,7 @@ class Dish:
         if frame.time_s - self._looked_s < LOOK_CLOSELY_EVERY_S:
             return False
         self._looked_s = frame.time_s
-        layers.look_closely(Surface(seen_m, points.colour_at(seen_m)))
+        layers.look_closely(seen_m, points.colour_at)
         if np.linalg.norm(pose[:3, 3] - self._eye_m) > BLUR_M:
             self._eye_m, self._shifted_s = pose[:3, 3], frame.time_s
         return True

@@ -1,6 +1,8 @@
 """A dish's two height fields: as the ledger knows it, and as it has just been seen."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -23,6 +25,8 @@ CHANGE_SD = 3.5
 BLOTCH_M = PATCH_M2**0.5 / 2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
+ColourAt = Callable[[np.ndarray], np.ndarray]
+
 
 class DishMap:
     """`settled` and `layout` are replaced, never changed in place, so snapshots may share them."""
@@ -34,6 +38,7 @@ class DishMap:
         self.recent = Surface(
             np.full(shape, np.nan, np.float32), np.nan_to_num(first.surface.colour)
         )
+        self._unpainted: Callable[[], np.ndarray] | None = None
         self._looks = np.zeros(shape, np.float32)  # how many the recent height averages
         self._piercings = np.zeros(shape, np.float32)  # how often its top has been seen through
         self._weight = np.ones(shape, np.float32)  # how many the settled height averages
@@ -114,18 +119,14 @@ class DishMap:
         """Start the recent heights afresh."""
         self._looks[cells], self._piercings[cells], self.jumped_s[cells] = 0, 0, self.time_s
 
-    def look_closely(self, seen: Surface) -> None:
-        """Take the colours of the frame that was last fused, and measure the noise.
-
-        That is how the frame, and the cells at rest that have not changed, differ from the map.
-        """
-        shown = self.current & np.isfinite(seen.height_m)
-        cv2.copyTo(seen.colour, shown.view(np.uint8), self.recent.colour)
+    def look_closely(self, seen_m: np.ndarray, colour_at: ColourAt) -> None:
+        """Measure the noise: how the last frame, and the unchanged cells, differ from the map."""
+        self._unpainted = partial(colour_at, np.where(self.current, seen_m, np.float32(np.nan)))
         cells = self.at_rest & self.layout.inside & (self.intact_s > self.time_s - MEMORY_S)
         some = np.flatnonzero(cells & np.isfinite(self.settled.height_m))[::9]
         frame_m, recent_m = (
-            each.height_m.take(some) - self.settled.height_m.take(some)
-            for each in (seen, self.recent)
+            each.take(some) - self.settled.height_m.take(some)
+            for each in (seen_m, self.recent.height_m)
         )
         frame_m = frame_m[np.isfinite(frame_m)]
         if len(frame_m) > SPOT_CELLS:
@@ -162,7 +163,7 @@ class DishMap:
         self._weight[fresh] = 1
         share = (fresh | better) / self._weight
         height_m = _blend(old.height_m, self.recent.height_m, share)
-        colour = _blend(old.colour, self.recent.colour, share)
+        colour = _blend(old.colour, self._recent_colour(), share)
         food = layout.food
         if (fresh & layout.inside).any():
             is_food = (height_m - layout.floor_m > self.jump_m) & grow(food > 0, SHADOW_M)
@@ -174,7 +175,7 @@ class DishMap:
         now = np.where(self.current, 0, np.nan).astype(np.float32)
         return Surface(
             np.where(cells, self.recent.height_m + now, self.settled.height_m),
-            np.where(cells[..., None], self.recent.colour + now[..., None], self.settled.colour),
+            np.where(cells[..., None], self._recent_colour() + now[..., None], self.settled.colour),
         )
 
     def after_change(self, region: np.ndarray, frame: Frame, dish_from_depth: Pose) -> Surface:
@@ -215,6 +216,13 @@ class DishMap:
             np.where(unseen & ~speck, nearby_m, self.expected_m), NEIGHBOURS
         )
         self.target = target_of(surface.height_m, layout)
+
+    def _recent_colour(self) -> np.ndarray:
+        """Few close looks need their colours, so those are worked out when asked for."""
+        if self._unpainted:
+            colour, self._unpainted = self._unpainted(), None
+            cv2.copyTo(colour, np.isfinite(colour[..., 0]).view(np.uint8), self.recent.colour)
+        return self.recent.colour
 
 
 @njit(cache=True)

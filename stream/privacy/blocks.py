@@ -116,7 +116,7 @@ def parts_with(parts: np.ndarray, marks: np.ndarray, least: float = 1) -> np.nda
     return _parts_with(parts.ravel(), marks.ravel(), float(least)).reshape(parts.shape)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _parts_with(parts: np.ndarray, marks: np.ndarray, least: float) -> np.ndarray:
     counts = np.zeros(parts.max() + 1, np.int32)
     for block in np.flatnonzero(marks):

@@ -70,7 +70,7 @@ def watched(first, frame, pose, seen):
     layers = DishMap(first, 0.0)
     for time_s in np.arange(0.1, 2, 0.1):
         layers.fuse(replace(frame, time_s=time_s), pose, seen.height_m, first.layout.inside & False)
-        layers.look_closely(seen)
+        layers.look_closely(seen.height_m, lambda _: seen.colour)
     return layers
 
 
