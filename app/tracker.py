@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..scene.video.tabletop import PlainTabletop
     from ..slam.mono.system import MonoSlam
 
-# Of the meal's time, for the second core to complete a change's shapes. A replay's time runs faster.
+# The meal's time that the second core has to complete a change. It passes faster in a replay.
 MEASURING_S, MEASURING_IN_REPLAY_S = 0.3, 1.0
 LOST_EARLY_S, LOST_FOR_GOOD_S = 2.0, 10.0  # with no dish yet, and with one: then start a new map
 

@@ -1,13 +1,16 @@
 """Telling foods apart. An appearance is a unit vector, trained to be alike within one food."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from ..grid import layers
+from ..scales import FEW
 from .masks import snap_to_edges
 
 SAME_FOOD = 0.6  # the likeness at which two patches of a picture are as likely one food as two
-# Whole pieces are told apart more finely: by this much, and so many times the spread within them.
+# Large parts are told apart more finely: by this much, and so many times the spread within them.
 UNLIKE, SPREADS = 0.15, 4.0
 SAMPLES = 400
 
@@ -52,24 +55,35 @@ def _set_apart(kinds: np.ndarray, vectors: np.ndarray, fewest: int) -> np.ndarra
     numbers = kinds.copy()
     for kind in np.unique(kinds[kinds > 0]):
         pieces = [each for each in layers.islands(kinds == kind) if each.sum() >= fewest]
-        known: dict[int, tuple[np.ndarray, float]] = {}
+        known: dict[int, np.ndarray] = {}
         for piece in sorted(pieces, key=np.count_nonzero, reverse=True):
-            own = appearance_of(vectors[piece])
-            spread = 1 - float(np.mean(vectors[piece] @ own))
-            alike = (
-                number
-                for number, (other, others_spread) in known.items()
-                if 1 - own @ other < max(UNLIKE, SPREADS * (spread + others_spread))
-            )
+            own = vectors[piece]
+            alike = (number for number, other in known.items() if not _are_unlike(own, other))
             numbers[piece] = number = next(alike, int(numbers.max() + 1 if known else kind))
-            known.setdefault(number, (own, spread))
+            known.setdefault(number, own)
     return numbers
 
 
 def _kinds(vectors: np.ndarray) -> np.ndarray:
     """One appearance for each group of vectors that are, on average, alike."""
-    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.cluster.hierarchy import linkage, to_tree
 
     some = vectors[np.random.default_rng(0).integers(len(vectors), size=SAMPLES)]
-    groups = fcluster(linkage(some, "average", "cosine").clip(0), 1 - SAME_FOOD, "distance")
-    return np.array([appearance_of(some[groups == each]) for each in np.unique(groups)])
+    groups: list[Any] = [to_tree(linkage(some, "average", "cosine").clip(0))]
+    kinds = []
+    while groups:
+        group = groups.pop()
+        halves = [] if group.is_leaf() else [group.left, group.right]
+        large = [some[each.pre_order()] for each in halves if each.count > FEW * SAMPLES]
+        if group.dist > 1 - SAME_FOOD or (len(large) == 2 and _are_unlike(*large)):
+            groups += halves
+        else:
+            kinds.append(appearance_of(some[group.pre_order()]))
+    return np.array(kinds)
+
+
+def _are_unlike(*groups: np.ndarray) -> bool:
+    """Whether two large groups of vectors differ by far more than each does within itself."""
+    one, other = (each.mean(axis=0) for each in groups)
+    lengths = np.linalg.norm([one, other], axis=1)  # 1 if all of a group agree
+    return bool(1 - one @ other / lengths.prod() > max(UNLIKE, SPREADS * (1 - lengths).sum()))

@@ -48,7 +48,8 @@ class DishMap:
         self.jumped_s, self.arm_s, self.intact_s, self.altered_s = self._times_s
         self.arm_s[:] = -np.inf
         self.booked_s = np.full(shape, time_s)
-        surface = replace(first.surface, height_m=np.where(clutter, np.nan, first.surface.height_m))
+        spoilt = grow(clutter, BLUR_M)  # depth smears a spoon over the food that it leans on
+        surface = replace(first.surface, height_m=np.where(spoilt, np.nan, first.surface.height_m))
         self.install(surface, replace(first.layout, clutter=np.zeros_like(clutter)))
 
     @property

@@ -23,8 +23,8 @@ TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what
 TIP_CELLS = 3  # of a fork that has the least depth
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
-TRIP_GAP_S = 0.6  # no hand gets to the mouth and back in less
-TRIP_S = 2 * TRIP_GAP_S  # and one that is careful, or loaded, takes this long
+TRIP_GAP_S = 0.75  # no hand gets to the mouth and back in less
+TRIP_S = 1.2  # and one that is careful, or loaded, takes this long
 REMEMBERED_S = 60.0
 
 

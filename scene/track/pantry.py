@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..scales import SOME
+from ..scales import MOST, SOME
 from ..segment.appearance import SAME_FOOD, appearance_of
 
 RECOGNISED = SAME_FOOD - 0.1  # a food that comes back shows another side, in another light
+SAME_PIECE = SAME_FOOD / 2  # will do for a thing of the very size of the piece that was last taken
 CARRIED_S = 180.0
 
 
@@ -70,5 +71,8 @@ class Pantry:
             if time_s - taken.time_s < CARRIED_S and taken.ml > (1 - SOME) * ml
         ]
         best = self.likest(appearance, [*own, *carried])
+        last = self.last_taken
+        if not best and last and last.whole and last.food_id in carried and ml > MOST * last.ml:
+            return self.likest(appearance, [last.food_id], SAME_PIECE)
         # The same food may be on two dishes under two ids: then it is the one that was taken.
         return best and (self.likest(self._appearances[best], carried, SAME_FOOD) or best)

@@ -108,6 +108,8 @@ class Watch:
         for food_id in np.unique(food[food > 0]).tolist():
             own, reached, starts_s = food == food_id, np.zeros_like(stale), []
             for visit, tip in hands.touched(grow(own, MARGIN_M)):
+                if visit.end_s >= time_s - SETTLE_S:
+                    continue  # it is still there, so it has taken nothing yet
                 unchecked = own & (self._cell_seen_s < visit.end_s)
                 spot = grow(tip, MARGIN_M) & own
                 went_dark = unchecked & (self._cell_seen_s > visit.start_s - TRIP_S)

@@ -35,6 +35,18 @@ def test_two_large_pieces_that_are_only_somewhat_alike_are_two_foods():
     assert split((np.s_[5:35, 5:35], RICE), (np.s_[10:20, 50:60], akin)).max() == 1
 
 
+def test_so_are_two_such_heaps_that_touch():
+    labels = split((np.s_[5:35, 5:40], RICE), (np.s_[5:35, 40:70], 0.7 * RICE + 0.71 * HERBS))
+    assert (labels[5:35, 5:39] == 1).all() and (labels[5:35, 41:70] == 2).all()
+
+
+def test_a_piece_of_the_size_that_was_just_taken_need_not_look_quite_the_same():
+    pantry, turned = Pantry(), 0.4 * RICE + 0.92 * HERBS
+    pantry.take(Taken(pantry.add(RICE), 1.0, 15.0, whole=True))
+    assert [pantry.recognise(turned, ml, 4.0, ()) for ml in (5, 15, 40)] == [0, 1, 0]
+    assert pantry.recognise(PEAS, 15, 4.0, ()) == 0
+
+
 def test_a_narrow_garnish_belongs_to_the_food_under_it():
     labels = split((np.s_[5:35, 5:60], RICE), (np.s_[18:21, 10:50], HERBS))
     assert (labels[5:35, 5:60] == 1).all()
