@@ -1,7 +1,6 @@
 """From what was seen of a dish to the closed shape of each food on it."""
 
-import math
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,6 @@ METHODS = ("auto", "network", "symmetry")
 # Beyond these the network has seen nothing like it, and `auto` turns to geometry.
 TALLEST_M, STEEPEST_DEG = 0.11, 68
 DOUBTFUL_SHARE, DOUBTFUL_ML = 0.5, 5.0  # of its own standard deviation
-AGREEMENT = 0.15  # volumes further apart than this share mean that a piece is not symmetric
 
 
 class Completer:
@@ -36,12 +34,10 @@ class Completer:
         snapshot: Snapshot,
         food_ids: Iterable[int] | None = None,
         heaps: Container[int] = (),
-        trims: Mapping[int, float] | None = None,
     ) -> dict[int, Shape]:
         """The shapes of these foods, or of all. One that is not on the dish has an empty shape.
 
         The foods in `heaps` are known to lie on the floor, however lumpy a spoon has left them.
-        Those in `trims` keep an earlier `Shape.trim`, so that it cancels in a difference.
         """
         food, floor_m = snapshot.layout.food, snapshot.layout.floor_m
         owner = owners(snapshot)
@@ -53,12 +49,9 @@ class Completer:
             window = window_around(food == food_id)
             evidence, own = gather(snapshot, window), owner[window] == food_id
             shape = _on_whole_dish(self._shape(evidence, own, food_id in heaps), window, floor_m)
-            if self.method == "auto" and shape.method == "network" and food_id not in heaps:
-                trim = (trims or {}).get(food_id)
-                if trim is None:
-                    trim = _towards(shape, by_symmetry(evidence, own)) if shape.solid else 0.0
-                share = trim + shape.solid * trim_for(shape, snapshot.errors.fattening_m)
-                shape = replace(shape, top_m=shape.top_m - share * shape.thickness_m, trim=trim)
+            if self.method == "auto" and shape.method == "network" and shape.solid:
+                trim = trim_for(shape, snapshot.errors.fattening_m)
+                shape = replace(shape, top_m=shape.top_m - trim * shape.thickness_m)
             shapes[food_id] = shape
         return shapes
 
@@ -75,18 +68,6 @@ class Completer:
         learned = by_network(evidence, own, self._weights, is_heap)
         trusted = self.method == "network" or _familiar(evidence, own, learned)
         return learned if trusted else by_symmetry(evidence, own, is_heap)
-
-
-def _towards(learned: Shape, mirrored: Shape) -> float:
-    """The share to take off a piece to meet symmetry up to halfway, where the two nearly agree.
-
-    A camera that fattens or smooths more than the simulated one makes the network read high, so
-    symmetry may lower a volume and never raise it.
-    """
-    if not mirrored.solid or learned.volume_ml <= 0:
-        return 0.0
-    less = max(1 - mirrored.volume_ml / learned.volume_ml, 0.0)
-    return less / 2 * math.exp(-((less / AGREEMENT) ** 2))
 
 
 def _familiar(evidence: Evidence, own: np.ndarray, shape: Shape) -> bool:

@@ -18,7 +18,6 @@ class Shape:
     method: str  # "symmetry" or "network"
     sd_m: np.ndarray | float = 0.0  # of the thickness: sum it over a bite, as its cells err alike
     solid: bool = False  # whole pieces, rather than a heap that holds air
-    trim: float = 0.0  # the share by which `auto` lowered the network's volume towards symmetry
 
     @property
     def thickness_m(self) -> np.ndarray:

@@ -70,7 +70,6 @@ class Measurer:
     def __init__(self, completer: Completer) -> None:
         self._completer = completer
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
-        self._trims: dict[int, float] = {}
         self._piece_sds: dict[int, float] = {}  # as shares: a lobed piece is less sure than a ball
         self._phantoms_m: dict[tuple[int, int], np.ndarray] = {}  # by dish and food: see `_cut`
         self._floors_m: dict[tuple[int, int], np.ndarray] = {}  # likewise, as a piece left them
@@ -88,7 +87,6 @@ class Measurer:
 
     def _remember(self, food_id: int, served: Shape) -> None:
         self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
-        self._trims[food_id] = served.trim
         self._piece_sds[food_id] = served.solid * served.sd_ml / max(served.volume_ml, 1.0)
 
     def _serving(self, serving: Serving) -> Measurement:
@@ -108,7 +106,7 @@ class Measurer:
         labels = [each.layout.food[change.region] for each in (change.before, change.after)]
         food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
         change = self._on_the_floor_it_left(change, food_ids)
-        after = self._completer.complete(change.after, food_ids, self._heaps, self._trims)
+        after = self._completer.complete(change.after, food_ids, self._heaps)
         if change.even:
             food_id, ml = change.even
             whose = food_id, change.dish_id, change.cause
@@ -117,7 +115,7 @@ class Measurer:
             movement = Movement(*whose, ml, *errors, gradual=not change.liquid)
             return Measurement(change, movements=[movement], shapes=after)
 
-        before = self._completer.complete(change.before, food_ids, self._heaps, self._trims)
+        before = self._completer.complete(change.before, food_ids, self._heaps)
         portions, movements = [], [_remains(change)] if change.remains_of else []
         for food_id, rise_m in rises(change, before, after, self._heaps).items():
             shape = after[food_id]
@@ -165,7 +163,7 @@ class Measurer:
 
     def _audit(self, left: Leftovers) -> Measurement:
         stocks = self._stocks[left.dish_id]
-        shapes = self._completer.complete(left.snapshot, list(stocks), self._heaps, self._trims)
+        shapes = self._completer.complete(left.snapshot, list(stocks), self._heaps)
         if not (found := discrepancy(stocks, shapes, left.snapshot)):
             return Measurement(left)
         food_id, ml, sd_ml = found

@@ -133,23 +133,6 @@ def test_auto_turns_to_geometry_for_a_food_taller_than_any_in_training(plate, se
     assert Completer().complete(see(plate, tilt_deg=10))[1].method == "symmetry"
 
 
-@pytest.mark.parametrize(
-    ("mirrored", "low", "high"), [(0.92, 0.96, 0.98), (1.08, 1, 1), (0.5, 1, 1)]
-)
-def test_auto_lowers_a_piece_towards_symmetry_only_where_they_nearly_agree(
-    plate, see, monkeypatch, mirrored, low, high
-):
-    plate.pour(dome_m(plate, 0.03, 0.02), 1)
-    plate.drop(POTATO.moved(place(0, 0.05)), 2)
-    snapshot = see(plate)
-    learned = Completer("network").complete(snapshot)
-    other = replace(learned[2], top_m=learned[2].bottom_m + mirrored * learned[2].thickness_m)
-    monkeypatch.setattr("mealscope.completion.complete.by_symmetry", lambda *_: other)
-    auto = Completer().complete(snapshot)
-    assert auto[1].volume_ml == learned[1].volume_ml
-    assert low - 1e-4 < auto[2].volume_ml / learned[2].volume_ml < high + 1e-4
-
-
 def test_intervals_cover_narrow_with_more_views_and_widen_with_an_unknown_floor(plate, see):
     plate.drop(POTATO, 1)
     one, six = see(plate), see(plate, views=6)

@@ -29,10 +29,3 @@ def test_a_piece_reads_the_same_however_much_the_camera_fattens_its_edges():
     assert Completer("network").complete(fat)[1].volume_ml > 1.06 * true_ml
     for each in sharp, fat:
         assert Completer().complete(each)[1].volume_ml == pytest.approx(true_ml, rel=0.05)
-
-
-def test_an_earlier_trim_is_kept():
-    fat = snapshot(3.0)
-    whole, trimmed = (Completer().complete(fat, trims={1: trim})[1] for trim in (0.0, 0.03))
-    untrimmed = Completer("network").complete(fat)[1]
-    assert whole.volume_ml - trimmed.volume_ml == pytest.approx(0.03 * untrimmed.volume_ml, 1e-3)
