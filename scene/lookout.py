@@ -172,5 +172,7 @@ def _steady(frames: list[Frame]) -> Frame:
         count += agrees
         known += frame.depth_m > 0
     steady = count > SOME * len(frames)
-    moving = cv2.morphologyEx((~steady & (known > count)).view(np.uint8), cv2.MORPH_OPEN, SQUARE)
+    moving = cv2.morphologyEx(
+        np.where(steady, 0, known > count).astype(np.uint8), cv2.MORPH_OPEN, SQUARE
+    )
     return replace(frames[-1], depth_m=total_m / count.clip(1) * steady + guide_m / 4 * moving)

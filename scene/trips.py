@@ -46,7 +46,9 @@ class Trips:
 
 
 @njit(cache=True)
-def _moving_m(points_m: np.ndarray, pose: Pose, presence: np.ndarray, step: float) -> np.ndarray:
+def _moving_m(
+    points_m: np.ndarray, pose: Pose, presence: np.ndarray, step: np.float32
+) -> np.ndarray:
     """The heights of the points in voxels that are mostly empty. Then `presence` moves on."""
     moving_m, count, taken = np.empty(len(points_m)), 0, np.zeros(len(presence), np.bool_)
     for point in range(len(points_m)):

@@ -60,7 +60,7 @@ def islands(mask: np.ndarray, smallest_m2: float = 0.0) -> list[np.ndarray]:
 def reaching(mask: np.ndarray, seeds: np.ndarray, cells: int = 1) -> np.ndarray:
     """The connected parts of a mask that hold at least so many seed cells."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
-    return (np.bincount(labels[seeds & mask], minlength=count) >= cells).take(labels)
+    return (np.bincount(labels[seeds & mask], minlength=count) >= cells)[labels.astype(int)]
 
 
 def blur(values: np.ndarray, known: np.ndarray, sigma_m: float) -> np.ndarray:

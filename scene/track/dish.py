@@ -256,7 +256,7 @@ class Dish:
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
         raised = bare & (own_m > CLEAR_M)
         gone = _count_lower(seen_m, own_m - np.float32(layers.jump_m), raised)
-        return gone <= FEW * np.count_nonzero(raised)
+        return bool(gone <= FEW * np.count_nonzero(raised))
 
 
 @njit(cache=True)

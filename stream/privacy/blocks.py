@@ -73,7 +73,7 @@ def _nearest(depth_m: np.ndarray, side: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _place(
-    depth_m: np.ndarray, lens: np.ndarray, side: float, pose: np.ndarray
+    depth_m: np.ndarray, lens: np.ndarray, side: np.float32, pose: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`point_m`, `ground_m` and `range_m`."""
     fx, fy, cx, cy = lens
