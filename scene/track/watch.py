@@ -66,8 +66,8 @@ class Watch:
             self._visited_s += [each.start_s for each in visits if each.start_s > last_s + TRIP_S]
 
     def _concerns(self) -> Iterator[Concern]:
-        first_s = min([*self._visited_s, *(each.time_s for each in self._causes)], default=np.inf)
-        if first_s < OPENING_S:
+        began_s = (each.visits[0].start_s if each.visits else each.time_s for each in self._causes)
+        if min([*self._visited_s, *began_s], default=np.inf) < OPENING_S:
             yield Concern("under way", 0.0, UNDER_WAY, more_ml=2 * SPOONFUL_ML)
         idle_s = [time_s for time_s in self._visited_s if self._was_idle(time_s)]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
