@@ -10,6 +10,7 @@ from .grid import layers
 from .scales import FINGER_M, mostly
 from .segment.verdict import MORSEL_ML
 
+MOST_THINGS = 32  # more than lie on a table
 PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
 
 
@@ -34,6 +35,7 @@ class Bystanders:
                 around = np.flatnonzero(layers.grow(thing, FINGER_M, PLAN_CELL_M))
                 seen = height_m.take(around), bounds_m.reshape(2, -1)[:, around]
                 self._things.append(_Thing(around, thing.take(around), *seen))
+        self._things = self._things[-MOST_THINGS:]
 
     def check(
         self, height_m: np.ndarray, resting: np.ndarray, claimed: np.ndarray, time_s: float
@@ -48,8 +50,8 @@ class Bystanders:
             lost = thing.cells & (now_m < lowest_m)
             lost_ml, gained_ml = -rise_ml[lost].sum(), rise_ml[now_m > highest_m].sum()
             over_half_m = (now_m - thing.height_m / 2)[thing.cells]
-            stayed, gone = mostly(over_half_m > 0), mostly(over_half_m <= 0)
-            if gone or claimed.take(thing.around).any():
+            stayed = mostly(over_half_m > 0)  # or has come back: a roll is bitten in the hand
+            if claimed.take(thing.around).any():
                 self._things = [each for each in self._things if each is not thing]
             elif stayed and thing.handled and lost_ml - 2 * gained_ml > thing.lost_ml + MORSEL_ML:
                 thing.lost_ml = float(lost_ml)

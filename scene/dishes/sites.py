@@ -9,7 +9,7 @@ import numpy as np
 from ...stream.frame import Frame, Pose
 from ..grid import layers
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
-from ..scales import CLEAR_M, FINGER_M, MOST, SOME, SPOT_CELLS, share
+from ..scales import CLEAR_M, FEW, FINGER_M, MOST, SOME, SPOT_CELLS, share
 from ..segment.head import DISH, FOOD
 from ..segment.masks import Masks
 from ..segment.opinion import near_border, pixels_of
@@ -61,9 +61,10 @@ def find_sites(
         # A glance may outline no more than some of a small food.
         whole = food[thing].mean() > LIKELY or share(island, thing) > SOME
         # What reaches in from beyond the picture over no dish is a hand, unless the model is sure.
+        # It need be less so of what only touches the edge.
         hand = (
             at_border[thing].any()
-            and food[thing].mean() < SURE
+            and food[thing].mean() < (SURE if share(at_border, thing) > FEW else LIKELY)
             and not (dish[layers.grow(thing, FINGER_M / 2)] > LIKELY).any()
         )
         loose |= island & (sure_m2 > SPOT_CELLS * CELL_M**2 and whole and not (overhang or hand))

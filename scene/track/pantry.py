@@ -9,7 +9,7 @@ from ..scales import MOST, SOME
 from ..segment.appearance import SAME_FOOD, appearance_of
 
 RECOGNISED = SAME_FOOD - 0.1  # a food that comes back shows another side, in another light
-SAME_PIECE = SAME_FOOD / 2  # will do for a thing of the very size of the piece that was last taken
+HEAD_START = 0.2  # in likeness
 CARRIED_S = 180.0
 
 
@@ -71,8 +71,11 @@ class Pantry:
             if time_s - taken.time_s < CARRIED_S and taken.ml > (1 - SOME) * ml
         ]
         best = self.likest(appearance, [*own, *carried])
-        last = self.last_taken
-        if not best and last and last.whole and last.food_id in carried and ml > MOST * last.ml:
-            return self.likest(appearance, [last.food_id], SAME_PIECE)
+        if (last := self.last_taken) and last.whole and last.food_id in carried:
+            # The piece that was just picked up has a head start. A smaller thing may be its bone.
+            rival = appearance @ self._appearances[best] if best else RECOGNISED
+            same_size = ml > MOST * last.ml
+            least = max(rival - HEAD_START, RECOGNISED - HEAD_START * same_size)
+            best = self.likest(appearance, [last.food_id], least) or best
         # The same food may be on two dishes under two ids: then it is the one that was taken.
         return best and (self.likest(self._appearances[best], carried, SAME_FOOD) or best)

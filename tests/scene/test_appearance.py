@@ -47,6 +47,14 @@ def test_a_piece_of_the_size_that_was_just_taken_need_not_look_quite_the_same():
     assert pantry.recognise(PEAS, 15, 4.0, ()) == 0
 
 
+def test_what_comes_back_is_likelier_the_piece_that_just_left_than_an_earlier_bite():
+    pantry = Pantry()
+    pantry.take(Taken(pantry.add(RICE), 1.0, 20.0, whole=False))
+    pantry.take(Taken(pantry.add(PEAS), 9.0, 25.0, whole=True))
+    assert pantry.recognise(0.7 * RICE + 0.6 * PEAS, 14, 12.0, ()) == 2
+    assert pantry.recognise(0.9 * RICE + 0.3 * PEAS, 14, 12.0, ()) == 1
+
+
 def test_a_narrow_garnish_belongs_to_the_food_under_it():
     labels = split((np.s_[5:35, 5:60], RICE), (np.s_[18:21, 10:50], HERBS))
     assert (labels[5:35, 5:60] == 1).all()

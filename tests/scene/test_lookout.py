@@ -70,8 +70,10 @@ def test_what_reaches_in_from_beyond_the_picture_is_surveyed_only_if_it_lingers(
 
 @pytest.mark.parametrize("hand", [True, False])
 def test_a_thing_that_gets_smaller_is_a_doubt_only_if_a_hand_came(hand):
+    """The hand takes it away, and brings it back."""
+
     def show(time_s):
-        seen = frame(time_s, 0.1 if hand and 3 < time_s < 4 else 0.04)
+        seen = frame(time_s, (0.1 if time_s < 3.4 else 0) if hand and 2.7 < time_s < 4 else 0.04)
         seen.depth_m[48:72, 68:76] += 0.04 * (time_s >= 4)
         return seen
 
