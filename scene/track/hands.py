@@ -9,10 +9,10 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import grow
+from ..grid.layers import grow, reaching
 from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
-from ..scales import BLUR_M, MOST, SPECK_CELLS
+from ..scales import BLUR_M, FEW, MOST, SPECK_CELLS, share
 from .dishmap import DishMap
 
 SMEAR_M = (
@@ -53,6 +53,7 @@ class Hands:
         self._presence = np.zeros(inside.shape, np.float32)
         self._touches: deque[tuple[float, np.ndarray]] = deque()
         self._time_s = time_s
+        self._low_s = np.full(inside.shape, time_s)  # when nothing last stood on each cell
         self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
         self.overhead = self.hiding  # those that the camera sees under a high one
         self.over_s = np.full(inside.shape, -np.inf)  # when an arm was last over each cell
@@ -68,7 +69,8 @@ class Hands:
         raised = rise_m > dish.jump_m
         count, parts = cv2.connectedComponents(grow(raised, SMEAR_M).view(np.uint8))
         sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
-        beyond = self._beyond | (sight == AT_BORDER) | (height_m > TALLEST_FOOD_M)
+        cut = self._cut_by_the_border(frame.time_s, raised, sight == AT_BORDER)
+        beyond = self._beyond | cut | (height_m > TALLEST_FOOD_M)
         aloft = (blocker == IN_SIGHT) & (rise_m > TOUCH_M)
         arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
@@ -106,11 +108,20 @@ class Hands:
                 visits.append((Visit(time_s, later.end_s), [tip, *tips]))
         return visits[::-1]
 
+    def _cut_by_the_border(self, time_s: float, raised: np.ndarray, edge: np.ndarray) -> np.ndarray:
+        """An arm crosses the picture's edge. What only touches it and keeps still was put there."""
+        self._low_s[~raised] = time_s
+        if not edge.any():
+            return edge
+        thing = reaching(raised, edge)
+        rests = share(self._low_s < time_s - TRIP_S, thing) > MOST
+        return edge & (share(edge, thing) > FEW or not rests)
+
     def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
         low = arm & self._inside & (clearance_m < TOUCH_M)
-        share = min((time_s - self._time_s) / RESTING_S, 1.0)
+        step = min((time_s - self._time_s) / RESTING_S, 1.0)
         self._time_s = time_s
-        cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, share)
+        cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, step)
         working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
         self.tip = working[:0]
         if len(working) >= TIP_CELLS:

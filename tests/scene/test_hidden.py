@@ -130,3 +130,18 @@ def test_a_food_hidden_until_the_end_counts_the_visits_that_it_had(dish):
         [],
         OutOfSight(1, 5.125, 10, False, pytest.approx(rice_ml, rel=0.01), 2),
     )
+
+
+@pytest.mark.parametrize(("x_m", "is_arm"), [(0.094, False), (0.12, True)])
+def test_what_only_touches_the_pictures_edge_and_keeps_still_is_no_arm(x_m, is_arm):
+    x, y = cell_centres_m(160)
+    flat_m, inside = np.zeros(x.shape, np.float32), x < 1
+    first = Surface(flat_m, np.zeros((*x.shape, 3), np.float32))
+    layout = Layout(inside, flat_m, flat_m, flat_m.astype(np.int32), ~inside)
+    layers, hands = DishMap(Snapshot(first, layout, (), 0.0005), 0.0), Hands(inside, 0.0)
+    thing_m, taken_for_arm = np.float32(0.02 * (np.hypot(x - x_m, y) < 0.032)), []
+    for time_s in np.arange(1, 2 * FPS) / FPS:
+        frame = Frame(time_s, time_s, np.zeros((160, 160), np.float32), np.empty(0), LENS)
+        hands.observe(frame, DISH_FROM_CAMERA, thing_m, layers)
+        taken_for_arm.append(hands.hiding.any())
+    assert taken_for_arm[0] and taken_for_arm[-1] == is_arm
