@@ -146,7 +146,8 @@ class Handling:
             several = volume.ml > LARGEST_BITE_ML * len(trips)
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):
                 return [replace(eaten, target=Account.HAND)]
-            eaten = replace(eaten, doubt=NOT_PUT_BACK if several else "a very large bite")
+            large = "a very large bite" * (volume.low_ml > MOUTHFUL_ML * len(trips))
+            eaten = replace(eaten, doubt=NOT_PUT_BACK if several else large)
             if several:
                 until_s = min(now.time_s, self.end_s + HELD_S)
                 return _away(eaten, now, self.end_s, until_s) or [eaten]

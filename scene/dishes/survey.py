@@ -17,7 +17,7 @@ from ..grid.surface import (
     cell_centres_m,
     look,
 )
-from ..scales import BLUR_M, CLEAR_M, FINGER_M, HARDLY, MOST, mostly, share
+from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, HARDLY, MOST, mostly, share
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
@@ -82,7 +82,12 @@ def survey(
     masks = segmenter.look(frame.colour, box, round(CLOSE_LOOK * min(len(sites), 2) ** 0.7))
     sites = find_sites(frame, table_from_camera, masks, known)
     seen = (_sight(frame, table_from_camera, masks, s, sites, known, profiles) for s in sites)
-    return Survey(masks, [each for each in seen if each.outline or each.appearances])
+    return Survey(masks, [each for each in seen if each.outline or _has_body(each.snapshot)])
+
+
+def _has_body(seen: Snapshot) -> bool:
+    """Food that has no dish, and next to no depth either, is passing over the table."""
+    return share(np.isfinite(seen.surface.height_m), seen.layout.food > 0) > FEW
 
 
 def _sight(

@@ -45,6 +45,10 @@ def split_foods(food: np.ndarray, vectors: np.ndarray, rgb: np.ndarray, crumb: i
             best[island] = layers.nearest(best, island & solid)[island]
         else:
             best[island] = sure[np.argmax(kinds[sure] @ appearance_of(vectors[island]))] + 1
+    for kind in np.unique(best[food]):  # between two foods, the model sees a thin third
+        if (own := best == kind).sum() < (2 * crumb) ** 2:
+            others = layers.reaching(food, own) & ~own
+            best = np.where(own & layers.reaching(food, others), layers.nearest(best, others), best)
     best = _set_apart(best, vectors, (3 * crumb) ** 2)
     order = np.argsort(-np.bincount(best[food]), kind="stable")
     return np.where(food, np.argsort(order)[best] + 1, 0).astype(np.int32)

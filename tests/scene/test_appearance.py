@@ -55,6 +55,12 @@ def test_what_comes_back_is_likelier_the_piece_that_just_left_than_an_earlier_bi
     assert pantry.recognise(0.9 * RICE + 0.3 * PEAS, 14, 12.0, ()) == 1
 
 
+def test_a_small_part_is_a_food_of_its_own_only_if_it_lies_apart():
+    heap = np.s_[5:35, 5:40], RICE
+    assert split(heap, (np.s_[10:18, 40:48], HERBS)).max() == 1
+    assert split(heap, (np.s_[10:18, 50:58], HERBS)).max() == 2
+
+
 def test_a_narrow_garnish_belongs_to_the_food_under_it():
     labels = split((np.s_[5:35, 5:60], RICE), (np.s_[18:21, 10:50], HERBS))
     assert (labels[5:35, 5:60] == 1).all()
