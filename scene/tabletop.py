@@ -311,7 +311,11 @@ class Tabletop:
             never_left = not place.vacated and moved_m < FINGER_M
             if not (never_left or (alike and frame.time_s - left_s < CARRIED_S)):
                 return []
-            if not dish.find(frame, near_from_camera, reach_m, by_food=False):
+            if not (
+                dish.find_by_rim(frame, near_from_camera)
+                if seen.outline
+                else dish.find(frame, near_from_camera, reach_m, by_food=False)
+            ):
                 return []
             place.judge.note_absence(left_s, {n or self._pantry.add(looks) for n, looks in foods})
         return self._found(place, frame, fix, "returned" if place.cleared else "moved")

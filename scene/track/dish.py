@@ -188,6 +188,15 @@ class Dish:
             self._reseat(found)
         return found is not None
 
+    def find_by_rim(self, frame: Frame, rim_from_camera: Pose) -> bool:
+        """Look for it at any turn about a rim that was sighted, which says best where it is."""
+        if found := self._search(frame, rim_from_camera, FINGER_M, by_food=False):
+            x, y = (found.dish_from_camera @ np.linalg.inv(rim_from_camera))[:2, 0]
+            dish_from_rim = np.eye(4)
+            dish_from_rim[:2, :2] = np.array([[x, -y], [y, x]]) / np.hypot(x, y)
+            self._reseat(replace(found, dish_from_camera=dish_from_rim @ rim_from_camera))
+        return found is not None
+
     def has_turned(self, frame: Frame, changed: Difference) -> bool:
         """A round dish that is turned keeps its outline, and seems to have all its food moved."""
         resting = changed.within(self.map.at_rest)
