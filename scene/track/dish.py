@@ -48,6 +48,7 @@ class Dish:
         points_m = points_m[first.layout.inside & np.isfinite(first.surface.height_m)]
         self._landmarks_m = np.random.default_rng(0).permutation(points_m)[:LANDMARKS]
         self.in_sight = self.seated = True
+        self._roughly_placed = False  # by its thin rim alone, until it is mapped again
         self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
         self._shifted_s, self._food_touched_s = time_s, -np.inf
@@ -134,6 +135,7 @@ class Dish:
     def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
         """The ledger now knows of what happened to these cells."""
         self.map.book(cells, surface, layout)
+        self._roughly_placed = False
         self.foods |= self.food_ids
 
     def label(self, food: np.ndarray) -> None:
@@ -195,6 +197,7 @@ class Dish:
             dish_from_rim = np.eye(4)
             dish_from_rim[:2, :2] = np.array([[x, -y], [y, x]]) / np.hypot(x, y)
             self._reseat(replace(found, dish_from_camera=dish_from_rim @ rim_from_camera))
+            self._roughly_placed = True
         return found is not None
 
     def has_turned(self, frame: Frame, changed: Difference) -> bool:
@@ -265,7 +268,7 @@ class Dish:
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
         raised = bare & (own_m > CLEAR_M)
         gone = _count_lower(seen_m, own_m - np.float32(layers.jump_m), raised)
-        return bool(gone <= FEW * np.count_nonzero(raised))
+        return bool(gone <= (1 - SOME if self._roughly_placed else FEW) * np.count_nonzero(raised))
 
 
 @njit(cache=True)
