@@ -73,7 +73,7 @@ class Pantry:
         best = self.likest(appearance, [*own, *carried])
         if (last := self.last_taken) and last.whole and last.food_id in carried:
             # The piece that was just picked up has a head start. A smaller thing may be its bone.
-            rival = appearance @ self._appearances[best] if best else RECOGNISED
+            rival = float(appearance @ self._appearances[best]) if best else RECOGNISED
             same_size = ml > MOST * last.ml
             least = max(rival - HEAD_START, RECOGNISED - HEAD_START * same_size)
             best = self.likest(appearance, [last.food_id], least) or best

@@ -140,15 +140,16 @@ def test_a_failing_computer_is_not_a_file_that_ends(sample, name, failure, cause
     opened, reads = open_recording(sample(name)), iter(range(12))
 
     def failing(read):
-        def fail_later(*arguments):
+        def fail_later(*arguments, **options):
             if next(reads, None) is None:
                 raise failure
-            return read(*arguments)
+            return read(*arguments, **options)
 
         return fail_later
 
     monkeypatch.setattr(containers._Bounded, "read", failing(containers._Bounded.read))
-    monkeypatch.setattr(Path, "read_bytes", failing(Path.read_bytes))
+    if name == "tum":
+        monkeypatch.setattr(Path, "open", failing(Path.open))
     with pytest.raises((InputError, MemoryError)) as caught:
         list(opened)
     assert cause in explain(caught.value) and opened.notes == []
