@@ -35,9 +35,12 @@ class Claim:
 
 
 def find_sites(
-    frame: Frame, table_from_camera: Pose, masks: Masks, known: Sequence[Claim]
+    frame: Frame, table_from_camera: Pose, masks: Masks, known: Sequence[Claim], least: float
 ) -> list[Rim]:
-    """The new dishes, then a rim of no height round each new food that lies on no dish."""
+    """The new dishes, then a rim of no height round each new food that lies on no dish.
+
+    The model must give a spot of such a food at `least` this chance.
+    """
     height_m, (x, y) = draw_plan(frame, table_from_camera, TALLEST_FOOD_M), plan_centres_m()
     seen = np.isfinite(height_m)
     u, v, _ = pixels_of(frame, table_from_camera, np.dstack([x, y, height_m])[seen])
@@ -53,7 +56,6 @@ def find_sites(
         free &= ~claim.holds(x, y, FINGER_M / 2 * claim.rimmed)
     loose = np.zeros_like(seen)
     standing = free & (height_m > CLEAR_M) & ~(dish > LIKELY)
-    least = LIKELY if known else SURE  # what is laid down during a meal is likelier to be food
     for island in layers.islands((food > LIKELY) & free):
         thing = layers.reaching(standing | island, island)  # a fist is the end of an arm
         sure_m2 = np.count_nonzero(island & (food > least)) * PLAN_CELL_M**2

@@ -21,7 +21,7 @@ from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, HARDLY, MOST, mostly, share
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
-from ..segment.verdict import LIKELY, POSSIBLE, Verdict, sort_out
+from ..segment.verdict import LIKELY, POSSIBLE, SURE, Verdict, sort_out, with_both_looks
 from .fattening import with_fattening
 from .floor import (
     SHORE_M,
@@ -74,13 +74,15 @@ def survey(
     profiles: Sequence[Profile] = (),
 ) -> Survey:
     """A glance finds the dishes that are not yet known, and a closer look sorts out their food."""
-    masks = segmenter.look(frame.colour)
-    if not (sites := find_sites(frame, table_from_camera, masks, known)):
-        return Survey(masks, [])
+    glance = segmenter.look(frame.colour)
+    if not (sites := find_sites(frame, table_from_camera, glance, known, LIKELY)):
+        return Survey(glance, [])
     around_m = np.vstack([np.insert(s.outline.points(16), 2, s.height_m, axis=1) for s in sites])
     box = box_around(*pixels_of(frame, table_from_camera, around_m)[:2], frame.colour.shape)
-    masks = segmenter.look(frame.colour, box, round(CLOSE_LOOK * min(len(sites), 2) ** 0.7))
-    sites = find_sites(frame, table_from_camera, masks, known)
+    patches = round(CLOSE_LOOK * min(len(sites), 2) ** 0.7)
+    masks = with_both_looks(glance, segmenter.look(frame.colour, box, patches))
+    # What is laid down during a meal is likelier to be food.
+    sites = find_sites(frame, table_from_camera, masks, known, LIKELY if known else SURE)
     seen = (_sight(frame, table_from_camera, masks, s, sites, known, profiles) for s in sites)
     return Survey(masks, [each for each in seen if each.outline or _has_body(each.snapshot)])
 

@@ -1,12 +1,15 @@
 """Is it food? This is decided here and nowhere else. The model votes, and so does geometry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ..grid import layers
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from ..scales import BLUR_M, FINGER_M, HARDLY, SOME
+from .head import FOOD, OTHER
+from .masks import Masks
 from .opinion import Opinion
 
 LIKELY, POSSIBLE = 0.5, 0.2  # the model's chance: between them a thing is food, with a doubt
@@ -28,6 +31,22 @@ class Verdict:
 def food_in_photo(chance: np.ndarray, crumb_px: int) -> np.ndarray:
     """With no heights to tell food from a film of sauce, the model must be sure of a crumb."""
     return layers.reaching(chance > LIKELY, chance > SURE, crumb_px)
+
+
+def with_both_looks(glance: Masks, close: Masks) -> Masks:
+    """The close look, and beyond its box the glance. Neither alone can deny a whole food.
+
+    Close up, a mound of rice may look like a crumpled napkin. What is narrower than a patch of the
+    glance, such as a fork in the food, only the close look can tell.
+    """
+    left, top, right, bottom = close.box
+    chances = glance.chances.copy()
+    chances[top:bottom, left:right] = close.chances[top:bottom, left:right]
+    disputed = (glance.chances[..., FOOD] > SURE) & (chances[..., OTHER] > LIKELY)
+    patch = np.ones((len(chances) // len(glance.patches),) * 2, np.uint8)
+    broad = layers.reaching(disputed, cv2.erode(disputed.view(np.uint8), patch) > 0)
+    chances[broad] = (chances[broad] + glance.chances[broad]) / 2
+    return replace(close, chances=chances)
 
 
 def sort_out(
