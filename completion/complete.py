@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..files.errors import InputError
+from ..scene.grid.layers import grow, nearest, reaching, shrink
 from ..scene.grid.surface import Layout, Snapshot, Surface, View
+from ..scene.scales import BLUR_M, CLEAR_M
 from ..stream.frame import Pinhole
 from .evidence import Evidence, Window, gather, owners, window_around
 from .fringe import trim_for
@@ -48,7 +50,8 @@ class Completer:
                 continue
             window = window_around(food == food_id)
             evidence, own = gather(snapshot, window), owner[window] == food_id
-            shape = _on_whole_dish(self._shape(evidence, own, food_id in heaps), window, floor_m)
+            shape = _level_behind_a_wall(self._shape(evidence, own, food_id in heaps), evidence)
+            shape = _on_whole_dish(shape, window, floor_m)
             if self.method == "auto" and shape.method == "network" and shape.solid:
                 trim = trim_for(shape, snapshot.errors.fattening_m)
                 shape = replace(shape, top_m=shape.top_m - trim * shape.thickness_m)
@@ -79,6 +82,20 @@ def _familiar(evidence: Evidence, own: np.ndarray, shape: Shape) -> bool:
         and np.hypot(*evidence.towards_camera[:2]) < np.sin(np.radians(STEEPEST_DEG))
         and shape.sd_ml < DOUBTFUL_SHARE * abs(shape.volume_ml) + DOUBTFUL_ML
     )
+
+
+def _level_behind_a_wall(shape: Shape, evidence: Evidence) -> Shape:
+    """Where a bowl's near wall hides it, food goes on as it lies, and does not climb to the rim."""
+    food, bare = evidence.seen & (evidence.food > 0), evidence.seen & (evidence.food == 0)
+    food = shrink(food, BLUR_M)  # depth smears the rim over what is seen just past it
+    if not (food.any() and bare.any()):
+        return shape
+    seen_m = evidence.floor_m + evidence.height_m
+    level_m = nearest(seen_m, food)
+    walled = ~evidence.seen & (nearest(seen_m, bare & ~evidence.foreign) > level_m + CLEAR_M)
+    walled = reaching(walled, grow(bare, BLUR_M))
+    top_m = np.minimum(shape.top_m, np.maximum(level_m, shape.bottom_m))
+    return replace(shape, top_m=np.where(walled, top_m, shape.top_m))
 
 
 def _on_whole_dish(shape: Shape, window: Window, floor_m: np.ndarray) -> Shape:

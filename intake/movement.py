@@ -91,7 +91,8 @@ class Measurer:
 
     def _serving(self, serving: Serving) -> Measurement:
         food_id = serving.food_id
-        shapes = self._completer.complete(serving.snapshot, [food_id])
+        heaps = () if serving.untouched else self._heaps
+        shapes = self._completer.complete(serving.snapshot, [food_id], heaps)
         shape = shapes[food_id]
         self._remember(food_id, shape)
         self._stocks[serving.dish_id][food_id].served = shape
