@@ -24,6 +24,7 @@ class Amount:
     above: float | None = None
     common: float = 0.0  # a further reach, from an error that all of one food shares: its density
     shared: float = 0.0  # and one from an error that all foods share, such as the depth's scale
+    rest: float = 0.0  # the part of `above` that the next bite from the same piece cancels
 
     @classmethod
     def of(cls, volume: Volume) -> "Amount":
@@ -55,7 +56,7 @@ class Amount:
             return Amount(value)
         common = math.hypot(self.common * factor, 1.96 * relative_sd * value)
         reaches = self.below * factor, self.above * factor, math.copysign(common, value)
-        return Amount(value, *reaches, self.shared * factor)
+        return Amount(value, *reaches, self.shared * factor, self.rest * factor)
 
 
 @dataclass(frozen=True)
@@ -211,10 +212,14 @@ class Meal:
         """The total after each portion. Errors add in quadrature, but those that portions share add
         up whole."""
         value, variance, common, shared, bounded = 0.0, 0.0, defaultdict(float), 0.0, True
+        rests: dict[int, float] = defaultdict(float)  # the largest of each food counts
         for portion in self.portions:
             if amount := portion.amounts.get(unit):
                 value += amount.value
-                variance += (amount.above or 0.0) ** 2
+                variance += (amount.above or 0.0) ** 2 - min(
+                    amount.rest, rests[portion.food_id]
+                ) ** 2
+                rests[portion.food_id] = max(amount.rest, rests[portion.food_id])
                 common[portion.food_id] += amount.common
                 shared += amount.shared
                 bounded &= amount.above is not None
@@ -226,7 +231,7 @@ def _portion(transfer: Transfer) -> Portion:
     amount, undone = Amount.of(transfer.volume), transfer.source is Account.EATEN
     if shared := 1.96 * transfer.common_sd_ml:
         own = math.sqrt(max((transfer.volume.high_ml - amount.value) ** 2 - shared**2, 0.0))
-        amount = Amount(amount.value, own, own, shared=shared)
+        amount = Amount(amount.value, own, own, shared=shared, rest=1.96 * transfer.rest_sd_ml)
     if undone:
         amount = Amount(-amount.value, amount.above, amount.above, shared=-shared)
     return Portion(

@@ -52,4 +52,5 @@ def even_share(eaten: Sequence[Transfer], count: int) -> Transfer:
         doubt="",
         part_of=0,
         common_sd_ml=common_sd_ml / count,
+        rest_sd_ml=0.0,
     )

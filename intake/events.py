@@ -82,6 +82,7 @@ class Transfer(Entry, frozen=True):
     doubt: str = ""  # why a person should look at it
     part_of: int = 0  # the bite of another food that it shared a fork with
     common_sd_ml: float = 0.0  # the part of its error that all transfers share
+    rest_sd_ml: float = 0.0  # the part that lies in the piece that was put back
 
 
 class Withdrawn(Entry, frozen=True):

@@ -141,7 +141,8 @@ class Handling:
                 unsplit = replace(eaten, unobserved_s=(eaten.time_s, round(back_s, 3)), doubt=doubt)
                 return _away(eaten, now, self.end_s, back_s) or [unsplit]
             doubt = "" if _is_real(volume.ml, volume.sd_ml) else "it may have been put back whole"
-            return [replace(eaten, bite=True, doubt=doubt)]
+            rest_ml = math.hypot(*(each.far_side_ml for each in self.returning if each.solid))
+            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=round(rest_ml, 3))]
         if volume.ml > MOUTHFUL_ML * len(trips):
             several = volume.ml > LARGEST_BITE_ML * len(trips)
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):

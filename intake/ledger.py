@@ -110,12 +110,17 @@ class Ledger:
 
 
 def total_of(signed_transfers: Iterable[tuple[int, Transfer]]) -> Volume:
-    """Each transfer's own error adds in quadrature, and the error that they share adds whole."""
-    terms = list(signed_transfers)
-    own_ml2 = sum(max(each.volume.sd_ml**2 - each.common_sd_ml**2, 0.0) for _, each in terms)
+    """Each transfer's own error adds in quadrature, and the error that they share adds whole.
+
+    If the rest of a piece reads large, one bite reads small and the next large. That counts once.
+    """
+    terms, own_ml2, rests_ml2 = list(signed_transfers), 0.0, dict[int, float]()
+    for _, each in terms:
+        own_ml2 += max(each.volume.sd_ml**2 - each.common_sd_ml**2 - each.rest_sd_ml**2, 0.0)
+        rests_ml2[each.food_id] = max(rests_ml2.get(each.food_id, 0.0), each.rest_sd_ml**2)
     common_ml = sum(sign * each.common_sd_ml for sign, each in terms)
     ml = sum(sign * each.volume.ml for sign, each in terms)
-    return Volume.around(ml, math.sqrt(own_ml2 + common_ml**2))
+    return Volume.around(ml, math.sqrt(own_ml2 + sum(rests_ml2.values()) + common_ml**2))
 
 
 def total(signed_volumes: Iterable[tuple[int, Volume]]) -> Volume:

@@ -52,6 +52,7 @@ class Movement:
     noise_ml: float  # the standard deviation of errors that are this movement's own
     shape_sd: float  # that of the completion's, as a share: it is the same when the food comes back
     turnover_ml: float = 0.0  # what only changed its place
+    far_side_ml: float = 0.0  # the part of the noise that lies in what it now hides
     solid: bool = False  # pieces, not a heap
     gradual: bool = False  # the sum of losses that were each too small to see
     remains: bool = False  # a bone or peel
@@ -192,21 +193,22 @@ def _movement(
     scooped_ml = max(-ml, 0) * (not before.solid)
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
+    piece_sd = CUT_SD if ml < 0 else TURNED_AWAY_SD
+    far_side_ml = (piece_sd if after.solid else UNSEEN_SD) * hidden_ml
     noise_ml = math.hypot(
         change.noise_ml,
         EDGE_ML * (not change.amends),
         relief_ml,
         PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
         UNSEEN_SD * shown_ml,
-        (CUT_SD if ml < 0 else TURNED_AWAY_SD) * hidden_ml
-        if after.solid
-        else UNSEEN_SD * hidden_ml,
+        far_side_ml,
         CUT_SD * blind_ml * (after.solid and ml < 0 and hidden_ml > EDGE_ML),
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)
     shape_sd = math.hypot(_net_sd(change), guessed_ml / max(abs(ml), turnover_ml, 1.0))
-    return Movement(food_id, change.dish_id, change.cause, ml, noise_ml, shape_sd, turnover_ml)
+    whose = food_id, change.dish_id, change.cause
+    return Movement(*whose, ml, noise_ml, shape_sd, turnover_ml, far_side_ml)
 
 
 def _net_sd(change: Change) -> float:

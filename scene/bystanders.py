@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from .dishes.plan import PLAN_CELL_M
@@ -12,6 +13,7 @@ from .segment.verdict import MORSEL_ML
 
 MOST_THINGS = 32  # more than lie on a table
 PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
+HOLE = np.ones((round(FINGER_M / PLAN_CELL_M),) * 2, np.uint8)
 
 
 @dataclass
@@ -41,9 +43,11 @@ class Bystanders:
         self, height_m: np.ndarray, resting: np.ndarray, claimed: np.ndarray, time_s: float
     ) -> list[Concern]:
         concerns = []
+        if self._things:  # holes in depth come and go by themselves, and may show what is behind
+            closed_m = cv2.morphologyEx(np.nan_to_num(height_m), cv2.MORPH_CLOSE, HOLE)
+            height_m = np.maximum(height_m, closed_m)
         for thing in list(self._things):
             seen_m, (lowest_m, highest_m) = height_m.take(thing.around), thing.bounds_m
-            # Holes in depth come and go by themselves, and may show what is behind.
             thing.handled |= bool((seen_m > highest_m[thing.cells].max()).any())
             now_m = np.where(resting.take(thing.around), seen_m, np.nan)
             rise_ml = np.nan_to_num(now_m - thing.height_m) * PLAN_ML_PER_M

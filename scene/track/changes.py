@@ -163,10 +163,11 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
         return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
-    arm_came = hands.over_s[grow(core, NEARBY_M)].max() > intact_s - GLIMPSE_S
+    came_s = min(float(hands.over_s[grow(core, NEARBY_M)].max()), first_s)
     watched = hands.watched_since_s < intact_s
-    if arm_came and watched and hidden_s < LINGER_S:  # a utensil that has no depth
-        return Cause(first_s, (Visit(first_s, min(last_s, first_s + SETTLE_S)),))
+    if came_s > intact_s - GLIMPSE_S and watched and hidden_s < LINGER_S:
+        # An arm came, with a utensil that has no depth.
+        return Cause(first_s, (Visit(came_s, min(last_s, came_s + SETTLE_S)),))
     if not watched:
         return Cause(first_s, unobserved_s=(intact_s, max(first_s, hands.watched_since_s)))
     return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)

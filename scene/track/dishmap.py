@@ -102,10 +102,16 @@ class DishMap:
         elapsed_s, self.time_s = frame.time_s - self.time_s, frame.time_s
         if elapsed_s > MEMORY_S:
             self.forget(np.ones_like(hiding))
-        shadowed = np.isnan(seen_m) & (self.layout.food > 0)
-        shadowed &= np.isfinite(self.settled.height_m)  # only a top that was seen can vanish
-        sunk_m = np.where(shadowed, self.lowest_m - np.float32(self.jump_m), np.float32(np.nan))
-        pierced = trace(frame, dish_from_depth, sunk_m) == SEEN_THROUGH
+        sunk_m = self.lowest_m - np.float32(self.jump_m)
+        # Only a top that was seen can vanish.
+        missing = ~(seen_m > sunk_m) & (self.layout.food > 0) & np.isfinite(self.settled.height_m)
+        sight = trace(frame, dish_from_depth, np.where(missing, sunk_m, np.float32(np.nan)))
+        pierced = (sight == SEEN_THROUGH) & np.isnan(seen_m)
+        if (lower := missing & ~np.isnan(seen_m)).any():
+            # Where a piece's top has no depth, the floor under its overhang is all that shows.
+            top_m = np.where(lower, self.settled.height_m, np.float32(np.nan))
+            hole = lower & (trace(frame, dish_from_depth, top_m) == UNKNOWN)
+            seen_m = np.where(hole, np.float32(np.nan), seen_m)
         jumped = _jumps(seen_m, self.recent.height_m, self._looks, self.jump_m)
         _fuse(
             (seen_m, hiding, pierced, jumped),
@@ -182,16 +188,17 @@ class DishMap:
     def after_change(self, region: np.ndarray, frame: Frame, dish_from_depth: Pose) -> Surface:
         """As `with_recent`, but a hole in the depth is taken to have changed as its edges have.
 
-        Wet food has holes that come and go, and a hole is no sign of a pit.
+        Wet food has holes that come and go, and a hole is no sign of a pit. Nor is the shadow that
+        a moving camera sweeps over the dish, unless the change runs into it.
         """
         now, old = self.with_recent(region), self.settled
         rise_m = now.height_m - old.height_m
-        guess_m = old.height_m + fill(rise_m, np.isfinite(rise_m))
-        guess_m = np.maximum(guess_m, np.minimum(old.height_m, self.layout.floor_m))
+        rise_m = fill(rise_m, np.isfinite(rise_m))
+        guess_m = np.maximum(old.height_m + rise_m, np.minimum(old.height_m, self.layout.floor_m))
         lost = region & (self.layout.food > 0) & ~self.current & ~self.vanished
-        hole = trace(frame, dish_from_depth, np.where(lost, guess_m, np.float32(np.nan))) == UNKNOWN
-        hole &= lost
-        return now.patched(hole, Surface(guess_m, old.colour))
+        sight = trace(frame, dish_from_depth, np.where(lost, guess_m, np.float32(np.nan)))
+        as_it_was = (sight != SEEN_THROUGH) & (np.abs(rise_m) < self.change_m)
+        return now.patched(lost & ((sight == UNKNOWN) | as_it_was), Surface(guess_m, old.colour))
 
     def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
         """The ledger now knows of what happened to these cells."""

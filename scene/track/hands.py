@@ -15,9 +15,7 @@ from ..grid.surface import CELL_M, TALLEST_FOOD_M
 from ..scales import BLUR_M, FEW, MOST, SPECK_CELLS, share
 from .dishmap import DishMap
 
-SMEAR_M = (
-    BLUR_M + CELL_M
-)  # depth is smeared this far around an edge, and twice this bridges a fork's holes
+SMEAR_M = BLUR_M + CELL_M  # depth smears an edge this far; twice this bridges a fork's holes
 BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
 TIP_CELLS = 3  # of a fork that has the least depth
