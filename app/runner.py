@@ -15,6 +15,7 @@ from ..intake.events import Ended, Event, Named
 from ..intake.ledger import Ledger
 from ..intake.update import Update
 from ..scene.segment.backbone import MissingBackbone
+from ..slam.fix import Fix
 from ..stream.frame import Frame
 from ..stream.pace import Moment
 from ..stream.recording import Recording
@@ -130,24 +131,15 @@ class Runner:
         """Compile and load now whatever would hold up the first frames."""
         self.tracker.warm_up()
 
-    def step(self, frame: Frame | Moment) -> Update:
-        """A `Moment` will do for a frame that the tracker has no need to look at."""
-        tracker = self.tracker
-        update = tracker.step(frame) if isinstance(frame, Frame) else tracker.pass_over(frame)
-        self._frames += 1
-        self._time_s = frame.time_s
-        if update.fix:
-            self._tracked_frames += 1
-            self._archive.add_pose(frame.stamp_s, update.fix.world_from_camera)
-        if isinstance(frame, Frame):
-            self._take(update)
-        self.terminal.advance(self._frames + self.skipped_frames, frame.time_s, bool(update.fix))
+    def step(self, frame: Frame) -> Update:
+        update = self.tracker.step(frame)
+        self._count(frame, update.fix)
+        self._take(update)
         return update
 
-    def needed_of(self, frames: Iterable[Frame]) -> Iterable[Frame | Moment]:
-        return (
-            frames.skim(lambda: self.tracker.at_rest) if isinstance(frames, Recording) else frames
-        )
+    def pass_over(self, moment: Moment) -> None:
+        """In place of a frame that the tracker has no need to look at."""
+        self._count(moment, self.tracker.pass_over(moment).fix)
 
     def enter(self, events: list[Event]) -> None:
         """Add events that the tracker did not find."""
@@ -207,6 +199,14 @@ class Runner:
                 full_colour=self.outputs.full_colour,
                 say=self.say,
             )
+
+    def _count(self, moment: Frame | Moment, fix: Fix | None) -> None:
+        self._frames += 1
+        self._time_s = moment.time_s
+        if fix:
+            self._tracked_frames += 1
+            self._archive.add_pose(moment.stamp_s, fix.world_from_camera)
+        self.terminal.advance(self._frames + self.skipped_frames, moment.time_s, bool(fix))
 
     def _take(self, update: Update) -> None:
         self._archive.add_pictures(update)
@@ -286,11 +286,13 @@ def run(
         Path(out), settings or Settings(), about or About(), outputs or Outputs(), total_frames
     ) as runner:
         check = SetupCheck()
+        skims = isinstance(frames, Recording)
         try:
-            for frame in runner.needed_of(frames):
-                update = runner.step(frame)
-                if isinstance(frame, Frame):
-                    runner.advise(check.findings(update))
+            for frame in frames.skim(lambda: runner.tracker.at_rest) if skims else frames:
+                if isinstance(frame, Moment):
+                    runner.pass_over(frame)
+                else:
+                    runner.advise(check.findings(runner.step(frame)))
                 if runner.stop.is_set():
                     runner.note(f"Stopped at {clock(frame.time_s)}: the rest was not analysed.")
                     break

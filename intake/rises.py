@@ -69,12 +69,16 @@ def behind_a_cut_m(change: Change, food_id: int, after: Shape) -> np.ndarray:
     unseen = np.isnan(new.surface.height_m)
     shadow = reaching(unseen, unseen & (new.layout.food == 0) & new.layout.inside)
     was_seen = np.isfinite(old.surface.height_m) & (old.layout.food == food_id)
-    reach = round(SHADOW_M / CELL_M)
-    eye_m, ray = old.views[0].dish_from_camera[:2, 3], np.zeros((2 * reach + 1,) * 2, np.uint8)
-    nearer = np.rint(reach + reach * eye_m / max(np.linalg.norm(eye_m), CELL_M)).astype(int)
-    cv2.line(ray, (reach, reach), nearer.tolist(), (1,))
-    behind = cv2.dilate((shadow & was_seen).view(np.uint8), ray) > 0
+    behind = _and_behind(shadow & was_seen, old.views[0].dish_from_camera[:2, 3])
     return after.thickness_m * (shadow & behind & change.region)
+
+
+def _and_behind(cells: np.ndarray, eye_m: np.ndarray) -> np.ndarray:
+    """These cells, drawn out away from the camera as far as a shadow goes."""
+    reach = round(SHADOW_M / CELL_M)
+    nearer = np.rint(reach + reach * eye_m / max(np.linalg.norm(eye_m), CELL_M)).astype(int)
+    ray = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), nearer.tolist(), (1,))
+    return cv2.dilate(cells.view(np.uint8), ray) > 0
 
 
 def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:

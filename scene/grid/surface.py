@@ -59,6 +59,11 @@ class Snapshot:
     noise_m: float  # the standard deviation of a cell's height
     errors: DepthErrors = STEREO
 
+    def rough_ml(self, cells: np.ndarray) -> float:
+        """The space under the seen top of these cells."""
+        above_m = self.surface.height_m - self.layout.floor_m
+        return float(np.nansum(above_m[cells])) * CELL_ML_PER_M
+
 
 def cell_centres_m(cells: int) -> tuple[np.ndarray, np.ndarray]:
     """The x and y of every cell in a layer that is `cells` wide."""
