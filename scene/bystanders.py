@@ -44,7 +44,7 @@ class Bystanders:
     ) -> list[Concern]:
         concerns = []
         if self._things:  # holes in depth come and go by themselves, and may show what is behind
-            closed_m = cv2.morphologyEx(np.nan_to_num(height_m), cv2.MORPH_CLOSE, HOLE)
+            closed_m = cv2.morphologyEx(cv2.patchNaNs(height_m.copy(), 0), cv2.MORPH_CLOSE, HOLE)
             height_m = np.maximum(height_m, closed_m)
         for thing in list(self._things):
             seen_m, (lowest_m, highest_m) = height_m.take(thing.around), thing.bounds_m

@@ -112,7 +112,8 @@ def ground_under(height_m: np.ndarray, inside: np.ndarray) -> float:
 def level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.ndarray:
     """What goes on level from a food, too high for a well: milk that was taken for china."""
     seen = np.isfinite(height_m)
-    smooth_m = layers.blur(height_m, seen, CELL_M)
+    smooth_m = layers.nearest(layers.blur(height_m, seen, CELL_M), seen)
+    seen = layers.shrink(layers.grow(seen, SHORE_M), SHORE_M)  # a wet surface has holes
     level = seen & (layers.slope(smooth_m) < LEVEL) & (smooth_m > ground_m + FINGER_M)
     pool = layers.reaching(level, food, round(SMALLEST_POOL_M2 / CELL_M**2 / 2))
     # Noise makes level paths up a gentle wall.

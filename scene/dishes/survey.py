@@ -161,8 +161,8 @@ def _floor_and_food(
         return sort_out(opinion, height_m - floor.height_m, noise_m, inside)
 
     ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
-    pool = inside & level_with(inside & (opinion.food > LIKELY), height_m, ground_m)
-    if outline and pool.any() and opinion.food[pool].mean() > POSSIBLE:
+    pool = inside & level_with(inside & (opinion.food > POSSIBLE), height_m, ground_m)
+    if outline and pool.any() and opinion.food[pool].mean() > HARDLY:
         opinion = replace(opinion, food=np.maximum(opinion.food, pool))
     food = inside & (opinion.food > LIKELY)
     if outline:

@@ -18,7 +18,7 @@ from ..dishes.survey import Sighting
 from ..dishes.wall import from_above
 from ..grid.layers import grow, reaching
 from ..grid.surface import CELL_M, Layout, Points, Snapshot, Surface, View, cell_centres_m, look
-from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, PATCH_M2, SOME, SPECK_CELLS, share
+from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, PATCH_M2, SOME, SPECK_CELLS, SPOT_CELLS, share
 from ..trips import Trips
 from .changes import MARGIN_M, Difference
 from .dishmap import MEMORY_S, STEADY_S, DishMap
@@ -268,7 +268,8 @@ class Dish:
         own_m = np.minimum(layers.settled.height_m, layout.floor_m)
         raised = bare & (own_m > CLEAR_M)
         gone = _count_lower(seen_m, own_m - np.float32(layers.jump_m), raised)
-        return bool(gone <= (1 - SOME if self._roughly_placed else FEW) * np.count_nonzero(raised))
+        allowed = (1 - SOME if self._roughly_placed else FEW) * np.count_nonzero(raised)
+        return bool(gone <= max(allowed, SPOT_CELLS))  # less is the fringe of a food on the table
 
 
 @njit(cache=True)

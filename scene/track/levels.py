@@ -41,8 +41,10 @@ class Levels:
         busy = busy | (layers.arm_s > layers.time_s - SETTLE_S)
         for food_id in sorted(foods):
             cells, liquid = layers.layout.food == food_id, food_id in liquids
-            loss = _even_loss(layers, cells, liquid) if liquid or not busy[cells].any() else None
-            if not loss:
+            if not liquid and busy[cells].any():
+                continue
+            steady = layers.current & ~busy if last and liquid else layers.at_rest
+            if not (loss := _even_loss(layers, cells, steady, liquid)):
                 continue
             ml, least_ml = loss
             if ml < least_ml / 2:
@@ -86,13 +88,15 @@ def _wet(dish: DishMap, pool: np.ndarray, height_m: np.ndarray) -> np.ndarray:
     return reaching(np.where(seen, wet, wet[::-1, ::-1] & dish.layout.inside), pool & seen)
 
 
-def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, float] | None:
+def _even_loss(
+    dish: DishMap, food: np.ndarray, steady: np.ndarray, liquid: bool
+) -> tuple[float, float] | None:
     """What a food has lost all over, and the least that would be real, in mL. None if hidden.
 
     It may be a spoonful of soup, or nibbles that have added up.
     """
     gentle = (shrink(food, MARGIN_M) if liquid else food) & np.isfinite(dish.target[..., 0])
-    compared = gentle & dish.at_rest
+    compared = gentle & steady
     # A level is the same all over, so it need not wait for a hand that stays.
     awaited = gentle & ~(liquid & ~dish.unmoved & (dish.time_s - dish.intact_s > PATIENCE_S))
     if compared.sum() < max(MOST * awaited.sum(), SOME * gentle.sum(), 1):
@@ -102,7 +106,7 @@ def _even_loss(dish: DishMap, food: np.ndarray, liquid: bool) -> tuple[float, fl
     if liquid and ml > 0:
         # A gentle shore is measured, however far it has drawn in. All else fell with the level.
         wet = _wet(dish, food, dish.settled.height_m)
-        shore = wet & ~compared & dish.at_rest & np.isfinite(dish.target[..., 0])
+        shore = wet & ~compared & steady & np.isfinite(dish.target[..., 0])
         ml *= float(np.count_nonzero(wet & ~shore) / len(rise_m))
         ml -= float((dish.recent.height_m - dish.settled.height_m)[shore].sum()) * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M
