@@ -113,11 +113,12 @@ def level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.nd
     """What goes on level from a food, too high for a well: milk that was taken for china."""
     seen = np.isfinite(height_m)
     smooth_m = layers.nearest(layers.blur(height_m, seen, CELL_M), seen)
-    seen = layers.shrink(layers.grow(seen, SHORE_M), SHORE_M)  # a wet surface has holes
     level = seen & (layers.slope(smooth_m) < LEVEL) & (smooth_m > ground_m + FINGER_M)
     pool = layers.reaching(level, food, round(SMALLEST_POOL_M2 / CELL_M**2 / 2))
-    # Noise makes level paths up a gentle wall.
-    return layers.reaching(layers.wider_than(pool, 2 * BLUR_M), food) | pool & food
+    # Noise makes level paths up a gentle wall, and gaps in the level. So do a wet surface's holes.
+    pool = layers.reaching(layers.wider_than(pool, 2 * BLUR_M), food) | pool & food
+    flush = np.abs(smooth_m - layers.nearest(smooth_m, pool)) < BLUR_M
+    return layers.shrink(layers.grow(pool, SHORE_M), SHORE_M) & flush
 
 
 def _holds(
