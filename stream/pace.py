@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-BEAT_S = 0.1  # a fork stays in the food for several
+BEAT_S = 0.125  # a fork stays in the food for several
 EARLY_S = 0.02  # a frame this early is on the beat, so that jitter drops none of a slow camera's
 
 
