@@ -95,12 +95,12 @@ def settled_changes(
 
 
 def faint_changes(
-    dish: DishMap, hands: Hands, frame: Frame, dish_from_depth: Pose
+    dish: DishMap, hands: Hands, frame: Frame, dish_from_depth: Pose, covered: np.ndarray
 ) -> Iterator[Settled]:
     """Changes too thin to be sure of by themselves, where a visit to the food vouches for them.
 
     A slice off a piece moves its edge by a cell or two. One off its hidden end only shortens its
-    shadow.
+    shadow. What was once `covered` is no shadow.
     """
     layout, top_m = dish.layout, dish.settled.height_m
     if not hands.visits(layout.inside, dish.time_s - LINGER_S):
@@ -111,7 +111,8 @@ def faint_changes(
     stepped = np.isfinite(top_m) & (np.abs(rise_m) > dish.step_m) & dish.unmoved
     # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
     afresh = dish.booked_s >= np.median(dish.booked_s[::4, ::4])
-    bared, stepped = without_specks(bared & afresh), stepped & afresh
+    bared = without_specks(bared & afresh & ~grow(covered, MARGIN_M))
+    stepped &= afresh
     if bared.sum() < SPOT_CELLS and np.abs(rise_m[stepped]).sum() * CELL_ML_PER_M < MORSEL_ML:
         return
     for food in islands(grow(layout.food > 0, CELL_M)):

@@ -9,7 +9,7 @@ from .dishmap import DishMap
 
 class Covers:
     def __init__(self, cells: np.ndarray, height_m: np.ndarray) -> None:
-        self.cells = np.zeros_like(cells)
+        self.cells = self.ever = np.zeros_like(cells)  # now, and at any time so far
         self._top_m = np.zeros_like(height_m)
         self.add(cells, height_m)
 
@@ -19,7 +19,7 @@ class Covers:
         return grow(self.cells, CLEAR_M)
 
     def add(self, cells: np.ndarray, height_m: np.ndarray) -> None:
-        self.cells = self.cells | cells
+        self.cells, self.ever = self.cells | cells, self.ever | cells
         self._top_m = np.where(cells, nearest(height_m, cells & np.isfinite(height_m)), self._top_m)
 
     def lift(self, dish: DishMap) -> None:

@@ -74,7 +74,9 @@ class Judge:
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
         if not (booked or changed.cells.any() or self._dish.shifted):
             pose = self._dish.placement.dish_from_depth
-            faint = next(faint_changes(layers, self._dish.hands, frame, pose), None)
+            faint = next(
+                faint_changes(layers, self._dish.hands, frame, pose, self._covers.ever), None
+            )
             booked = self._book_local(frame, faint) if faint else []
         if not (busy | self._dish.hands.hiding)[layers.layout.food > 0].any():
             if self._dish.views.offer(frame, self._dish.placement, len(busy)):

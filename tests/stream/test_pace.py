@@ -8,16 +8,16 @@ from mealscope import Tracker, open_recording, run
 from mealscope.app.runner import Outputs
 from mealscope.sim.meal import simulate
 from mealscope.stream.frame import Frame
-from mealscope.stream.pace import is_beat
+from mealscope.stream.pace import BEAT_S, is_beat
 from mealscope.stream.tum import write_tum
 
 
 @pytest.mark.parametrize("fps", [4, 6, 10, 15, 30, 60])
-def test_any_camera_gives_ten_beats_a_second_or_all_that_it_has(fps):
+def test_any_camera_gives_eight_beats_a_second_or_all_that_it_has(fps):
     times_s = np.arange(20 * fps) / fps + np.random.default_rng(0).uniform(0, 0.004, 20 * fps)
     beats_s = times_s[1:][list(map(is_beat, times_s, times_s[1:]))]
-    assert len(beats_s) == pytest.approx(20 * min(fps, 10), abs=1)
-    assert np.diff(beats_s).max() < max(1 / fps, 2 / 15) + 0.005
+    assert len(beats_s) == pytest.approx(20 * min(fps, 8), abs=1)
+    assert np.diff(beats_s).max() < BEAT_S + 1 / fps
 
 
 def test_damage_between_the_beats_is_noted_too(tmp_path):
@@ -29,7 +29,7 @@ def test_damage_between_the_beats_is_noted_too(tmp_path):
     whole, skimmed = open_recording(tmp_path), open_recording(tmp_path)
     found = list(skimmed.skim(at_rest=lambda: True))
     assert [each.time_s for each in found] == [each.time_s for each in whole]
-    assert sum(isinstance(each, Frame) for each in found) == 10
+    assert sum(isinstance(each, Frame) for each in found) == 9
     assert skimmed.notes == whole.notes and len(whole.notes) == 2
 
 
