@@ -407,3 +407,18 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
     report = follow(drawn.meal)
     assert len(report.ledger.foods) == 2
     assert report.eaten_ml == eaten(report.truth.eaten_ml)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(7010, id="wet yoghurt that looks like a patterned plate"),
+        pytest.param(7021, id="a bowl that is put back just before the end"),
+        pytest.param(8013, id="a piece bitten on the bare table"),
+    ],
+)
+def test_a_drawn_meal_is_served_and_eaten_rightly(seed):
+    report = follow(draw(seed).meal)
+    report.check_interval()
+    served_ml = sum(each.volume.ml for each in report.ledger.foods.values())
+    assert served_ml == pytest.approx(report.truth.served_ml, rel=0.2)

@@ -164,3 +164,14 @@ def test_completing_does_not_import_torch():
     subprocess.run(
         [sys.executable, "-c", f"{script}; assert 'torch' not in sys.modules"], check=True
     )
+
+
+@both
+def test_food_behind_a_bowls_near_wall_does_not_climb_to_the_rim(method, see):
+    bowl = Scene(88, BOWL)
+    bowl.pour(0.03 - bowl.floor_m, 1)
+    snapshot = see(bowl, tilt_deg=50)
+    shape = Completer(method).complete(snapshot)[1]
+    hidden = np.isnan(snapshot.surface.height_m) & (shape.thickness_m > 0.002)
+    assert hidden.sum() > 100
+    assert np.quantile(shape.top_m[hidden], 0.9) < 0.033

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mealscope.analysis.meal import Meal
 from mealscope.intake.bookkeeper import Bookkeeper
 from mealscope.intake.events import Account, Served, Transfer, Volume, Withdrawn
 from mealscope.intake.gaps import Gaps
@@ -203,3 +204,24 @@ def test_a_fork_that_passed_for_food_is_neither_a_helping_nor_a_part_of_the_bite
     move(keeper, 3, 10)
     move(keeper, -12, 11.4)
     assert bites_ml(keeper) == [9] and keeper.ledger.balance(1).added.ml == 0
+
+
+def test_the_guess_at_the_rest_of_a_piece_widens_each_bite_and_the_total_only_once():
+    def intervals(far_side_ml):
+        keeper = books()
+        for n in range(4):
+            for ml, at_s, side_ml in (
+                (-100 + 10 * n, 10 * n + 5, 0),
+                (90 - 10 * n, 10 * n + 8, far_side_ml),
+            ):
+                cause = Cause(at_s, (Visit(at_s - 0.5, at_s),))
+                noise_ml = (0.25 + side_ml**2) ** 0.5
+                moved = Movement(1, 1, cause, ml, noise_ml, 0.03, far_side_ml=side_ml, solid=True)
+                keeper.explain([moved], at_s + 1)
+        total, reported = keeper.ledger.balance(1).eaten, Meal.of(keeper.ledger).eaten("ml")
+        assert bites_ml(keeper) == [10] * 4
+        assert reported.high == pytest.approx(total.high_ml, abs=0.02)
+        return keeper.ledger.bites[0].volume.sd_ml ** 2, total.sd_ml**2
+
+    for unsure, sure in zip(intervals(2.0), intervals(0.0), strict=True):
+        assert unsure - sure == pytest.approx(2.0**2, abs=0.05)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from mealscope.scene.dishes.survey import survey
 from mealscope.scene.grid import sightlines
+from mealscope.scene.grid.layers import shrink
 from mealscope.scene.grid.surface import CELL_M, cell_centres_m, look
 from mealscope.scene.scales import CLEAR_M
 from mealscope.scene.segment.masks import Segmenter
@@ -89,6 +90,27 @@ def test_food_that_was_never_seen_does_not_vanish_where_the_floor_is_guessed_too
     layout = replace(first.layout, floor_m=np.float32(first.layout.floor_m + 0.07 * food))
     layers = watched(replace(first, surface=seen, layout=layout), frame, pose, seen)
     assert not layers.vanished.any()
+
+
+def test_the_floor_seen_through_a_hole_in_the_depth_is_no_loss(scene):
+    frame, first, pose = scene
+    top = shrink(first.layout.food > 0, 0.01)
+    seen = replace(
+        first.surface, height_m=np.where(top, first.layout.floor_m, first.surface.height_m)
+    )
+    holed = replace(frame, depth_m=np.zeros_like(frame.depth_m))
+    assert not difference(watched(first, holed, pose, seen)).lost.any()
+    emptied = replace(frame, depth_m=frame.depth_m + np.float32(0.03))
+    assert difference(watched(first, emptied, pose, seen)).lost[top].mean() > 0.7
+
+
+def test_what_a_moving_camera_no_longer_sees_of_unchanged_food_stays_as_it_was(scene):
+    frame, first, pose = scene
+    food, height_m = first.layout.food > 0, first.surface.height_m
+    shadow = shrink(food, 0.012) & np.isfinite(height_m)
+    seen = replace(first.surface, height_m=np.where(shadow, np.nan, height_m))
+    after = watched(first, frame, pose, seen).after_change(food, frame, pose)
+    assert np.isclose(after.height_m, height_m, atol=0.001)[shadow].mean() > 0.95
 
 
 def test_refine_recovers_a_small_error_in_the_pose(scene):

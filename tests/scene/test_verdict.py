@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from mealscope.scene.grid.surface import cell_centres_m
+from mealscope.scene.segment.head import FOOD
+from mealscope.scene.segment.masks import Masks
 from mealscope.scene.segment.opinion import Opinion
-from mealscope.scene.segment.verdict import food_in_photo, sort_out
+from mealscope.scene.segment.verdict import food_in_photo, sort_out, with_both_looks
 
 CELLS, NOISE_M = 90, 0.0005
 X_M, Y_M = cell_centres_m(CELLS)
@@ -86,3 +88,22 @@ def test_votes_on_a_spoons_bowl_do_not_carry_because_the_spoon_lies_in_the_food(
     votes = opinion((heap, 0.99, 0), (SPOON, 0.02, 0.95), (bowl, 0.7, 0.3))
     verdict = sort_out(votes, np.maximum(0.02 * heap, 0.006 * SPOON), NOISE_M, EVERYWHERE)
     assert verdict.food[heap & ~SPOON].all() and not verdict.food[bowl].any()
+
+
+def test_a_close_look_finds_a_fork_in_the_food_but_cannot_deny_a_mound_or_what_it_left_out():
+    other, food = (0.85, 0, 0.15), (0.02, 0, 0.98)
+    glance, close = np.full((2, 100, 100, 3), other, np.float32)
+    mound, heap, fork, beyond = (
+        np.s_[5:30, 5:30],
+        np.s_[50:90, :40],
+        np.s_[60:64, :40],
+        np.s_[:, 80:],
+    )
+    glance[mound] = glance[heap] = glance[beyond] = close[heap] = food
+    close[fork] = other
+    patches = np.ones((10, 10, 1))
+    both = with_both_looks(
+        Masks(glance, patches, (0, 0, 100, 100)), Masks(close, patches, (0, 0, 70, 100))
+    )
+    likely = both.chances[..., FOOD] > 0.5
+    assert likely[mound].all() and likely[beyond].all() and not likely[fork].any()

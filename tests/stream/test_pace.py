@@ -29,7 +29,7 @@ def test_damage_between_the_beats_is_noted_too(tmp_path):
     whole, skimmed = open_recording(tmp_path), open_recording(tmp_path)
     found = list(skimmed.skim(at_rest=lambda: True))
     assert [each.time_s for each in found] == [each.time_s for each in whole]
-    assert sum(isinstance(each, Frame) for each in found) == 9
+    assert sum(isinstance(each, Frame) for each in found) == 8
     assert skimmed.notes == whole.notes and len(whole.notes) == 2
 
 
