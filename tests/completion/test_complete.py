@@ -10,7 +10,7 @@ from mealscope.completion.mesh import closed_mesh
 from mealscope.completion.training.scenes import Scene
 from mealscope.files.errors import InputError
 from mealscope.scene.grid.surface import CELL_ML_PER_M, Layout, Surface
-from mealscope.sim.shapes import BOWL, PLATE, Mesh, ellipsoid, place
+from mealscope.sim.shapes import BOWL, PLATE, TUB, Mesh, ellipsoid, place
 
 both = pytest.mark.parametrize("method", ["symmetry", "network"])
 POTATO = ellipsoid((0.026, 0.019, 0.018), points=40)
@@ -167,10 +167,10 @@ def test_completing_does_not_import_torch():
 
 
 @both
-def test_food_behind_a_bowls_near_wall_does_not_climb_to_the_rim(method, see):
-    bowl = Scene(88, BOWL)
-    bowl.pour(0.03 - bowl.floor_m, 1)
-    snapshot = see(bowl, tilt_deg=50)
+def test_food_behind_a_tubs_near_wall_does_not_climb_to_the_rim(method, see):
+    tub = Scene(88, TUB)
+    tub.pour(0.03 - tub.floor_m, 1)
+    snapshot = see(tub, tilt_deg=35)
     shape = Completer(method).complete(snapshot)[1]
     hidden = np.isnan(snapshot.surface.height_m) & (shape.thickness_m > 0.002)
     assert hidden.sum() > 100
