@@ -17,7 +17,7 @@ from ..grid.surface import (
     cell_centres_m,
     look,
 )
-from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, HARDLY, MOST, mostly, share
+from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, HARDLY, MOST, SPOT_CELLS, mostly, share
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
@@ -189,6 +189,14 @@ def _floor_and_food(
 def label_foods(verdict: Verdict, opinion: Opinion, unseen: np.ndarray) -> np.ndarray:
     """Number the foods from 1, each with the nearer half of its shadow."""
     food = split_foods(verdict.food, opinion.appearance, opinion.colour, CRUMB_CELLS)
+    well_seen = layers.shrink(~unseen, CLEAR_M)
+    for own in [food == number for number in np.unique(food[food > 0])]:
+        # At the far edge of a tall food, the picture shows the food behind.
+        if (body := layers.reaching(own, well_seen, SPOT_CELLS)).any():
+            others = (food > 0) & ~own
+            stray = layers.reaching(own & ~body, unseen)
+            stray = layers.reaching(stray, layers.grow(others, CELL_M))
+            food = np.where(stray, layers.nearest(food, others), food)
     shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHORE_M)
     return np.where(shadow, layers.nearest(food, opinion.in_sight), food)
 

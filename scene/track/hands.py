@@ -49,8 +49,9 @@ class Hands:
     def __init__(self, inside: np.ndarray, time_s: float) -> None:
         self._inside, self._beyond = inside, ~grow(inside, BEYOND_RIM_M)
         self._presence = np.zeros(inside.shape, np.float32)
-        self._touches: deque[tuple[float, np.ndarray]] = deque()
-        self._time_s = time_s
+        # Each touch's time and cells, and when the dish was last free of arms before it.
+        self._touches: deque[tuple[float, np.ndarray, float]] = deque()
+        self._time_s = self._free_s = time_s
         self._low_s = np.full(inside.shape, time_s)  # when nothing last stood on each cell
         self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
         self.overhead = self.hiding  # those that the camera sees under a high one
@@ -96,14 +97,17 @@ class Hands:
 
     def _visits(self, cells: np.ndarray, since_s: float) -> list[tuple[Visit, list[np.ndarray]]]:
         visits: list[tuple[Visit, list[np.ndarray]]] = []
-        flat = cells.ravel()
-        for time_s, tip in reversed(self._touches):
-            resumed = visits and visits[-1][0].start_s - time_s < TRIP_GAP_S
+        flat, stayed_since_s = cells.ravel(), np.inf
+        for time_s, tip, free_s in reversed(self._touches):
+            # A spoon that is deep in the food does not show, but its hand does.
+            gap_s = TRIP_S if stayed_since_s < time_s else TRIP_GAP_S
+            resumed = visits and visits[-1][0].start_s - time_s < gap_s
             if time_s < since_s and not resumed:
                 break
             if flat[tip].any():
                 later, tips = visits.pop() if resumed else (Visit(time_s, time_s), [])
                 visits.append((Visit(time_s, later.end_s), [tip, *tips]))
+                stayed_since_s = free_s
         return visits[::-1]
 
     def _cut_by_the_border(self, time_s: float, raised: np.ndarray, edge: np.ndarray) -> np.ndarray:
@@ -118,14 +122,14 @@ class Hands:
     def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
         low = arm & self._inside & (clearance_m < TOUCH_M)
         step = min((time_s - self._time_s) / RESTING_S, 1.0)
-        self._time_s = time_s
+        self._time_s, self._free_s = time_s, self._free_s if arm.any() else time_s
         cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, step)
         working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
         self.tip = working[:0]
         if len(working) >= TIP_CELLS:
             clearance_m = clearance_m.ravel()[working]
             self.tip = working[clearance_m < clearance_m.min() + 2 * BLUR_M]
-            self._touches.append((time_s, self.tip))
+            self._touches.append((time_s, self.tip, self._free_s))
         while self._touches and self._touches[0][0] < time_s - REMEMBERED_S:
             self._touches.popleft()
 
