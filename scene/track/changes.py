@@ -1,13 +1,13 @@
 """Which parts of a dish differ from its map, whether they have settled, and what caused it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...stream.frame import Frame, Pose
 from ..findings import Cause
-from ..grid.layers import blur, grow, islands, reaching, without_specks
+from ..grid.layers import blur, grow, islands, nearest, reaching, without_specks
 from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPOT_CELLS, mostly
@@ -57,6 +57,7 @@ class Settled:
     difference: Difference
     cause: Cause
     disturbed: np.ndarray  # the whole of any food that was stirred, pushed or added to
+    own: np.ndarray | bool = True  # the cells that are nearer to it than to a later change
 
 
 def settled_changes(
@@ -91,7 +92,29 @@ def settled_changes(
             continue
         at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
         if last or waited_s > PATIENCE_S or not at_work:
-            yield Settled(part, cause, disturbed)
+            yield _first_of(Settled(part, cause, disturbed), hands)
+
+
+def _first_of(settled: Settled, hands: Hands) -> Settled:
+    """Of losses that show together, the part that the first of their visits went to, if plain."""
+    visits, lost = settled.cause.visits, settled.difference.lost
+    if len(visits) < 2 or settled.disturbed.any():
+        return settled
+    holes = islands(lost, SPOT_CELLS * CELL_M**2)
+    if len(holes) < 2:
+        return settled
+    numbers = sum(hole * number for number, hole in enumerate(holes, 1))
+    numbers = nearest(numbers, numbers > 0)
+    went_to = [
+        np.bincount(numbers[tip]).argmax()
+        for visit, tip in hands.touched(grow(lost, MARGIN_M))
+        if visit.end_s >= visits[0].start_s
+    ]
+    if len(went_to) != len(visits) or went_to[0] in went_to[1:]:
+        return settled
+    own = ~np.isin(numbers, went_to[1:])
+    cause = replace(settled.cause, visits=visits[:1])
+    return Settled(settled.difference.within(own), cause, settled.disturbed, own)
 
 
 def faint_changes(

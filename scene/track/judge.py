@@ -214,7 +214,9 @@ class Judge:
             return []
 
         better_view = self._is_better_view(part, settled.cause, arrivals)
-        reached = region_of(layers, part.cells) | settled.disturbed & (not better_view)
+        reached = region_of(layers, part.cells) & settled.own | settled.disturbed & (
+            not better_view
+        )
         region = reached & ~hidden
         surface = layers.after_change(region, frame, self._dish.placement.dish_from_depth)
         layout = relabel(layers, surface, region, arrivals, opinion)
