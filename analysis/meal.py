@@ -216,10 +216,8 @@ class Meal:
         for portion in self.portions:
             if amount := portion.amounts.get(unit):
                 value += amount.value
-                variance += (amount.above or 0.0) ** 2 - min(
-                    amount.rest, rests[portion.food_id]
-                ) ** 2
-                rests[portion.food_id] = max(amount.rest, rests[portion.food_id])
+                cancelled, rests[portion.food_id] = sorted([amount.rest, rests[portion.food_id]])
+                variance += (amount.above or 0.0) ** 2 - cancelled**2
                 common[portion.food_id] += amount.common
                 shared += amount.shared
                 bounded &= amount.above is not None

@@ -36,10 +36,8 @@ class Tabletop:
     ) -> None:
         """With no segmenter, it finds the table and nothing on it. It only reads the `slam`."""
         self._slam, self._segmenter, self._profiles, self._waits = slam, segmenter, profiles, waits
-        self._lookout, self._reception = (
-            Lookout(self._survey, waits),
-            Reception(slam, segmenter, waits),
-        )
+        self._lookout = Lookout(self._survey, waits)
+        self._reception = Reception(slam, segmenter, waits)
         self._places = self._reception.places
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane

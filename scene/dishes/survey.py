@@ -158,12 +158,14 @@ def _floor_and_food(
 
     def verdict_over(floor: Floor) -> Verdict:
         noise_m = tolerance_m(floor.height_m, floor.noise_m)
-        return sort_out(opinion, height_m - floor.height_m, noise_m, inside)
+        verdict = sort_out(opinion, height_m - floor.height_m, noise_m, inside)
+        return replace(verdict, doubtful=verdict.doubtful | pool & (for_pool < POSSIBLE))
 
     ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
     pool = inside & level_with(inside & (opinion.food > POSSIBLE), height_m, ground_m)
-    if outline and pool.any() and opinion.food[pool].mean() > HARDLY:
-        opinion = replace(opinion, food=np.maximum(opinion.food, pool))
+    for_pool = opinion.food[pool].mean() if outline and pool.any() else 0.0
+    pool &= for_pool > HARDLY
+    opinion = replace(opinion, food=np.maximum(opinion.food, pool))
     food = inside & (opinion.food > LIKELY)
     if outline:
         bare = seen & (opinion.dish > LIKELY) & ~food
@@ -189,16 +191,21 @@ def _floor_and_food(
 def label_foods(verdict: Verdict, opinion: Opinion, unseen: np.ndarray) -> np.ndarray:
     """Number the foods from 1, each with the nearer half of its shadow."""
     food = split_foods(verdict.food, opinion.appearance, opinion.colour, CRUMB_CELLS)
+    food = _with_own_far_edges(food, unseen)
+    shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHORE_M)
+    return np.where(shadow, layers.nearest(food, opinion.in_sight), food)
+
+
+def _with_own_far_edges(food: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """At the edge of a tall food's shadow, the picture shows the food behind it."""
     well_seen = layers.shrink(~unseen, CLEAR_M)
     for own in [food == number for number in np.unique(food[food > 0])]:
-        # At the far edge of a tall food, the picture shows the food behind.
         if (body := layers.reaching(own, well_seen, SPOT_CELLS)).any():
             others = (food > 0) & ~own
             stray = layers.reaching(own & ~body, unseen)
             stray = layers.reaching(stray, layers.grow(others, CELL_M))
             food = np.where(stray, layers.nearest(food, others), food)
-    shadow = unseen & ~opinion.in_sight & layers.grow(verdict.food, SHORE_M)
-    return np.where(shadow, layers.nearest(food, opinion.in_sight), food)
+    return food
 
 
 def is_liquid(snapshot: Snapshot, cells: np.ndarray) -> bool:

@@ -91,7 +91,9 @@ def settled_changes(
         if area.ravel()[hands.tip].any() or resting[part.cells].mean() < MOST:
             continue
         at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
-        if last or waited_s > PATIENCE_S or not at_work:
+        if last:
+            yield Settled(part, cause, disturbed)
+        elif waited_s > PATIENCE_S or not at_work:
             yield _first_of(Settled(part, cause, disturbed), hands)
 
 
@@ -103,8 +105,7 @@ def _first_of(settled: Settled, hands: Hands) -> Settled:
     holes = islands(lost, SPOT_CELLS * CELL_M**2)
     if len(holes) < 2:
         return settled
-    numbers = sum(hole * number for number, hole in enumerate(holes, 1))
-    numbers = nearest(numbers, numbers > 0)
+    numbers = nearest(np.argmax(holes, axis=0), np.any(holes, axis=0))
     went_to = [
         np.bincount(numbers[tip]).argmax()
         for visit, tip in hands.touched(grow(lost, MARGIN_M))

@@ -58,13 +58,13 @@ class Judge:
 
     def judge(self, frame: Frame, changed: Difference) -> list[Finding]:
         """Book the next change that has come to rest. If there is none, improve the map."""
-        layers = self._dish.map
+        layers, hands = self._dish.map, self._dish.hands
         self._covers.lift(layers)
         findings: list[Finding] = [*self._watch.note(self._covers.cells)]
         if self._absence:
             return findings + self._book_absence(frame, *self._absence)
         changed = self._uncovered(changed)
-        for settled in settled_changes(layers, self._dish.hands, changed):
+        for settled in settled_changes(layers, hands, changed):
             if booked := self._book_local(frame, settled):
                 return findings + booked
         if frame.time_s - self._calm_s < SETTLE_S:
@@ -74,11 +74,9 @@ class Judge:
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
         if not (booked or changed.cells.any() or self._dish.shifted):
             pose = self._dish.placement.dish_from_depth
-            faint = next(
-                faint_changes(layers, self._dish.hands, frame, pose, self._covers.ever), None
-            )
+            faint = next(faint_changes(layers, hands, frame, pose, self._covers.ever), None)
             booked = self._book_local(frame, faint) if faint else []
-        if not (busy | self._dish.hands.hiding)[layers.layout.food > 0].any():
+        if not (busy | hands.hiding)[layers.layout.food > 0].any():
             if self._dish.views.offer(frame, self._dish.placement, len(busy)):
                 self._servings.saw_more()
             self._dish.renew(busy)
@@ -214,9 +212,8 @@ class Judge:
             return []
 
         better_view = self._is_better_view(part, settled.cause, arrivals)
-        reached = region_of(layers, part.cells) & settled.own | settled.disturbed & (
-            not better_view
-        )
+        reached = region_of(layers, part.cells) & settled.own
+        reached |= settled.disturbed & (not better_view)
         region = reached & ~hidden
         surface = layers.after_change(region, frame, self._dish.placement.dish_from_depth)
         layout = relabel(layers, surface, region, arrivals, opinion)

@@ -166,7 +166,7 @@ def in_file(path):
                 yield from in_encoded(data)
         case ".mjpeg":
             film = Film.of(path.parents[1])
-            assert sum(size for _, size in film.places) == path.stat().st_size
+            assert sum(size for _, size in set(film.places)) == path.stat().st_size
             for index in range(len(film.places)):
                 yield from in_encoded(film.picture(index))
         case ".svg":  # an outline, which must not go round what the picture under it hides
