@@ -1,6 +1,7 @@
 """What the terminal shows: a progress bar, a line for each event and a closing table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rich import box, progress
 from rich.console import Console
@@ -18,9 +19,16 @@ REFRESH_HZ = 4  # each redraw holds the interpreter for a millisecond or two
 CONTROL_CODES = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Nobody reads on, as after `| head`. That must not end a meal."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 class Terminal:
     def __init__(self, total_frames: int | None = None, quiet: bool = False) -> None:
-        self._console = Console(markup=False, emoji=False, highlight=False, quiet=quiet)
+        self._console = _Console(markup=False, emoji=False, highlight=False, quiet=quiet)
         self._progress = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
