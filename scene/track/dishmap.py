@@ -9,10 +9,10 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur, fill, grow, nearest, spread, without_specks
+from ..grid.layers import blur, fill, grow, nearest, shrink, spread, without_specks
 from ..grid.sightlines import SEEN_THROUGH, UNKNOWN, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
-from ..scales import BLUR_M, FEW, OUTLIER_SD, PATCH_M2, SPOT_CELLS
+from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, OUTLIER_SD, PATCH_M2, SPOT_CELLS
 from .registration import target_of
 
 SETTLE_S = 0.35  # a cell that has kept its height for this long is at rest
@@ -50,6 +50,10 @@ class DishMap:
         self.booked_s = np.full(shape, time_s)
         spoilt = grow(clutter, BLUR_M)  # depth smears a spoon over the food that it leans on
         surface = replace(first.surface, height_m=np.where(spoilt, np.nan, first.surface.height_m))
+        # Holes that a food has before any bite are in its depth only, and are no pits.
+        food = first.layout.food > 0
+        seen = food & np.isfinite(surface.height_m)
+        self._glints = food & shrink(grow(seen, FINGER_M / 2), FINGER_M / 2)
         self.install(surface, replace(first.layout, clutter=np.zeros_like(clutter)))
 
     @property
@@ -202,7 +206,7 @@ class DishMap:
 
     def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
         """The ledger now knows of what happened to these cells."""
-        self._weight[cells], self._piercings[cells] = 2, 0
+        self._weight[cells], self._piercings[cells], self._glints[cells] = 2, 0, False
         self.booked_s[cells] = self.intact_s[cells] = self.time_s
         self.install(surface, layout)
 
@@ -210,13 +214,19 @@ class DishMap:
         """Take a new settled state, and work out which heights would agree with it.
 
         A cell may take on the height of any neighbour, since edges flicker from cell to cell.
-        An unseen one may be as low as the floor, and as high as the food beside it.
+        An unseen one may be as low as the floor, unless it is a glint, and
+        as high as the food beside it.
         """
         self.settled, self.layout = surface, layout
         unseen = np.isnan(surface.height_m)
         self.expected_m = np.where(unseen, layout.floor_m, surface.height_m).astype(np.float32)
         speck = unseen & ~without_specks(unseen)
-        self.lowest_m = cv2.erode(np.where(speck, np.inf, self.expected_m), NEIGHBOURS)
+        least_m = np.where(speck, np.inf, self.expected_m)
+        self._glints &= unseen
+        if self._glints.any():
+            tops = (layout.food > 0) & (self.expected_m > layout.floor_m + CLEAR_M)
+            least_m = np.where(self._glints, nearest(self.expected_m, tops), least_m)
+        self.lowest_m = cv2.erode(least_m, NEIGHBOURS)
         np.copyto(self.lowest_m, layout.floor_m, where=np.isinf(self.lowest_m))
         across = 2 * round(SHADOW_M / CELL_M) + 1
         nearby_m = cv2.dilate(self.expected_m, np.ones((across, across), np.uint8))

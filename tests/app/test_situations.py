@@ -414,6 +414,7 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
     [
         pytest.param(7010, id="wet yoghurt that looks like a patterned plate"),
         pytest.param(7021, id="a bowl that is put back just before the end"),
+        pytest.param(9073, id="a glossy piece that is taken before its top has had depth"),
         pytest.param(8013, id="a piece bitten on the bare table"),
     ],
 )
