@@ -101,7 +101,9 @@ class Watch:
         layers, hands = self._dish.map, self._dish.hands
         food = layers.layout.food * np.isfinite(layers.settled.height_m)
         held_ml = (layers.expected_m - layers.layout.floor_m).clip(0) * CELL_ML_PER_M
-        stale = time_s - self._cell_seen_s > LINGER_S
+        # It takes a steady look to book a change, but a glimpse shows that there was none.
+        checked_s = np.maximum(self._cell_seen_s, layers.intact_s)
+        stale = time_s - checked_s > LINGER_S
         if time_s - layers.time_s < LINGER_S:  # else the whole dish was out of sight
             just_back = time_s - hands.watched_since_s < LINGER_S
             stale &= (hands.hiding | ~layers.unmoved & just_back) & ~covered
@@ -118,7 +120,7 @@ class Watch:
                     reached, starts_s = reached | unchecked, [*starts_s, visit.start_s]
             ml = float(held_ml[own & (stale | reached)].sum())
             if held_ml[own & stale].sum() > 2 * MORSEL_ML:
-                since_s = float(np.median(self._cell_seen_s[own & stale]))
+                since_s = float(np.median(checked_s[own & stale]))
                 yield OutOfSight(food_id, since_s, time_s, False, ml)
             elif starts_s and ml > MORSEL_ML:
                 yield OutOfSight(food_id, min(starts_s), time_s, False, ml, len(starts_s))
