@@ -118,7 +118,7 @@ def level_with(food: np.ndarray, height_m: np.ndarray, ground_m: float) -> np.nd
     # Noise makes level paths up a gentle wall, and gaps in the level. So do a wet surface's holes.
     pool = layers.reaching(layers.wider_than(pool, 2 * BLUR_M), food) | pool & food
     flush = np.abs(smooth_m - layers.nearest(smooth_m, pool)) < BLUR_M
-    return layers.shrink(layers.grow(pool, SHORE_M), SHORE_M) & flush
+    return layers.closed(pool, SHORE_M) & flush
 
 
 def _holds(

@@ -21,7 +21,15 @@ from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, HARDLY, MOST, SPOT_CELLS, m
 from ..segment.appearance import appearance_of, split_foods
 from ..segment.masks import CLOSE_LOOK, Masks, Segmenter, box_around
 from ..segment.opinion import Opinion, opinion_of, pixels_of
-from ..segment.verdict import LIKELY, POSSIBLE, SURE, Verdict, sort_out, with_both_looks
+from ..segment.verdict import (
+    LIKELY,
+    POSSIBLE,
+    SURE,
+    Verdict,
+    sort_out,
+    with_a_pool,
+    with_both_looks,
+)
 from .fattening import with_fattening
 from .floor import (
     SHORE_M,
@@ -159,13 +167,11 @@ def _floor_and_food(
     def verdict_over(floor: Floor) -> Verdict:
         noise_m = tolerance_m(floor.height_m, floor.noise_m)
         verdict = sort_out(opinion, height_m - floor.height_m, noise_m, inside)
-        return replace(verdict, doubtful=verdict.doubtful | pool & (for_pool < POSSIBLE))
+        return replace(verdict, doubtful=verdict.doubtful | unvouched)
 
     ground_m, seen = ground_under(height_m, inside), inside & np.isfinite(height_m)
-    pool = inside & level_with(inside & (opinion.food > POSSIBLE), height_m, ground_m)
-    for_pool = opinion.food[pool].mean() if outline and pool.any() else 0.0
-    pool &= for_pool > HARDLY
-    opinion = replace(opinion, food=np.maximum(opinion.food, pool))
+    level = level_with(inside & (opinion.food > POSSIBLE), height_m, ground_m)
+    opinion, unvouched = with_a_pool(opinion, level & inside & bool(outline))
     food = inside & (opinion.food > LIKELY)
     if outline:
         bare = seen & (opinion.dish > LIKELY) & ~food

@@ -39,6 +39,11 @@ def shrink(mask: np.ndarray, radius_m: float, cell_m: float = CELL_M) -> np.ndar
     return ~grow(~mask, radius_m, cell_m)
 
 
+def closed(mask: np.ndarray, radius_m: float) -> np.ndarray:
+    """With the gaps filled that a disc of this radius cannot enter."""
+    return shrink(grow(mask, radius_m), radius_m)
+
+
 def wider_than(mask: np.ndarray, width_m: float, cell_m: float = CELL_M) -> np.ndarray:
     """The parts of a mask into which a disc of this diameter fits."""
     radius_m = (width_m - cell_m) / 2

@@ -49,6 +49,16 @@ def with_both_looks(glance: Masks, close: Masks) -> Masks:
     return replace(close, chances=chances)
 
 
+def with_a_pool(opinion: Opinion, level: np.ndarray) -> tuple[Opinion, np.ndarray]:
+    """What lies level in a dish, above its well, is food if the model has any vote for that.
+
+    Also gives the cells that are then food by geometry alone, and so in doubt.
+    """
+    for_food = opinion.food[level].mean() if level.any() else 0.0
+    pool = level & (for_food > HARDLY)
+    return replace(opinion, food=np.maximum(opinion.food, pool)), pool & (for_food < POSSIBLE)
+
+
 def sort_out(
     opinion: Opinion,
     above_m: np.ndarray,
@@ -80,7 +90,7 @@ def sort_out(
         elif (ml[island].sum() > CRUMB_ML or flat) and not outvoted:
             food |= island
     edges = layers.grow(food, BLUR_M) & (chance > opinion.other) & (chance > HARDLY)
-    gaps = layers.shrink(layers.grow(food, FINGER_M / 2), FINGER_M / 2) & (opinion.other < POSSIBLE)
+    gaps = layers.closed(food, FINGER_M / 2) & (opinion.other < POSSIBLE)
     food |= raised & (edges | gaps)
 
     for thing in layers.islands(raised & ~layers.grow(food | clutter, BLUR_M)):

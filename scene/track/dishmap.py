@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import blur, fill, grow, nearest, shrink, spread, without_specks
+from ..grid.layers import blur, closed, fill, grow, nearest, spread, without_specks
 from ..grid.sightlines import SEEN_THROUGH, UNKNOWN, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Snapshot, Surface
 from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, OUTLIER_SD, PATCH_M2, SPOT_CELLS
@@ -53,7 +53,7 @@ class DishMap:
         # Holes that a food has before any bite are in its depth only, and are no pits.
         food = first.layout.food > 0
         seen = food & np.isfinite(surface.height_m)
-        self._glints = food & shrink(grow(seen, FINGER_M / 2), FINGER_M / 2)
+        self._glints = food & closed(seen, FINGER_M / 2)
         self.install(surface, replace(first.layout, clutter=np.zeros_like(clutter)))
 
     @property
@@ -214,8 +214,7 @@ class DishMap:
         """Take a new settled state, and work out which heights would agree with it.
 
         A cell may take on the height of any neighbour, since edges flicker from cell to cell.
-        An unseen one may be as low as the floor, unless it is a glint, and
-        as high as the food beside it.
+        An unseen one may be as high as the food beside it, and as low as the floor unless a glint.
         """
         self.settled, self.layout = surface, layout
         unseen = np.isnan(surface.height_m)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..grid.layers import blur, grow, islands, nearest, reaching, shrink, wider_than, without_specks
+from ..grid.layers import blur, closed, grow, islands, nearest, reaching, wider_than, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 from ..scales import BLUR_M, FEW, mostly
 from ..segment.appearance import appearance_of
@@ -116,7 +116,7 @@ def relabel(
     kept = np.where(held & ((food > 0) | came | np.isnan(dish.settled.height_m)), beside, 0)
     food = np.where(region, nearest(np.where(region, kept, food), seen), food)
     # A hidden cell that food surrounds is in a pit, whatever the nearest seen cell holds.
-    in_pit = region & ~seen & (food == 0) & shrink(grow(food > 0, PIT_M), PIT_M)
+    in_pit = region & ~seen & (food == 0) & closed(food > 0, PIT_M)
     food = np.where(in_pit, nearest(food, food > 0), food)
     return replace(layout, food=np.where(layout.inside & ~clutter, food, 0), clutter=clutter)
 
