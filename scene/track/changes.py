@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...stream.frame import Frame, Pose
 from ..findings import Cause
 from ..grid.layers import blur, grow, islands, nearest, reaching, without_specks
-from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import CELL_M, CELL_ML_PER_M
 from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPOT_CELLS, mostly
 from ..segment.verdict import MORSEL_ML
@@ -118,19 +116,14 @@ def _first_of(settled: Settled, hands: Hands) -> Settled:
     return Settled(settled.difference.within(own), cause, settled.disturbed, own)
 
 
-def faint_changes(
-    dish: DishMap, hands: Hands, frame: Frame, dish_from_depth: Pose, covered: np.ndarray
-) -> Iterator[Settled]:
-    """Changes too thin to be sure of by themselves, where a visit to the food vouches for them.
+def faint_changes(dish: DishMap, hands: Hands, covered: np.ndarray) -> Iterator[Settled]:
+    """Changes too thin to be sure of by themselves, where a hand's coming vouches for them.
 
     A slice off a piece moves its edge by a cell or two. One off its hidden end only shortens its
-    shadow. What was once `covered` is no shadow.
+    shadow, and the fork that took it was hidden too. What was once `covered` is no shadow.
     """
     layout, top_m = dish.layout, dish.settled.height_m
-    if not hands.visits(layout.inside, dish.time_s - LINGER_S):
-        return
-    sunk = ~dish.current & (trace(frame, dish_from_depth, top_m) == SEEN_THROUGH)
-    rise_m = np.where(sunk, layout.floor_m - top_m, dish.rise_m)
+    rise_m = np.where(dish.sunk, layout.floor_m - top_m, dish.rise_m)
     bared = np.isnan(top_m) & dish.at_rest & (rise_m < dish.jump_m) & layout.inside
     stepped = np.isfinite(top_m) & (np.abs(rise_m) > dish.step_m) & dish.unmoved
     # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
@@ -146,9 +139,10 @@ def faint_changes(
         elif (lost := bared & near).sum() < SPOT_CELLS:
             continue
         near = grow(lost, SHADOW_M) & layout.inside
-        since_s = max(float(dish.booked_s[near].max()), dish.time_s - LINGER_S)
-        if visits := hands.visits(near, since_s):
-            last = visits[-1]
+        came_s = hands.last_over_s(grow(lost, NEARBY_M))
+        if came_s > np.median(dish.booked_s[lost]):
+            visits = hands.visits(near, max(float(dish.booked_s[near].max()), came_s - LINGER_S))
+            last = visits[-1] if visits else Visit(came_s, came_s)
             if dish.time_s - max(last.end_s, dish.arm_s[grow(lost, MARGIN_M)].max()) > SETTLE_S:
                 yield Settled(Difference(lost, lost & False), Cause(last.end_s, (last,)), near)
 
@@ -188,7 +182,7 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
         return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
-    came_s = min(float(hands.over_s[grow(core, NEARBY_M)].max()), first_s)
+    came_s = min(hands.last_over_s(grow(core, NEARBY_M)), first_s)
     watched = hands.watched_since_s < intact_s
     if came_s > intact_s - GLIMPSE_S and watched and hidden_s < LINGER_S:
         # An arm came, with a utensil that has no depth.

@@ -7,7 +7,7 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import grow
 from ..scales import SOME, SPECK_CELLS, share
-from .changes import MARGIN_M
+from .changes import MARGIN_M, NEARBY_M
 from .dishmap import DishMap
 from .hands import TRIP_GAP_S, Hands
 
@@ -19,6 +19,7 @@ class _Debt:
     cells: np.ndarray
     cause: Cause
     booked_s: float
+    left_alone: bool = False  # every arm has been away from it since
 
 
 class Debts:
@@ -39,11 +40,12 @@ class Debts:
         self, dish: DishMap, hands: Hands, clear: np.ndarray
     ) -> tuple[np.ndarray, Cause] | None:
         """Cells that now show, and the change that they belong to."""
-        sunk = np.isnan(dish.settled.height_m)
         for debt in list(self._debts):
             visits = hands.visits(grow(debt.cells, 2 * MARGIN_M), debt.booked_s + TRIP_GAP_S)
-            shown = debt.cells & (dish.at_rest | dish.vanished & dish.unmoved & ~sunk) & clear
-            if visits or debt.cells.sum() < SPECK_CELLS:
+            attended = dish.time_s - hands.last_over_s(grow(debt.cells, NEARBY_M)) < TRIP_GAP_S
+            debt.left_alone |= not attended
+            shown = debt.cells & (dish.at_rest | dish.sunk & dish.unmoved) & clear
+            if visits or (attended and debt.left_alone) or debt.cells.sum() < SPECK_CELLS:
                 self._debts = [each for each in self._debts if each is not debt]
             elif share(shown, debt.cells) > SOME:
                 debt.cells = debt.cells & ~shown

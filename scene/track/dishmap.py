@@ -40,7 +40,8 @@ class DishMap:
         )
         self._unpainted: Callable[[], np.ndarray] | None = None
         self._looks = np.zeros(shape, np.float32)  # how many the recent height averages
-        self._piercings = np.zeros(shape, np.float32)  # how often its top has been seen through
+        self._misses = np.zeros(shape, np.int32)  # looks in a row that passed through its top
+        self._piercings = np.zeros(shape, np.float32)  # how often it has been seen well through
         self._weight = np.ones(shape, np.float32)  # how many the settled height averages
         # When each cell last jumped, was last hidden by an arm, was last seen as it is settled,
         # and was first seen otherwise since then.
@@ -82,8 +83,13 @@ class DishMap:
         return self._looks >= 1
 
     @property
+    def sunk(self) -> np.ndarray:
+        """The cells that have gone out of sight: the camera sees through where their top was."""
+        return (self._misses > 0) & ~self.current
+
+    @property
     def vanished(self) -> np.ndarray:
-        """The cells that have sunk out of sight: the camera sees through where their top was."""
+        """Those that have sunk so steadily and so far that no edge's flicker explains it."""
         return (self._piercings >= STEADY_LOOKS) & ~self.current
 
     @property
@@ -106,16 +112,18 @@ class DishMap:
         elapsed_s, self.time_s = frame.time_s - self.time_s, frame.time_s
         if elapsed_s > MEMORY_S:
             self.forget(np.ones_like(hiding))
-        sunk_m = self.lowest_m - np.float32(self.jump_m)
+        under_m = self.lowest_m - np.float32(self.jump_m)
         # Only a top that was seen can vanish.
-        missing = ~(seen_m > sunk_m) & (self.layout.food > 0) & np.isfinite(self.settled.height_m)
-        sight = trace(frame, dish_from_depth, np.where(missing, sunk_m, np.float32(np.nan)))
-        pierced = (sight == SEEN_THROUGH) & np.isnan(seen_m)
-        if (lower := missing & ~np.isnan(seen_m)).any():
-            # Where a piece's top has no depth, the floor under its overhang is all that shows.
-            top_m = np.where(lower, self.settled.height_m, np.float32(np.nan))
-            hole = lower & (trace(frame, dish_from_depth, top_m) == UNKNOWN)
-            seen_m = np.where(hole, np.float32(np.nan), seen_m)
+        missing = ~(seen_m > under_m) & (self.layout.food > 0) & np.isfinite(self.settled.height_m)
+        at_top, under = (
+            trace(frame, dish_from_depth, np.where(missing, each, np.float32(np.nan)))
+            for each in (self.settled.height_m, under_m)
+        )
+        self._misses = (self._misses + 1) * ((at_top == SEEN_THROUGH) & np.isnan(seen_m))
+        self._looks[self._misses > STEADY_LOOKS] = 0
+        pierced = (under == SEEN_THROUGH) & np.isnan(seen_m)
+        # Where a piece's top has no depth, the floor under its overhang is all that shows.
+        seen_m = np.where(missing & (at_top == UNKNOWN), np.float32(np.nan), seen_m)
         jumped = _jumps(seen_m, self.recent.height_m, self._looks, self.jump_m)
         _fuse(
             (seen_m, hiding, pierced, jumped),
@@ -206,7 +214,8 @@ class DishMap:
 
     def book(self, cells: np.ndarray, surface: Surface, layout: Layout) -> None:
         """The ledger now knows of what happened to these cells."""
-        self._weight[cells], self._piercings[cells], self._glints[cells] = 2, 0, False
+        self._weight[cells], self._glints[cells] = 2, False
+        self._piercings[cells] = self._misses[cells] = 0
         self.booked_s[cells] = self.intact_s[cells] = self.time_s
         self.install(surface, layout)
 

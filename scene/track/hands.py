@@ -84,6 +84,10 @@ class Hands:
         while self._touches and self._touches[-1][0] > self._time_s - RESTING_S:
             self._touches.pop()
 
+    def last_over_s(self, cells: np.ndarray) -> float:
+        """When an arm was last over any of these cells, whether or not it was seen to touch."""
+        return float(self.over_s.max(where=cells, initial=-np.inf))
+
     def visits(self, cells: np.ndarray, since_s: float) -> list[Visit]:
         """The visits to these cells that were not over by then."""
         return [visit for visit, _ in self._visits(cells, since_s)]

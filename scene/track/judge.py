@@ -10,7 +10,7 @@ from ..dishes.survey import is_liquid
 from ..findings import Cause, Change, Finding, Leftovers
 from ..grid.layers import grow, nearest, reaching, wider_than
 from ..grid.surface import CELL_ML_PER_M, Layout, Surface
-from ..scales import BLUR_M, MOST, mostly
+from ..scales import BLUR_M, LINGER_S, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
 from ..segment.verdict import LIKELY, MORSEL_ML, sort_out
@@ -72,10 +72,8 @@ class Judge:
         self._calm_s = frame.time_s
         busy = grow(changed.cells | self._covers.cells, MARGIN_M + BLUR_M)
         booked = self._book_debt(frame, changed) or self._book_even(frame, busy)
-        if not (booked or changed.cells.any() or self._dish.shifted):
-            pose = self._dish.placement.dish_from_depth
-            faint = next(faint_changes(layers, hands, frame, pose, self._covers.ever), None)
-            booked = self._book_local(frame, faint) if faint else []
+        if not (booked or changed.cells.any()) and frame.time_s - hands.over_s.max() < LINGER_S:
+            booked = self._book_faint(frame)
         if not (busy | hands.hiding)[layers.layout.food > 0].any():
             if self._dish.views.offer(frame, self._dish.placement, len(busy)):
                 self._servings.saw_more()
@@ -103,6 +101,7 @@ class Judge:
             busy = grow(self._uncovered(difference(layers)).cells | self._covers.cells, MARGIN_M)
             findings += self._book_debt(frame, difference(layers))
             findings += self._book_even(frame, busy, last=True)
+            findings += self._book_faint(frame, now=True)
         self._dish.refit_floor(last=True)
         return [
             *findings,
@@ -237,6 +236,13 @@ class Judge:
         poured = (n for n in change.newcomers if is_liquid(change.after, layout.food == n))
         self._dish.liquids.update(poured)
         return [*servings, change]
+
+    def _book_faint(self, frame: Frame, now: bool = False) -> list[Finding]:
+        dish = self._dish
+        faint = not dish.shifted and next(
+            faint_changes(dish.map, dish.hands, self._covers.ever), None
+        )
+        return self._book_local(frame, faint, now) if faint else []
 
     def _book_debt(self, frame: Frame, changed: Difference) -> list[Finding]:
         layers = self._dish.map
