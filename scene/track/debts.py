@@ -7,8 +7,8 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import grow
 from ..scales import SOME, SPECK_CELLS, share
-from .changes import MARGIN_M, NEARBY_M
-from .dishmap import DishMap
+from .changes import MARGIN_M
+from .dishmap import STEADY_S, DishMap
 from .hands import TRIP_GAP_S, Hands
 
 MOST_DEBTS = 4  # what has stayed hidden for this many changes is a shadow
@@ -19,7 +19,7 @@ class _Debt:
     cells: np.ndarray
     cause: Cause
     booked_s: float
-    left_alone: bool = False  # every arm has been away from it since
+    left_alone: bool = False
 
 
 class Debts:
@@ -42,10 +42,11 @@ class Debts:
         """Cells that now show, and the change that they belong to."""
         for debt in list(self._debts):
             visits = hands.visits(grow(debt.cells, 2 * MARGIN_M), debt.booked_s + TRIP_GAP_S)
-            attended = dish.time_s - hands.last_over_s(grow(debt.cells, NEARBY_M)) < TRIP_GAP_S
-            debt.left_alone |= not attended
-            shown = debt.cells & (dish.at_rest | dish.sunk & dish.unmoved) & clear
-            if visits or (attended and debt.left_alone) or debt.cells.sum() < SPECK_CELLS:
+            # A cell that sinks only after every arm has been away is of the next bite.
+            sunk = dish.sunk & dish.unmoved & (not debt.left_alone)
+            debt.left_alone |= dish.time_s - hands.last_over_s(debt.cells) > STEADY_S
+            shown = debt.cells & (dish.at_rest | sunk) & clear
+            if visits or debt.cells.sum() < SPECK_CELLS:
                 self._debts = [each for each in self._debts if each is not debt]
             elif share(shown, debt.cells) > SOME:
                 debt.cells = debt.cells & ~shown
