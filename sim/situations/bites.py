@@ -101,6 +101,14 @@ def hidden_end(s: Script) -> None:
     s.bite(s.serve(s.lay(SIDE_PLATE), menu.BREAD, 60, yaw_deg=0), 12)
 
 
+def far_slices(s: Script) -> None:
+    """Thin slices off the end that points away, behind which the fork is hidden."""
+    s.camera = Camera(s.rng, bearing_deg=180, elevation_deg=62)
+    bread = s.serve(s.lay(SIDE_PLATE), menu.BREAD, 65, yaw_deg=0)
+    for ml in (16, 7, 7):
+        s.bite(bread, ml)
+
+
 def small_bites(s: Script) -> None:
     _, rice, peas = rice_and_peas(s)
     for food in (rice, peas, rice, rice):

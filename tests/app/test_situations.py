@@ -337,7 +337,7 @@ def test_a_bowl_that_is_eaten_from_out_of_sight_until_the_end_is_listed_for_revi
     report.check_interval()
 
 
-@pytest.mark.parametrize("name", ["sliced", "hidden_end"])
+@pytest.mark.parametrize("name", ["sliced", "hidden_end", "far_slices"])
 def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
     report = track(name)
     assert len(report.ledger.bites) == len(report.truth.bites)

@@ -122,6 +122,16 @@ def test_a_food_that_was_long_hidden_has_a_gap_of_its_own(dish):
     assert span.end_s == pytest.approx(8.25, abs=0.25)
 
 
+@pytest.mark.parametrize(("glimpsed_m", "in_doubt"), [(SERVED_M, False), (SERVED_M / 2, True)])
+def test_a_glimpse_of_a_hidden_food_clears_it_only_if_it_is_as_it_was(dish, glimpsed_m, in_doubt):
+    glimpse = 1 / FPS, {"height_m": np.where(RICE, glimpsed_m, SERVED_M)}
+    watch, over = Watch(dish, NOWHERE, []), {"hiding": RICE}
+    for seconds, how in [(3, {}), (5, over), glimpse, (2, over)]:
+        show(dish, seconds, **how, then=lambda: watch.note(NOWHERE))
+    dish.hands.hiding = RICE
+    assert bool(watch.close(dish.map.time_s, NOWHERE)) == in_doubt
+
+
 def test_a_food_hidden_until_the_end_counts_the_visits_that_it_had(dish):
     hidden, visited = (2, {"hiding": RICE}), (0.5, {"hiding": RICE, "touching": FORK})
     noted, (span,) = watching(dish, hidden, visited, hidden, visited, hidden)
