@@ -148,9 +148,8 @@ class Tracker:
                 case OutOfSight():
                     events += of_food_out_of_sight(found, self.ledger)
                 case Concern():
-                    events.append(
-                        Doubt(round(found.time_s, 3), found.topic, found.text, found.more_ml)
-                    )
+                    what = found.topic, found.text, found.more_ml, found.less_ml
+                    events.append(Doubt(round(found.time_s, 3), *what))
                 case AtMouth():
                     self._books.mouth_s.append(found.time_s)
                 case PlainServing() | PlainChange():

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .dishes.plan import PLAN_CELL_M
+from .dishes.plan import PLAN_CELL_M, PLAN_ML_PER_M
 from .findings import Concern
 from .grid import layers
 from .scales import FINGER_M, mostly
 from .segment.verdict import MORSEL_ML
 
 MOST_THINGS = 32  # more than lie on a table
-PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
 HOLE = np.ones((round(FINGER_M / PLAN_CELL_M),) * 2, np.uint8)
 
 

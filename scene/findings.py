@@ -94,6 +94,7 @@ class Concern:
     time_s: float
     text: str  # empty once it is settled
     more_ml: float = 0.0  # that may have been eaten unbooked
+    less_ml: float = 0.0  # that is booked, and may not have been eaten
 
 
 Measurable = Serving | Change | Leftovers

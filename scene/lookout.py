@@ -18,6 +18,7 @@ from .dishes.table_plane import find_table, is_same_plane
 from .findings import Concern
 from .grid import layers
 from .grid.surface import CELL_M, TALLEST_FOOD_M
+from .litter import Litter
 from .scales import CLEAR_M, FINGER_M, LINGER_S, PATCH_M2, SOME, mostly
 from .segment.opinion import near_border, pixels_of
 
@@ -36,6 +37,7 @@ class Report:
     frame: Frame
     fix: Fix
     survey: Survey | None  # None if it failed
+    scraps_ml: Sequence[float]  # that came to lie on the table since the last
 
 
 class Lookout:
@@ -47,6 +49,7 @@ class Lookout:
         self._explained: deque[np.ndarray] = deque(maxlen=REMEMBERED)
         self._still: deque[Frame] = deque(maxlen=STEADIED)
         self._centres_m, self._bystanders = plan_centres_m(), Bystanders()
+        self._litter, self._scraps_ml = Litter(), list[float]()
 
     def step(
         self, frame: Frame, fix: Fix, table_from_camera: Pose, known: Sequence[Claim], eager: bool
@@ -64,25 +67,15 @@ class Lookout:
         resting, raised = _within(height_m, before), height_m > STEP_M
         self._rested = (self._rested + 1) * resting
         claimed = _claimed(raised, self._centres_m, known)
+        self._scraps_ml += self._litter.add(height_m, claimed)
 
-        if (
-            self._worker.idle
-            and (new := self._unexplained(height_m, resting & raised & ~claimed)).any()
+        if self._worker.idle and (
+            self._is_news(frame, table_from_camera, height_m, resting, claimed, eager)
+            or self._scraps_ml
         ):
-            alone, coloured = self._inspect(frame, table_from_camera, height_m, raised & ~claimed)
-            # An arm at work does not linger, and a diner's chest has no table at its foot.
-            footed = layers.grow(height_m < STEP_M, FINGER_M, PLAN_CELL_M)
-            lingers = footed & (self._rested > LINGER_S / EVERY_S)
-            due = eager or _is_sizeable(new & (alone | lingers))
-            # A private recording has no colour until the table is found.
-            if due and mostly(coloured[new]):
-                self._rested[:] = 0
-                self._explained.append(np.where(resting, self._last, np.nan))
-                self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
-                frames = list(self._still)
-                self._worker.start(
-                    frame.time_s, self._survey, frames, fix, table_from_camera, known
-                )
+            survey = list(self._still), fix, table_from_camera, known, self._scraps_ml
+            self._worker.start(frame.time_s, self._survey, *survey)
+            self._scraps_ml = []
         return [*self._bystanders.check(height_m, resting, claimed, frame.time_s)]
 
     def look_again(self) -> None:
@@ -93,6 +86,31 @@ class Lookout:
     def forget(self) -> None:
         """A dish has gone, so one that looks as it did is news."""
         self._explained.clear()
+
+    def _is_news(
+        self,
+        frame: Frame,
+        table_from_camera: Pose,
+        height_m: np.ndarray,
+        resting: np.ndarray,
+        claimed: np.ndarray,
+        eager: bool,
+    ) -> bool:
+        """Whether something has come to rest that is worth a survey. It is then news no longer."""
+        free = (height_m > STEP_M) & ~claimed
+        if not (new := self._unexplained(height_m, resting & free)).any():
+            return False
+        alone, coloured = self._inspect(frame, table_from_camera, height_m, free)
+        # An arm at work does not linger, and a diner's chest has no table at its foot.
+        footed = layers.grow(height_m < STEP_M, FINGER_M, PLAN_CELL_M)
+        lingers = footed & (self._rested > LINGER_S / EVERY_S)
+        due = eager or _is_sizeable(new & (alone | lingers))
+        if not (due and mostly(coloured[new])):  # a private recording has no colour at first
+            return False
+        self._rested[:] = 0
+        self._explained.append(np.where(resting, self._last, np.nan))
+        self._bystanders.add(layers.reaching(alone, new), height_m, self._last)
+        return True
 
     def _unexplained(self, height_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
         at, new = np.flatnonzero(cells & (height_m < TALLEST_FOOD_M)), np.zeros_like(cells)
@@ -115,7 +133,12 @@ class Lookout:
         return raised & ~arms, coloured
 
     def _survey(
-        self, frames: list[Frame], fix: Fix, table_from_camera: Pose, known: Sequence[Claim]
+        self,
+        frames: list[Frame],
+        fix: Fix,
+        table_from_camera: Pose,
+        known: Sequence[Claim],
+        scraps_ml: Sequence[float],
     ) -> Report:
         frame = _steady(frames)
         try:
@@ -127,9 +150,9 @@ class Lookout:
             known = [
                 replace(each, x_m=x, y_m=y) for each, (x, y, _) in zip(known, moved, strict=True)
             ]
-            return Report(frame, fix, self._surveyor(frame, exact, known))
+            return Report(frame, fix, self._surveyor(frame, exact, known), scraps_ml)
         except (ArithmeticError, LookupError, ValueError, cv2.error):  # a fit met a freak picture
-            return Report(frame, fix, None)
+            return Report(frame, fix, None, scraps_ml)
 
 
 def _claimed(

@@ -8,7 +8,7 @@ from ..slam.fix import Fix
 from ..slam.system import Slam
 from ..stream.frame import Frame, Pose, transform
 from .dishes.survey import Sighting
-from .findings import Cause, Change, Finding
+from .findings import Cause, Change, Concern, Finding
 from .grid.layers import grow
 from .grid.surface import Snapshot, cell_centres_m
 from .lookout import Report
@@ -66,6 +66,17 @@ class Reception:
         judge, carried = self._take_on(dish, seen, world_from_dish)
         self.places.append(place := Place(dish, judge, report.fix, self._slam))
         return [*place.found(report.frame, report.fix, "arrived"), *carried]
+
+    def doubt_about_a_scrap(self, ml: float, time_s: float) -> list[Concern]:
+        """What lies on the table and is no food may be the bone of a piece that counts as eaten."""
+        if not (food_id := self._pantry.source_of_remains(ml, time_s)):
+            return []
+        self._pantry.put_back(food_id)
+        text = (
+            f"Something of about {ml:.0f} mL was put on the table. If it is a bone or peel of "
+            f"food {food_id}, take it off the bite before."
+        )
+        return [Concern(f"scrap {time_s:.1f}", time_s, text, less_ml=round(ml, 1))]
 
     def _is_counted(self, first: Snapshot, world_from_dish: Pose) -> bool:
         """A tray may be seen once whole and once by its compartments. Its food is served once."""

@@ -126,4 +126,7 @@ class Tabletop:
             findings += found or []
         if failed:
             self._lookout.look_again()
+        elif not (report.survey and report.survey.dishes):
+            for ml in report.scraps_ml:
+                findings += self._reception.doubt_about_a_scrap(ml, report.frame.time_s)
         return findings

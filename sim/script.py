@@ -83,9 +83,17 @@ class Script(Stage):
             arm.rest()
 
     def eat_from_hand(
-        self, serving: Serving, bites: int, ml: float, scrap: Solid | None = None
+        self,
+        serving: Serving,
+        bites: int,
+        ml: float,
+        scrap: Solid | None = None,
+        onto: Place | None = None,
     ) -> None:
-        """Takes a piece, bites `ml` off it in all, and puts back the rest, or only a scrap."""
+        """Takes a piece, bites `ml` off it in all, and puts back the rest, or only a scrap.
+
+        That goes where it was, or `onto` another place.
+        """
         portion = serving.portions[-1]
         arm, (x_m, y_m, _, yaw, _) = portion.place.diner, portion.path.last
         grip_m = self._pick_up(portion)
@@ -100,6 +108,8 @@ class Script(Stage):
             portion.become(self.now_s, rest)
             if not last:
                 self._chew(arm)
+        if onto:
+            portion.place, x_m, y_m, grip_m = onto, 0.0, 0.0, onto.point_m(self.now_s, (0, 0), 0.02)
         arm.reach(grip_m, 0.8)
         portion.hand_to(self.now_s, portion.place)
         seat = portion.place.seat(portion.piece, (x_m, y_m), yaw + self.rng.normal(0, 0.12))
@@ -120,6 +130,16 @@ class Script(Stage):
         self._eat(serving, arm, portion.piece.volume_ml, in_hand=True)
         portion.parts.set(self.now_s, ())
         arm.rest()
+
+    def sip(self, dish: Place, ml: float = 10.0) -> None:
+        """A spoonful of a broth so clear that neither camera sees it."""
+        dish.diner.use(SPOON)
+        dish.diner.reach(
+            dish.point_m(self.now_s, (0, 0), 0.015) + self.rng.normal(0, (0.01, 0.01, 0))
+        )
+        self.clock.spend(0.45)
+        self.bites.append(TrueBite(*dish.diner.to_mouth(), "broth", ml))
+        dish.diner.rest()
 
     def poke(self, serving: Serving) -> None:
         """Touches the food and changes nothing."""

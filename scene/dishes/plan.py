@@ -9,6 +9,7 @@ from ..grid.surface import HIGHEST_M, LOWEST_M
 from .table_plane import REACH_M
 
 PLAN_CELL_M, PLAN_CELLS = 0.004, 320  # 1.3 m of table, centred on the origin of its frame
+PLAN_ML_PER_M = PLAN_CELL_M**2 * 1e6
 
 
 def draw_plan(frame: Frame, table_from_camera: Pose, highest_m: float = HIGHEST_M) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..segment.opinion import Opinion
 from ..segment.verdict import LIKELY, sort_out
 from .changes import MARGIN_M
 from .dishmap import DishMap
-from .pantry import CARRIED_S, Pantry, Taken
+from .pantry import Pantry, Taken
 
 THINNEST_M = CELL_M  # a cell that is lower has been scraped bare
 PIT_M = 0.016  # the radius of a spoon
@@ -73,8 +73,8 @@ def identify(
         food = Arrival(patch, known)
     elif pushed:
         food = Arrival(patch, pantry.likest(looks, losers, least=-1))
-    elif (last := pantry.last_taken) and _may_be_remains(last, ml, dish.time_s):
-        food = Arrival(patch, remains_of=last.food_id)
+    elif whole := pantry.source_of_remains(ml, dish.time_s):
+        food = Arrival(patch, remains_of=whole)
     else:
         food = Arrival(patch, new=looks, doubtful=mostly(verdict.doubtful[patch]))
     return [Arrival(covers), food] if covers.any() else [food]
@@ -129,8 +129,3 @@ def taken(dish: DishMap, lost: np.ndarray, after: Layout) -> Taken | None:
     food_id = int(counts.argmax()) + 1
     ml = -float(dish.rise_m[lost].sum()) * CELL_ML_PER_M
     return Taken(food_id, dish.time_s, ml, whole=bool((after.food[lost] == food_id).mean() < FEW))
-
-
-def _may_be_remains(last: Taken, ml: float, time_s: float) -> bool:
-    """Whether this much could be what is left of the piece that was just picked up."""
-    return last.whole and time_s - last.time_s < CARRIED_S and ml < last.ml

@@ -187,8 +187,7 @@ class Judge:
             for each in found:
                 if each.covers:
                     self._covers.add(each.cells, layers.recent.height_m)
-                if each.remains_of:
-                    self._pantry.discard()
+                self._pantry.put_back(each.remains_of or each.food_id)
                 food_id = each.food_id if each.new is None else self._pantry.add(each.new)
                 arrivals.append(replace(each, food_id=food_id))
         return [each for each in arrivals if not each.covers]

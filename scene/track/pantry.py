@@ -48,9 +48,17 @@ class Pantry:
         self.last_taken = taken
         self._taken = [*(t for t in self._taken if taken.time_s - t.time_s < CARRIED_S), taken]
 
-    def discard(self) -> None:
-        """The remains of what was last taken have been put back."""
-        self.last_taken = None
+    def source_of_remains(self, ml: float, time_s: float) -> int:
+        """The food that was just picked up whole, if this much could be what is left; else 0."""
+        last = self.last_taken
+        if last and last.whole and time_s - last.time_s < CARRIED_S and ml < last.ml:
+            return last.food_id
+        return 0
+
+    def put_back(self, food_id: int) -> None:
+        """Some of a food, or its remains, is out of the hand again."""
+        if self.last_taken and self.last_taken.food_id == food_id:
+            self.last_taken = None
 
     def likest(
         self, appearance: np.ndarray, food_ids: Iterable[int], least: float = RECOGNISED

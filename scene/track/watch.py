@@ -8,8 +8,8 @@ from ..dishes.floor import SHORE_M
 from ..findings import Cause, Concern, Finding, OutOfSight
 from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
-from ..grid.surface import CELL_ML_PER_M
-from ..scales import LINGER_S, SOME, SPECK_CELLS, mostly, share
+from ..grid.surface import CELL_ML_PER_M, TALLEST_FOOD_M
+from ..scales import CLEAR_M, FINGER_M, LINGER_S, SOME, SPECK_CELLS, mostly, share
 from ..segment.verdict import MORSEL_ML, SPOONFUL_ML
 from .changes import MARGIN_M, NEARBY_M
 from .dish import Dish
@@ -19,6 +19,7 @@ from .hands import TRIP_S
 OPENING_S = 2.2  # a hand that is at the food this early in a recording was eating before it
 FEWEST_IDLE = 4  # visits that change nothing: every diner pokes the food now and then
 USUAL_HEIGHT_M = 0.025  # of food
+RIM_M = 2 * FINGER_M  # a hand that holds a dish reaches this far in
 UNDER_WAY = (
     "The meal was already under way, so what was served and eaten leave out its start. "
     "Give the weights, or report it as incomplete."
@@ -31,8 +32,10 @@ class Watch:
         self._dish, self._first_s, self._causes = dish, dish.map.time_s, causes
         self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * MARGIN_M)  # at first
         self._cell_seen_s = np.full(dish.map.layout.food.shape, dish.map.time_s)
+        self._well = shrink(dish.map.layout.inside, RIM_M) & dish.rimmed
         self._food_seen_s: dict[int, float] = {}
-        self._visited_s: list[float] = []  # when each visit to food began
+        self._visited_s: list[float] = []  # when each visit began
+        self._too_tall = [*self._beyond_the_ceiling()]
 
     def explain(self, cause: Cause) -> None:
         self._causes.append(cause)
@@ -57,12 +60,20 @@ class Watch:
         return spans
 
     def close(self, time_s: float, covered: np.ndarray) -> list[Finding]:
-        return [*self._unseen(time_s, covered), *self._concerns(), *self._beyond_the_picture()]
+        return [
+            *self._unseen(time_s, covered),
+            *self._concerns(),
+            *self._beyond_the_picture(),
+            *self._too_tall,
+        ]
 
     def _count_visits(self) -> None:
+        """To its food or its well, where clear broth or a film of sauce may be."""
         hands, last_s = self._dish.hands, max(self._visited_s, default=-np.inf)
-        if len(hands.tip) and self._dish.map.layout.food.ravel()[hands.tip].any():
-            visits = hands.visits(self._dish.map.layout.food > 0, self._dish.map.time_s)
+        if len(hands.tip):
+            visits = hands.visits(
+                self._well | (self._dish.map.layout.food > 0), self._dish.map.time_s
+            )
             self._visited_s += [each.start_s for each in visits if each.start_s > last_s + TRIP_S]
 
     def _concerns(self) -> Iterator[Concern]:
@@ -72,10 +83,11 @@ class Watch:
         idle_s = [time_s for time_s in self._visited_s if self._was_idle(time_s)]
         if len(idle_s) >= max(FEWEST_IDLE, len(self._visited_s) / 2):
             text = (
-                f"A hand went to the food on dish {self._dish.id} {len(self._visited_s)} times, "
-                f"and {len(idle_s)} of them changed nothing in sight. Look for missed bites."
+                f"A hand went {len(self._visited_s)} times to dish {self._dish.id}, "
+                f"and {len(idle_s)} of them changed nothing in sight. Look for missed bites, "
+                "or for broth or sauce."
             )
-            yield Concern(f"visits {self._dish.id}", idle_s[0], text, len(idle_s) * MORSEL_ML)
+            yield Concern(f"visits {self._dish.id}", idle_s[0], text, len(idle_s) * SPOONFUL_ML)
 
     def _was_idle(self, time_s: float) -> bool:
         fruitful = (visit for cause in self._causes for visit in cause.visits)
@@ -95,6 +107,18 @@ class Watch:
                 f"room for about {ml:.0f} mL. Give its weights before and after."
             )
             yield Concern(f"cut off {dish.id}", self._first_s, text, more_ml=round(ml))
+
+    def _beyond_the_ceiling(self) -> Iterator[Concern]:
+        first = self._dish.snapshot
+        food, top_m = first.layout.food, first.surface.height_m
+        counts = np.bincount(food[top_m > TALLEST_FOOD_M - CLEAR_M], minlength=1)
+        for food_id in (1 + np.flatnonzero(counts[1:] > SPECK_CELLS)).tolist():
+            text = (
+                f"Food {food_id} reaches over {TALLEST_FOOD_M * 100:.0f} cm above the table, where "
+                "nothing is measured. Give its weights before and after."
+            )
+            ml = round(first.rough_ml(food == food_id))
+            yield Concern(f"tall {food_id}", self._first_s, text, more_ml=ml)
 
     def _unseen(self, time_s: float, covered: np.ndarray) -> Iterator[OutOfSight]:
         """The foods from which something may have gone since they were last seen."""

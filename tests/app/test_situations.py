@@ -344,6 +344,26 @@ def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
     report.check_interval()
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("clear_broth", "broth"),
+        ("tower", "14 cm"),
+        ("bone_on_the_table", "bone"),
+    ],
+)
+def test_what_cannot_be_measured_is_listed_for_review_and_widens_the_total(name, words):
+    report = track(name)
+    assert any(words in each for each in report.review), report.review
+    report.check_interval()
+
+
+def test_a_forkful_that_falls_on_the_table_is_not_eaten():
+    report = track("spilt")
+    assert report.eaten_ml == eaten(report.truth.eaten_ml)
+    assert report.review == []
+
+
 def test_small_spoonfuls_of_soup_are_not_one_bite():
     report = track("sips")
     assert report.eaten_ml == eaten(report.truth.eaten_ml)
