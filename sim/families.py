@@ -164,9 +164,15 @@ def necked(rng: Generator) -> Mesh:
     return Mesh(np.column_stack([x, y * girth, z * girth]), BALL.faces).scaled(radii_m)
 
 
+def slumped(rng: Generator) -> Mesh:
+    """Rolls, dumplings, fillets: baked or soft, and so flat underneath."""
+    mesh = (round_fruit, oval, tapered, necked, bent, lobed)[rng.integers(6)](rng)
+    return _cut(mesh, (0, 0, -1), rng.uniform(0.6, 0.92))
+
+
 def _whole(rng: Generator) -> Mesh:
     """More than a mouthful, since less is not cut or bitten."""
-    mesh = (round_fruit, oval, tapered, necked, necked, bent, bent, slab)[rng.integers(8)](rng)
+    mesh = (round_fruit, oval, tapered, necked, slumped, bent, bent, slab)[rng.integers(8)](rng)
     return mesh if mesh.volume_ml > 20 else _whole(rng)
 
 
@@ -234,8 +240,8 @@ def doughnut(rng: Generator) -> Mesh:
 Family = Callable[[Generator], Mesh]
 TRAINED: tuple[Family, ...] = (
     *(round_fruit, oval, tapered, bent, slab),
-    *(block, wedge, lobed, necked, sliced, bitten),
-    *(round_fruit, oval, oval, bent, sliced, sliced),  # again, as the commonest on a plate
+    *(block, wedge, lobed, necked, slumped, sliced, bitten),
+    *(round_fruit, oval, oval, bent, slumped, sliced, sliced),  # again, as the commonest on a plate
 )
 HELD_OUT: tuple[Family, ...] = (
     drumstick,

@@ -142,7 +142,7 @@ def _serve_pieces(
 ) -> None:
     mesh = family(rng)
     count = rng.integers(1, int(2 + min(90 / mesh.volume_ml, 6)))
-    piled, tips = rng.random() < 0.15, rng.random() < 0.7
+    piled, tips = rng.random() < 0.15, rng.random() < 0.85
     for _ in range(count):
         piece = mesh.scaled(rng.uniform(0.88, 1.12, 3) if count > 1 else 1)
         for attempt in range(5):
