@@ -141,8 +141,7 @@ class Handling:
                 unsplit = replace(eaten, unobserved_s=(eaten.time_s, round(back_s, 3)), doubt=doubt)
                 return _away(eaten, now, self.end_s, back_s) or [unsplit]
             doubt = "" if _is_real(volume.ml, volume.sd_ml) else "it may have been put back whole"
-            rest_ml = math.hypot(*(each.far_side_ml for each in self.returning if each.solid))
-            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=round(rest_ml, 3))]
+            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=self._rest_sd_ml())]
         if volume.ml > MOUTHFUL_ML * len(trips):
             several = volume.ml > LARGEST_BITE_ML * len(trips)
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):
@@ -154,8 +153,19 @@ class Handling:
                 return _away(eaten, now, self.end_s, until_s) or [eaten]
         if len(trips) == 1:
             pushed = "more was pushed about than taken" if turnover_ml > volume.ml else ""
-            return [replace(eaten, bite=True, doubt=eaten.doubt or pushed)]
+            return [
+                replace(
+                    eaten, bite=True, doubt=eaten.doubt or pushed, rest_sd_ml=self._rest_sd_ml()
+                )
+            ]
         return _shared(eaten, [trip.end_s for trip in trips], "quick bites")
+
+    def _rest_sd_ml(self) -> float:
+        """The error in what is left of a piece. The next bite has it too, the other way round."""
+        if not all(each.solid for each in self.taking):
+            return 0.0
+        errors_ml = [each.noise_ml for each in self.returning] or [self.taking[-1].far_side_ml]
+        return round(math.hypot(_returned_sd_ml(self.taking + self.returning), *errors_ml), 3)
 
     def _moved(self, food_id: int, source: Account, target: Account, volume: Volume) -> Transfer:
         unobserved_s = None if self._trips() else self.taking[0].cause.unobserved_s
@@ -201,13 +211,18 @@ def unexplained(missing_ml: float) -> tuple[Account, Account]:
 
 def _net(movements: list[Movement]) -> tuple[float, float]:
     """The sum and its standard deviation."""
-    ml, gross_ml = sum(each.ml for each in movements), sum(abs(each.ml) for each in movements)
+    ml, noise_ml = sum(each.ml for each in movements), (each.noise_ml for each in movements)
     reshaped_ml = RESHAPED_SD * sum(each.turnover_ml for each in movements)
-    back_ml = (gross_ml - abs(ml)) / 2  # the more of a piece is bitten off, the newer its shape
-    bitten = abs(ml) / max(back_ml + abs(ml), NEGLIGIBLE_ML)
-    returned_ml = math.hypot(RETURNED_SD, BITTEN_SD * bitten) * back_ml
-    noise_ml = (each.noise_ml for each in movements)
-    return ml, math.hypot(_shape_sd(movements) * ml, reshaped_ml, returned_ml, *noise_ml)
+    return ml, math.hypot(
+        _shape_sd(movements) * ml, reshaped_ml, _returned_sd_ml(movements), *noise_ml
+    )
+
+
+def _returned_sd_ml(movements: list[Movement]) -> float:
+    """The more of a piece is bitten off, the newer the shape of what comes back."""
+    ml = abs(sum(each.ml for each in movements))
+    back_ml = (sum(abs(each.ml) for each in movements) - ml) / 2
+    return math.hypot(RETURNED_SD, BITTEN_SD * ml / max(back_ml + ml, NEGLIGIBLE_ML)) * back_ml
 
 
 def _shape_sd(movements: list[Movement]) -> float:

@@ -10,17 +10,18 @@ from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
 from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
-from ..scene.grid.surface import CELL_ML_PER_M, cell_centres_m
-from ..scene.segment.verdict import MORSEL_ML
+from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from ..stream.frame import Pose, transform
-from .audit import Stock, discrepancy
-from .rises import SHIFTED, behind_a_cut_m, hidden_pit_m, rises
+from .audit import CERTAIN_SD, Stock, discrepancy
+from .cliffs import behind_cliffs_ml
+from .rises import hidden_pit_m, rises
 
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
 CUT_SD = 0.5  # of what is guessed behind a piece: a cut face there looks like a rounded end
 TURNED_AWAY_SD = 0.3  # the same for one that is put back, whose bitten end may face any way
+CLIFF_SD = 0.4  # of what is put behind a cliff
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller
@@ -72,8 +73,8 @@ class Measurer:
         self._completer = completer
         self._heaps: set[int] = set()  # a heap stays one, however lumpy the spoon leaves it
         self._piece_sds: dict[int, float] = {}  # as shares: a lobed piece is less sure than a ball
-        self._phantoms_m: dict[tuple[int, int], np.ndarray] = {}  # by dish and food: see `_cut`
-        self._floors_m: dict[tuple[int, int], np.ndarray] = {}  # likewise, as a piece left them
+        self._cliffs_ml: dict[int, float] = {}  # what each food had behind them as it was served
+        self._floors_m: dict[tuple[int, int], np.ndarray] = {}  # by dish and food, as it left them
         self._stocks: dict[int, dict[int, Stock]] = defaultdict(lambda: defaultdict(Stock))
 
     def measure(self, finding: Measurable) -> Measurement:
@@ -86,7 +87,8 @@ class Measurer:
             stock.variance_ml2 += movement.noise_ml**2
         return measured
 
-    def _remember(self, food_id: int, served: Shape) -> None:
+    def _remember(self, food_id: int, served: Shape, snapshot: Snapshot) -> None:
+        self._cliffs_ml[food_id] = float(behind_cliffs_ml(snapshot, food_id).sum())
         self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
         self._piece_sds[food_id] = served.solid * served.sd_ml / max(served.volume_ml, 1.0)
 
@@ -95,7 +97,7 @@ class Measurer:
         heaps = () if serving.untouched else self._heaps
         shapes = self._completer.complete(serving.snapshot, [food_id], heaps)
         shape = shapes[food_id]
-        self._remember(food_id, shape)
+        self._remember(food_id, shape, serving.snapshot)
         self._stocks[serving.dish_id][food_id].served = shape
         seen = food_id, serving.dish_id, serving.first_seen_s
         centre_m = centre_of(shape, serving.world_from_dish)
@@ -121,11 +123,9 @@ class Measurer:
         portions, movements = [], [_remains(change)] if change.remains_of else []
         for food_id, rise_m in rises(change, before, after, self._heaps).items():
             shape = after[food_id]
-            if food_id not in self._heaps:
-                rise_m = self._cut(change, food_id, rise_m, shape)
             movement = _movement(change, food_id, rise_m, before[food_id], shape)
             if food_id in change.newcomers:
-                self._remember(food_id, shape)
+                self._remember(food_id, shape, change.after)
                 sd_ml = served_volume(shape, change.after)[1]
                 seen = food_id, change.dish_id, change.cause.time_s
                 centre_m = centre_of(shape, change.world_from_dish)
@@ -133,7 +133,10 @@ class Measurer:
                     ServedVolume(*seen, centre_m, max(movement.ml, 0.0), sd_ml, change.doubt)
                 )
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
-            elif max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
+                continue
+            if food_id not in self._heaps:
+                movement = self._with_its_cliffs(movement, change)
+            if max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
                 shape_sd = max(movement.shape_sd, self._piece_sds.get(food_id, 0.0))
                 movements.append(
                     replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
@@ -153,15 +156,21 @@ class Measurer:
             return replace(change, before=before, after=after)
         return change
 
-    def _cut(self, change: Change, food_id: int, rise_m: np.ndarray, after: Shape) -> np.ndarray:
-        """What is guessed behind a cut face goes with this bite, and not again with the next."""
-        old_m = self._phantoms_m.get((change.dish_id, food_id), np.zeros_like(rise_m))
-        only_lost = rise_m[rise_m > 0].sum() < -SHIFTED * rise_m.sum()
-        new_m = behind_a_cut_m(change, food_id, after) * only_lost
-        new_m *= new_m.sum() * CELL_ML_PER_M > MORSEL_ML  # less is the blur of any edge
-        gone = change.region & (rise_m < 0)
-        self._phantoms_m[change.dish_id, food_id] = old_m * ~gone + new_m
-        return rise_m + np.minimum(old_m, -rise_m) * gone - new_m
+    def _with_its_cliffs(self, movement: Movement, change: Change) -> Movement:
+        """Whatever is put behind the cliffs that a piece has come by since it was served is gone."""
+        served_ml = self._cliffs_ml.get(movement.food_id, 0.0)
+        old, new = (behind_cliffs_ml(s, movement.food_id) for s in (change.before, change.after))
+        old_ml, new_ml = (max(float(each.sum()) - served_ml, 0.0) for each in (old, new))
+        ml = movement.ml - (new_ml - old_ml)
+        # Where it lies, only the cut has changed. One that is put back is measured all anew.
+        sd_ml = float(new[change.region].sum()) if ml < 0 else CLIFF_SD * (new_ml - old_ml)
+        return replace(
+            movement,
+            ml=ml,
+            noise_ml=math.hypot(movement.noise_ml, sd_ml),
+            far_side_ml=math.hypot(movement.far_side_ml, sd_ml),
+            seen=-ml > CERTAIN_SD * math.hypot(change.noise_ml, EDGE_ML) + movement.turnover_ml,
+        )
 
     def _audit(self, left: Leftovers) -> Measurement:
         stocks = self._stocks[left.dish_id]

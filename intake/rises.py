@@ -5,10 +5,9 @@ import numpy as np
 
 from ..completion.shape import Shape
 from ..scene.findings import Change
-from ..scene.grid.layers import blur, grow, nearest, reaching
+from ..scene.grid.layers import blur, grow, nearest
 from ..scene.grid.surface import CELL_M, TALLEST_FOOD_M, Snapshot
 from ..scene.track.changes import MARGIN_M
-from ..scene.track.dishmap import SHADOW_M
 from ..scene.track.identity import PIT_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
@@ -58,27 +57,6 @@ def rises(
         return by_food
     uppermost = np.argmax(list(now.values()), axis=0)
     return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
-
-
-def behind_a_cut_m(change: Change, food_id: int, after: Shape) -> np.ndarray:
-    """What completion puts behind a piece whose far end was just cut off. Nothing is there.
-
-    Those cells were in sight, or behind some that were, and now lie in the piece's shadow.
-    """
-    old, new = change.before, change.after
-    unseen = np.isnan(new.surface.height_m)
-    shadow = reaching(unseen, unseen & (new.layout.food == 0) & new.layout.inside)
-    was_seen = np.isfinite(old.surface.height_m) & (old.layout.food == food_id)
-    behind = _and_behind(shadow & was_seen, old.views[0].dish_from_camera[:2, 3])
-    return after.thickness_m * (shadow & behind & change.region)
-
-
-def _and_behind(cells: np.ndarray, eye_m: np.ndarray) -> np.ndarray:
-    """These cells, drawn out away from the camera as far as a shadow goes."""
-    reach = round(SHADOW_M / CELL_M)
-    nearer = np.rint(reach + reach * eye_m / max(np.linalg.norm(eye_m), CELL_M)).astype(int)
-    ray = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), nearer.tolist(), (1,))
-    return cv2.dilate(cells.view(np.uint8), ray) > 0
 
 
 def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:
