@@ -1,4 +1,4 @@
-"""A piece whose bitten end faces away from the camera. Its top stops short, instead of curving down.
+"""A piece whose bitten end faces away from the camera. Its top stops short of curving down.
 
 Completion cannot know that it was bitten, so it rounds that end off, and the bite reads low.
 """

@@ -141,7 +141,7 @@ class Handling:
                 unsplit = replace(eaten, unobserved_s=(eaten.time_s, round(back_s, 3)), doubt=doubt)
                 return _away(eaten, now, self.end_s, back_s) or [unsplit]
             doubt = "" if _is_real(volume.ml, volume.sd_ml) else "it may have been put back whole"
-            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=self._rest_sd_ml())]
+            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=self._rest_sd_ml(eaten))]
         if volume.ml > MOUTHFUL_ML * len(trips):
             several = volume.ml > LARGEST_BITE_ML * len(trips)
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):
@@ -155,17 +155,21 @@ class Handling:
             pushed = "more was pushed about than taken" if turnover_ml > volume.ml else ""
             return [
                 replace(
-                    eaten, bite=True, doubt=eaten.doubt or pushed, rest_sd_ml=self._rest_sd_ml()
+                    eaten,
+                    bite=True,
+                    doubt=eaten.doubt or pushed,
+                    rest_sd_ml=self._rest_sd_ml(eaten),
                 )
             ]
         return _shared(eaten, [trip.end_s for trip in trips], "quick bites")
 
-    def _rest_sd_ml(self) -> float:
+    def _rest_sd_ml(self, eaten: Transfer) -> float:
         """The error in what is left of a piece. The next bite has it too, the other way round."""
         if not all(each.solid for each in self.taking):
             return 0.0
         errors_ml = [each.noise_ml for each in self.returning] or [self.taking[-1].far_side_ml]
-        return round(math.hypot(_returned_sd_ml(self.taking + self.returning), *errors_ml), 3)
+        rest_ml = math.hypot(_returned_sd_ml(self.taking + self.returning), *errors_ml)
+        return round(min(rest_ml, _own_sd_ml(eaten)), 3)
 
     def _moved(self, food_id: int, source: Account, target: Account, volume: Volume) -> Transfer:
         unobserved_s = None if self._trips() else self.taking[0].cause.unobserved_s
@@ -195,12 +199,16 @@ def _away(eaten: Transfer, now: Now, start_s: float, end_s: float) -> list[Trans
 def _shared(eaten: Transfer, times_s: list[float], kind: str) -> list[Transfer]:
     """Even shares, whose errors add up to that of the whole."""
     count, common_ml = len(times_s), eaten.common_sd_ml / len(times_s)
-    own_ml2 = max(eaten.volume.sd_ml**2 - eaten.common_sd_ml**2, 0.0) / count
-    volume = Volume.around(eaten.volume.ml / count, math.sqrt(own_ml2 + common_ml**2))
+    own_ml = _own_sd_ml(eaten) / math.sqrt(count)
+    volume = Volume.around(eaten.volume.ml / count, math.hypot(own_ml, common_ml))
     words = f"one of {count} {kind}: only their total was measured" if count > 1 else ONE_TRIP
     doubt = eaten.doubt or words
     share = replace(eaten, volume=volume, common_sd_ml=round(common_ml, 3), doubt=doubt)
     return [replace(share, time_s=round(s, 3), bite=True, shared=count > 1) for s in times_s]
+
+
+def _own_sd_ml(transfer: Transfer) -> float:
+    return math.sqrt(max(transfer.volume.sd_ml**2 - transfer.common_sd_ml**2, 0.0))
 
 
 def unexplained(missing_ml: float) -> tuple[Account, Account]:

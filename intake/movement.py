@@ -157,7 +157,7 @@ class Measurer:
         return change
 
     def _with_its_cliffs(self, movement: Movement, change: Change) -> Movement:
-        """Whatever is put behind the cliffs that a piece has come by since it was served is gone."""
+        """Nothing lies behind the cliffs that a piece has come by since it was served."""
         served_ml = self._cliffs_ml.get(movement.food_id, 0.0)
         old, new = (behind_cliffs_ml(s, movement.food_id) for s in (change.before, change.after))
         old_ml, new_ml = (max(float(each.sum()) - served_ml, 0.0) for each in (old, new))

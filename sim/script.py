@@ -131,14 +131,12 @@ class Script(Stage):
         portion.parts.set(self.now_s, ())
         arm.rest()
 
-    def sip(self, dish: Place, ml: float = 10.0) -> None:
-        """A spoonful of a broth so clear that neither camera sees it."""
+    def sip(self, dish: Place) -> None:
+        """The spoon goes from a dish to the mouth, with nothing on it that a camera could see."""
         dish.diner.use(SPOON)
-        dish.diner.reach(
-            dish.point_m(self.now_s, (0, 0), 0.015) + self.rng.normal(0, (0.01, 0.01, 0))
-        )
+        dish.diner.reach(dish.point_m(self.now_s, (0, 0), 0.015))
         self.clock.spend(0.45)
-        self.bites.append(TrueBite(*dish.diner.to_mouth(), "broth", ml))
+        dish.diner.to_mouth()
         dish.diner.rest()
 
     def poke(self, serving: Serving) -> None:

@@ -10,6 +10,7 @@ from .places import RICE_M, rice_and_peas
 
 
 def clear_broth(s: Script) -> None:
+    """Four spoonfuls. Being invisible, the broth is neither drawn nor in the truth."""
     s.camera = Camera(s.rng, distance_m=0.62)
     s.bite(s.serve(s.lay(at_m=(-0.09, 0)), menu.RICE, 100))
     bowl = s.lay(shapes.BOWL, (0.14, 0))

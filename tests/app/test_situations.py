@@ -347,7 +347,6 @@ def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("clear_broth", "broth"),
         ("tower", "14 cm"),
         ("bone_on_the_table", "bone"),
     ],
@@ -356,6 +355,12 @@ def test_what_cannot_be_measured_is_listed_for_review_and_widens_the_total(name,
     report = track(name)
     assert any(words in each for each in report.review), report.review
     report.check_interval()
+
+
+def test_a_spoon_that_keeps_going_to_a_bowl_that_looks_empty_widens_the_total_by_its_spoonfuls():
+    report = track("clear_broth")
+    assert any("broth" in each for each in report.review), report.review
+    assert Measured.of(report.ledger).eaten("ml").high > report.truth.eaten_ml + 4 * 10
 
 
 def test_a_forkful_that_falls_on_the_table_is_not_eaten():
@@ -435,6 +440,7 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
         pytest.param(7010, id="wet yoghurt that looks like a patterned plate"),
         pytest.param(7021, id="a bowl that is put back just before the end"),
         pytest.param(9073, id="a glossy piece that is taken before its top has had depth"),
+        pytest.param(8032, id="a drumstick that is put back with its bitten end turned away"),
         pytest.param(8013, id="a piece bitten on the bare table"),
     ],
 )

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mealscope.completion.complete import Completer
+from mealscope.intake.cliffs import behind_cliffs_ml
 from mealscope.intake.movement import Measurer
 from mealscope.scene.findings import Cause, Change, Serving
 from mealscope.scene.grid.surface import Layout, Snapshot, View, cell_centres_m, look
 from mealscope.sim.materials import WOOD, Material
+from mealscope.sim.menu import BREAD
+from mealscope.sim.portions import mesh_of
 from mealscope.sim.render import Body, lens, render
 from mealscope.sim.room import table
 from mealscope.sim.sensor import Sensor
@@ -38,3 +41,15 @@ def test_a_floor_that_is_fitted_anew_while_a_piece_is_away_is_no_bite():
     taken_ml = moved_ml(there, away, floor_m=there.layout.floor_m + np.float32(0.001))
     assert taken_ml == pytest.approx(-ROLL.mesh.volume_ml, rel=0.12)
     assert moved_ml(away, there, floor_m=there.layout.floor_m) == pytest.approx(-taken_ml, abs=0.5)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_cut_end_is_a_cliff_only_when_it_faces_away_from_the_camera(seed):
+    whole = BREAD.piece(65, np.random.default_rng(seed))
+
+    def behind_ml(piece, yaw):
+        body = Body(mesh_of(piece), BREAD.material, place(0, 0, 0.018, yaw))
+        return behind_cliffs_ml(snapshot(body), 1).sum()
+
+    rest, away = whole.cut(25)[0], np.pi / 2
+    assert behind_ml(rest, away) > 2 * max(behind_ml(whole, away), behind_ml(rest, -away))

@@ -30,7 +30,10 @@ def surface(height_m):
 def dish():
     flat_m, food = np.zeros_like(SERVED_M), (RICE + 2 * PEAS).astype(np.int32)
     first = Snapshot(surface(SERVED_M), Layout(INSIDE, flat_m, flat_m, food, NOWHERE), (), 0.0005)
-    return SimpleNamespace(id=1, map=DishMap(first, 0.0), hands=Hands(INSIDE, 0.0), last_frame=None)
+    layers, hands = DishMap(first, 0.0), Hands(INSIDE, 0.0)
+    return SimpleNamespace(
+        id=1, snapshot=first, rimmed=True, map=layers, hands=hands, last_frame=None
+    )
 
 
 def show(dish, seconds, height_m=SERVED_M, hiding=NOWHERE, touching=None, then=list):

@@ -41,6 +41,15 @@ def test_what_comes_to_rest_is_surveyed_once_and_reported_a_fixed_time_later():
     assert 0 <= time_s - report.frame.time_s - SURVEY_S < 1 / FPS
 
 
+def test_what_is_too_low_for_one_plan_is_surveyed_once_it_has_lain_for_a_while():
+    (report,) = reports(lambda s: frame(s, 0.006 * (s >= 3)), 14).values()
+    assert report.scraps_ml == [pytest.approx(0.006 * 0.09**2 * 1e6, rel=0.15)]
+
+
+def test_a_fork_that_comes_and_goes_is_no_scrap():
+    assert not reports(lambda s: frame(s, 0.03 * (s >= 3 and round(s * FPS) % 6 == 0)), 10)
+
+
 @pytest.mark.parametrize(
     ("show", "known"),
     [
