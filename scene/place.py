@@ -48,8 +48,7 @@ class Place:
         self._announced_s = self._searched_s = -np.inf
 
     def follow(self, frame: Frame, fix: Fix) -> list[Finding]:
-        dish = self.dish
-        guess = np.linalg.inv(self._anchor.in_world(self._slam)) @ fix.world_from_camera
+        dish, guess = self.dish, self._guess(fix)
         if self.left_s is None:
             time_to_judge = dish.observe(frame, guess, fix.still)
             self._hang(fix)
@@ -88,15 +87,18 @@ class Place:
         self.left_s, self.cleared = self.left_s or self.dish.map.time_s, True
         return self.judge.close(time_s, None)
 
-    def close(self, time_s: float, newest_s: float) -> list[Finding]:
-        """The meal ends. `newest_s` is when any dish was last seen."""
+    def close(self, time_s: float, newest_s: float, frame: Frame, fix: Fix) -> list[Finding]:
+        """The meal ends. Any dish was last seen at `newest_s`, and the table in this frame."""
         dish = self.dish
         if self.left_s is None:
             return self.judge.close(time_s, dish.last_frame)
         findings = [] if self.cleared else self.clear()
         # What goes on its dish counts as left. That is in doubt if no other dish took over.
         away_s, succeeded = time_s - self.left_s, newest_s > self.left_s + LINGER_S
-        if succeeded or not dish.food_ids or away_s < (ABANDONED_S if self.vacated else LINGER_S):
+        there, gone = dish.compare(frame, self._guess(fix))
+        back = there > SOME > gone  # too late to be measured
+        patience_s = ABANDONED_S if self.vacated and not back else LINGER_S
+        if succeeded or not dish.food_ids or away_s < patience_s:
             return findings
         ml = min(dish.snapshot.rough_ml(dish.map.layout.food > 0), away_s * FASTEST_ML_PER_S)
         text = (
@@ -104,6 +106,10 @@ class Place:
             f"as left. If it was eaten from, add up to {ml:.0f} mL."
         )
         return [*findings, Concern(f"gone {dish.id}", self.left_s, text, more_ml=round(ml))]
+
+    def _guess(self, fix: Fix) -> Pose:
+        """Dish from camera, if the dish is where it last was."""
+        return np.linalg.inv(self._anchor.in_world(self._slam)) @ fix.world_from_camera
 
     def _has_slid(self) -> bool:
         shift = np.linalg.inv(self._announced.in_world(self._slam)) @ self.dish.world_from_dish

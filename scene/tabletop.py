@@ -43,6 +43,7 @@ class Tabletop:
         self._table_holds_dishes = False  # until it does, it may be any plane
         self._origin, self._levelled_s = 0, -np.inf
         self._trips, self._survey_failed = Trips(), False
+        self._last: tuple[Frame, Fix]  # observed; there is no dish before the first
 
     @property
     def world_from_table(self) -> Pose | None:
@@ -60,6 +61,7 @@ class Tabletop:
 
     def observe(self, frame: Frame, fix: Fix) -> list[Finding]:
         findings: list[Finding] = []
+        self._last = frame, fix
         if (origin := self._slam.origin_of(fix.keyframe_id)) != self._origin:
             findings += self._begin_afresh(origin, frame.time_s)
         self._table_holds_dishes |= bool(dishes := self.dishes)
@@ -78,7 +80,8 @@ class Tabletop:
 
     def close(self, frame: Frame) -> list[Finding]:
         newest_s = max((place.dish.map.time_s for place in self._places), default=0.0)
-        return [found for place in self._places for found in place.close(frame.time_s, newest_s)]
+        ends = (place.close(frame.time_s, newest_s, *self._last) for place in self._places)
+        return [found for end in ends for found in end]
 
     def _begin_afresh(self, origin: int, time_s: float) -> list[Finding]:
         """The camera is in a part of the map that is not joined to the last: look for all again."""

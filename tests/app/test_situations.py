@@ -369,6 +369,12 @@ def test_a_forkful_that_falls_on_the_table_is_not_eaten():
     assert report.review == []
 
 
+def test_a_tub_that_comes_back_too_late_to_be_measured_is_not_taken_for_cleared():
+    report = follow(draw(12127).meal)
+    assert report.review
+    report.check_interval()
+
+
 def test_small_spoonfuls_of_soup_are_not_one_bite():
     report = track("sips")
     assert report.eaten_ml == eaten(report.truth.eaten_ml)
