@@ -153,14 +153,8 @@ class Handling:
                 return _away(eaten, now, self.end_s, until_s) or [eaten]
         if len(trips) == 1:
             pushed = "more was pushed about than taken" if turnover_ml > volume.ml else ""
-            return [
-                replace(
-                    eaten,
-                    bite=True,
-                    doubt=eaten.doubt or pushed,
-                    rest_sd_ml=self._rest_sd_ml(eaten),
-                )
-            ]
+            doubt = eaten.doubt or pushed
+            return [replace(eaten, bite=True, doubt=doubt, rest_sd_ml=self._rest_sd_ml(eaten))]
         return _shared(eaten, [trip.end_s for trip in trips], "quick bites")
 
     def _rest_sd_ml(self, eaten: Transfer) -> float:

@@ -237,10 +237,9 @@ class Judge:
         return [*servings, change]
 
     def _book_faint(self, frame: Frame, now: bool = False) -> list[Finding]:
-        dish = self._dish
-        faint = not dish.shifted and next(
-            faint_changes(dish.map, dish.hands, self._covers.ever), None
-        )
+        if self._dish.shifted:
+            return []
+        faint = next(faint_changes(self._dish.map, self._dish.hands, self._covers.ever), None)
         return self._book_local(frame, faint, now) if faint else []
 
     def _book_debt(self, frame: Frame, changed: Difference) -> list[Finding]:

@@ -69,11 +69,10 @@ class Watch:
 
     def _count_visits(self) -> None:
         """To its food or its well, where clear broth or a film of sauce may be."""
-        hands, last_s = self._dish.hands, max(self._visited_s, default=-np.inf)
+        layers, hands = self._dish.map, self._dish.hands
+        last_s = max(self._visited_s, default=-np.inf)
         if len(hands.tip):
-            visits = hands.visits(
-                self._well | (self._dish.map.layout.food > 0), self._dish.map.time_s
-            )
+            visits = hands.visits(self._well | (layers.layout.food > 0), layers.time_s)
             self._visited_s += [each.start_s for each in visits if each.start_s > last_s + TRIP_S]
 
     def _concerns(self) -> Iterator[Concern]:
