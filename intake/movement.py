@@ -19,8 +19,6 @@ from .rises import hidden_pit_m, rises
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
-CUT_SD = 0.5  # of what is guessed behind a piece: a cut face there looks like a rounded end
-TURNED_AWAY_SD = 0.3  # the same for one that is put back, whose bitten end may face any way
 CLIFF_SD = 0.4  # of what is put behind a cliff
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
@@ -168,7 +166,7 @@ class Measurer:
             movement,
             ml=ml,
             noise_ml=math.hypot(movement.noise_ml, sd_ml),
-            far_side_ml=math.hypot(movement.far_side_ml, sd_ml),
+            far_side_ml=sd_ml,
             seen=-ml > CERTAIN_SD * math.hypot(change.noise_ml, EDGE_ML) + movement.turnover_ml,
         )
 
@@ -198,26 +196,22 @@ def _movement(
         float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
         for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
     )
-    blind_ml = float(before.thickness_m[~was_seen & ~is_seen & change.region].sum()) * CELL_ML_PER_M
     scooped_ml = max(-ml, 0) * (not before.solid)
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
-    piece_sd = CUT_SD if ml < 0 else TURNED_AWAY_SD
-    far_side_ml = (piece_sd if after.solid else UNSEEN_SD) * hidden_ml
     noise_ml = math.hypot(
         change.noise_ml,
         EDGE_ML * (not change.amends),
         relief_ml,
         PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
         UNSEEN_SD * shown_ml,
-        far_side_ml,
-        CUT_SD * blind_ml * (after.solid and ml < 0 and hidden_ml > EDGE_ML),
+        UNSEEN_SD * hidden_ml,
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)
     shape_sd = math.hypot(_net_sd(change), guessed_ml / max(abs(ml), turnover_ml, 1.0))
     whose = food_id, change.dish_id, change.cause
-    return Movement(*whose, ml, noise_ml, shape_sd, turnover_ml, far_side_ml)
+    return Movement(*whose, ml, noise_ml, shape_sd, turnover_ml)
 
 
 def _net_sd(change: Change) -> float:
