@@ -58,18 +58,11 @@ def _bend(mesh: Mesh, angle: float) -> Mesh:
 
 
 def _cut(mesh: Mesh, normal: ArrayLike, keep: float) -> Mesh:
-    """What a knife leaves, of the mesh's extent along the normal.
-
-    Each edge that crosses the cut ends on it, and all that lies beyond is drawn into its middle.
-    """
-    points, along = mesh.vertices_m.copy(), mesh.vertices_m @ np.asarray(normal, float)
-    beyond = along - along.min() - keep * np.ptp(along)
-    edges = np.column_stack([mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()])
-    kept, lost = edges[(beyond[edges[:, 0]] <= 0) & (beyond[edges[:, 1]] > 0)].T
-    share = beyond[kept] / (beyond[kept] - beyond[lost])
-    rim_m = points[kept] + share[:, None] * (points[lost] - points[kept])
-    points[beyond > 0], points[lost] = rim_m.mean(axis=0), rim_m
-    return Mesh(points, mesh.faces)
+    """What a knife leaves, of the mesh's extent along the normal, pressed flat at the cut."""
+    normal = unit(np.asarray(normal, float))
+    along = mesh.vertices_m @ normal
+    beyond = (along - along.min() - keep * np.ptp(along)).clip(0)
+    return Mesh(mesh.vertices_m - beyond[:, None] * normal, mesh.faces)
 
 
 def _reach_in_balls(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
@@ -150,36 +143,14 @@ def lobed(rng: Generator) -> Mesh:
     return tumble(_solid(rng, reach, radii_m), rng)
 
 
-def necked(rng: Generator) -> Mesh:
-    """Gourds, mushrooms, meat on a stick or a bone: the girth comes and goes along the length."""
-    radius_m = rng.uniform(0.012, 0.027)
-    radii_m = (
-        min(radius_m * rng.uniform(1.3, 3.5), 0.07),
-        radius_m,
-        radius_m * rng.uniform(0.8, 1),
-    )
-    x, y, z = _solid(rng, _reach(rng.uniform(2, 5)), 1).vertices_m.T
-    girths = rng.uniform(0.2, 1, rng.integers(3, 7))
-    girth = np.interp(x, np.linspace(-1, 1, len(girths)), girths / girths.max())
-    return Mesh(np.column_stack([x, y * girth, z * girth]), BALL.faces).scaled(radii_m)
-
-
-def slumped(rng: Generator) -> Mesh:
-    """Rolls, dumplings, fillets: baked or soft, and so flat underneath."""
-    mesh = (round_fruit, oval, tapered, necked, bent, lobed)[rng.integers(6)](rng)
-    return _cut(mesh, (0, 0, -1), rng.uniform(0.6, 0.92))
-
-
 def _whole(rng: Generator) -> Mesh:
-    """More than a mouthful, since less is not cut or bitten."""
-    mesh = (round_fruit, oval, tapered, necked, slumped, bent, bent, slab)[rng.integers(8)](rng)
-    return mesh if mesh.volume_ml > 20 else _whole(rng)
+    return (round_fruit, oval, tapered, bent, bent, slab)[rng.integers(6)](rng)
 
 
 def sliced(rng: Generator) -> Mesh:
     """With an end cut off and lying as it lay, or halved and fallen on any side."""
-    if rng.random() < 0.75:
-        return _cut(_whole(rng), rng.normal((1, 0, 0), 0.15), rng.uniform(0.25, 0.9))
+    if rng.random() < 0.65:
+        return _cut(_whole(rng), rng.normal((1, 0, 0), 0.15), rng.uniform(0.25, 0.85))
     return tumble(_cut(_whole(rng), rng.normal(size=3), rng.uniform(0.4, 0.7)), rng)
 
 
@@ -240,8 +211,8 @@ def doughnut(rng: Generator) -> Mesh:
 Family = Callable[[Generator], Mesh]
 TRAINED: tuple[Family, ...] = (
     *(round_fruit, oval, tapered, bent, slab),
-    *(block, wedge, lobed, necked, slumped, sliced, bitten),
-    *(round_fruit, oval, oval, bent, slumped, sliced, sliced),  # again, as the commonest on a plate
+    *(block, wedge, lobed, sliced, bitten),
+    *(round_fruit, oval, oval, bent),  # again, as the commonest on a plate
 )
 HELD_OUT: tuple[Family, ...] = (
     drumstick,

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...scene.grid.layers import nearest
 from ...scene.grid.surface import CELL_M, Layout, Snapshot, Surface, View, look
 from ...sim.families import log_uniform, ripples
 from ...sim.materials import CHINA, Material
@@ -151,6 +150,4 @@ def _outline(rng: Generator, scene: Scene, height_m: np.ndarray, rough: bool) ->
         food = np.where(
             seen | (food > 0), food, cv2.dilate(food, np.ones([rng.integers(3, 12)] * 2))
         )
-    elif rough and rng.random() < 0.4 and seen.any():  # or its nearer half, as after a bite
-        food = nearest(food, seen)
     return food.astype(np.int32)

@@ -52,13 +52,8 @@ class Scene:
             portion = Item(heap(self.x_m, self.y_m, self.floor_m, thickness_m), food_id, True)
             self._add(portion, self.floor_m + thickness_m, self.floor_m, thickness_m)
 
-    def drop(
-        self, mesh: Mesh, food_id: int, may_climb_m: float = np.inf, tips: bool = True
-    ) -> bool:
-        """Lower a piece until it touches, unless it would lie off the dish or too high on food.
-
-        It `tips` to where it rests lowest, or else stays level, as if something unseen held it up.
-        """
+    def drop(self, mesh: Mesh, food_id: int, may_climb_m: float = np.inf) -> bool:
+        """Lower a piece until it touches, unless it would lie off the dish or too high on food."""
         top_m, bottom_m, thickness_m = columns(mesh, len(self.food))
         under = thickness_m > 0
         if not under.any() or self.reach[under].max() > 1:
@@ -66,8 +61,8 @@ class Scene:
         x_m, y_m, weights = self.x_m[under], self.y_m[under], thickness_m[under]
         centre_m = np.array([np.average(each, weights=weights) for each in (x_m, y_m)])
         spots_m = np.column_stack([x_m, y_m]) - centre_m
-        lift_m, slope = _rest(spots_m, (self.top_m - bottom_m)[under], tips)
-        if lift_m - _rest(spots_m, (self.floor_m - bottom_m)[under], tips)[0] > may_climb_m:
+        lift_m, slope = _rest(spots_m, (self.top_m - bottom_m)[under])
+        if lift_m - _rest(spots_m, (self.floor_m - bottom_m)[under])[0] > may_climb_m:
             return False
         # A shear stands in for the tilt: it keeps every column's thickness.
         shear = place(z=float(lift_m - centre_m @ slope))
@@ -88,10 +83,10 @@ class Scene:
         self.food[under], self.is_heap[under] = portion.food_id, portion.is_heap
 
 
-def _rest(spots_m: np.ndarray, needed_m: np.ndarray, tips: bool) -> tuple[float, np.ndarray]:
+def _rest(spots_m: np.ndarray, needed_m: np.ndarray) -> tuple[float, np.ndarray]:
     """The lift and slope that clear every spot and leave the centre of mass lowest."""
-    lift_m, slope = float(needed_m.max()), np.zeros(2)
-    for stride in (0.25, 0.25, 0.12, 0.06, 0.02) * tips:
+    lift_m, slope = 0.0, np.zeros(2)
+    for stride in (0.25, 0.25, 0.12, 0.06, 0.02):
         slopes = slope + stride * TILTS
         lifts_m = (needed_m - slopes @ spots_m.T).max(axis=1)
         best = (lifts_m + TILT_COST_M * (slopes**2).sum(axis=1)).argmin()
@@ -111,7 +106,7 @@ def random_scene(rng: Generator, cells: int, families: Sequence[Family]) -> Scen
         plate = Dish(
             radius_m, rng.uniform(0.008, 0.025), floor_share, wall_share, 0.006, 1, squareness
         )
-        bowl, scene = None, Scene(cells, plate, tuple(rng.normal(0, 0.035, 2)))
+        bowl, scene = None, Scene(cells, plate, tuple(rng.normal(0, 0.02, 2)))
     if bowl and rng.random() < 0.5:
         scene.pour(bowl.base_m + bowl.depth_m * rng.uniform(0.05, 0.9) - scene.floor_m, 1)
         return scene
@@ -142,14 +137,14 @@ def _serve_pieces(
 ) -> None:
     mesh = family(rng)
     count = rng.integers(1, int(2 + min(90 / mesh.volume_ml, 6)))
-    piled, tips = rng.random() < 0.15, rng.random() < 0.85
+    piled = rng.random() < 0.15
     for _ in range(count):
         piece = mesh.scaled(rng.uniform(0.88, 1.12, 3) if count > 1 else 1)
         for attempt in range(5):
             x, y = spot_m + rng.normal(0, 0.004 + 0.005 * attempt + 0.002 * count, 2)
             x, y = np.clip((x, y), -0.4 * scene.cells * CELL_M, 0.4 * scene.cells * CELL_M)
             pose = place(x, y, 0, rng.uniform(0, 2 * np.pi), rng.normal(0, 0.05))
-            if scene.drop(piece.moved(pose), food_id, 0.02 if piled else 0.002, tips):
+            if scene.drop(piece.moved(pose), food_id, 0.02 if piled else 0.002):
                 break
 
 

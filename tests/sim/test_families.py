@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from mealscope.scene.grid.surface import cell_centres_m
-from mealscope.sim.families import HELD_OUT, TRAINED, _cut, mound, spoon_out, tumble
+from mealscope.sim.families import HELD_OUT, TRAINED, mound, spoon_out, tumble
 from mealscope.sim.shapes import ellipsoid
 
 
@@ -15,16 +15,6 @@ def test_a_family_gives_varied_closed_pieces_that_fit_a_plate(family):
         assert np.ptp(piece.vertices_m, axis=0).max() < 0.25
     assert len({round(piece.volume_ml, 3) for piece in pieces}) == 5
     assert family(np.random.default_rng(0)).volume_ml == pieces[0].volume_ml
-
-
-@pytest.mark.parametrize("keep", [0.25, 0.5, 0.8])
-def test_a_cut_leaves_a_balls_cap_and_nothing_wider(keep):
-    radius_m, height_m = 0.02, 0.04 * keep
-    cap = _cut(ellipsoid([radius_m] * 3, points=64), (0, 0, 1), keep)
-    assert cap.volume_ml == pytest.approx(
-        1e6 * np.pi * height_m**2 * (radius_m - height_m / 3), rel=0.02
-    )
-    assert np.linalg.norm(cap.vertices_m, axis=1).max() < 1.001 * radius_m
 
 
 def test_no_benchmark_family_is_trained_on():
