@@ -49,19 +49,22 @@ def split_foods(food: np.ndarray, vectors: np.ndarray, rgb: np.ndarray, crumb: i
         if (own := best == kind).sum() < (2 * crumb) ** 2:
             others = layers.reaching(food, own) & ~own
             best = np.where(own & layers.reaching(food, others), layers.nearest(best, others), best)
-    best = _set_apart(best, vectors, (3 * crumb) ** 2)
+    best = _set_apart(best, vectors, square)
     order = np.argsort(-np.bincount(best[food]), kind="stable")
     return np.where(food, np.argsort(order)[best] + 1, 0).astype(np.int32)
 
 
-def _set_apart(kinds: np.ndarray, vectors: np.ndarray, fewest: int) -> np.ndarray:
+def _set_apart(kinds: np.ndarray, vectors: np.ndarray, crumb: np.ndarray) -> np.ndarray:
     """With a new number for each large piece that is clearly unlike the larger ones of its kind."""
     numbers = kinds.copy()
     for kind in np.unique(kinds[kinds > 0]):
-        pieces = [each for each in layers.islands(kinds == kind) if each.sum() >= fewest]
+        pieces = [each for each in layers.islands(kinds == kind) if each.sum() >= 9 * crumb.size]
         known: dict[int, np.ndarray] = {}
         for piece in sorted(pieces, key=np.count_nonzero, reverse=True):
-            own = vectors[piece]
+            core = (
+                cv2.erode(piece.view(np.uint8), crumb) > 0
+            )  # its edge looks like what is beside it
+            own = vectors[core if core.any() else piece]
             alike = (number for number, other in known.items() if not _are_unlike(own, other))
             numbers[piece] = number = next(alike, int(numbers.max() + 1 if known else kind))
             known.setdefault(number, own)

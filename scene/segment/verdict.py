@@ -59,6 +59,11 @@ def with_a_pool(opinion: Opinion, level: np.ndarray) -> tuple[Opinion, np.ndarra
     return replace(opinion, food=np.maximum(opinion.food, pool)), pool & (for_food < POSSIBLE)
 
 
+def with_known_food(opinion: Opinion, known: np.ndarray) -> Opinion:
+    """What lies where a food lay, and looks as it did, is no napkin or drink. It may be bare."""
+    return replace(opinion, food=np.maximum(opinion.food, known & (opinion.dish < LIKELY)))
+
+
 def sort_out(
     opinion: Opinion,
     above_m: np.ndarray,

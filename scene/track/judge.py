@@ -13,7 +13,7 @@ from ..grid.surface import CELL_ML_PER_M, Layout, Surface
 from ..scales import BLUR_M, LINGER_S, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, MORSEL_ML, sort_out
+from ..segment.verdict import LIKELY, MORSEL_ML, sort_out, with_known_food
 from .changes import (
     MARGIN_M,
     Difference,
@@ -127,6 +127,10 @@ class Judge:
             return []
         self._absence, seen = None, layers.with_recent(shown)
         above_m = seen.height_m - layers.layout.floor_m
+        no_higher = (layers.layout.food > 0) & (seen.height_m < layers.highest_m + layers.jump_m)
+        opinion = with_known_food(
+            opinion, no_higher & self._pantry.looks_like(opinion.appearance, foods)
+        )
         verdict = sort_out(opinion, above_m, layers.frame_noise_m, shown)
         food = self._pantry.label(opinion.appearance, foods) * verdict.food
         food = np.where(shown, nearest(food, opinion.in_sight), layers.layout.food)

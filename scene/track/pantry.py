@@ -38,6 +38,10 @@ class Pantry:
         likeness = [appearances @ self._appearances[food_id] for food_id in ids[1:]]
         return ids[np.argmax([np.full(appearances.shape[:2], -np.inf), *likeness], axis=0)]
 
+    def looks_like(self, appearances: np.ndarray, food_ids: set[int]) -> np.ndarray:
+        """For a layer of appearances, where it is like any of these foods."""
+        return np.any([appearances @ self._appearances[n] > RECOGNISED for n in food_ids], axis=0)
+
     def refresh(self, food_id: int, appearance: np.ndarray) -> None:
         """A food changes its looks as it is eaten, and with the light."""
         self._appearances[food_id] = appearance_of(
