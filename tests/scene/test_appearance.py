@@ -73,6 +73,15 @@ def test_a_crumb_that_lies_apart_belongs_to_the_food_that_it_looks_like():
     assert (labels[30:33, 43:46] == 2).all()
 
 
+def test_two_pieces_are_told_apart_although_their_edges_look_like_the_plate():
+    redder = appearance_of(np.array([RICE, 0.9 * PEAS]))
+    large, small = (np.s_[4:36, 4:36], RICE), (np.s_[10:28, 50:68], redder)
+    edges = [(where, appearance_of(np.array([looks, HERBS]))) for where, looks in (large, small)]
+    cores = (np.s_[6:34, 6:34], RICE), (np.s_[12:26, 52:66], redder)
+    labels = split(*edges, *cores)
+    assert labels[20, 20] != labels[20, 60]
+
+
 def test_no_food_has_no_labels():
     assert not split().any()
 

@@ -6,7 +6,12 @@ from mealscope.scene.grid.surface import cell_centres_m
 from mealscope.scene.segment.head import FOOD
 from mealscope.scene.segment.masks import Masks
 from mealscope.scene.segment.opinion import Opinion
-from mealscope.scene.segment.verdict import food_in_photo, sort_out, with_both_looks
+from mealscope.scene.segment.verdict import (
+    food_in_photo,
+    sort_out,
+    with_both_looks,
+    with_known_food,
+)
 
 CELLS, NOISE_M = 90, 0.0005
 X_M, Y_M = cell_centres_m(CELLS)
@@ -107,3 +112,11 @@ def test_a_close_look_finds_a_fork_in_the_food_but_cannot_deny_a_mound_or_what_i
     )
     likely = both.chances[..., FOOD] > 0.5
     assert likely[mound].all() and likely[beyond].all() and not likely[fork].any()
+
+
+def test_a_known_food_is_no_drink_although_its_bowl_is_taken_for_a_cup():
+    wall = (np.hypot(X_M, Y_M) < 0.035) & ~THING
+    unsure, above_m = opinion((THING, 0.8, 0.0), (wall, 0.0, 0.9)), 0.03 * THING + 0.05 * wall
+    assert not sort_out(unsure, above_m, NOISE_M, EVERYWHERE).food.any()
+    assert sort_out(with_known_food(unsure, THING), above_m, NOISE_M, EVERYWHERE).food[THING].all()
+    assert not with_known_food(opinion(), THING).food.any(), "a bared floor is no food"
