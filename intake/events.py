@@ -4,6 +4,7 @@ An entry is never changed. A later `Served` for the same food, or a later `Trans
 id, revises the earlier one.
 """
 
+import math
 from enum import StrEnum
 
 from msgspec import Struct
@@ -82,7 +83,12 @@ class Transfer(Entry, frozen=True):
     doubt: str = ""  # why a person should look at it
     part_of: int = 0  # the bite of another food that it shared a fork with
     common_sd_ml: float = 0.0  # the part of its error that all transfers share
-    rest_sd_ml: float = 0.0  # the part that lies in the piece that was put back
+    rest_sd_ml: float = 0.0  # the part that lies in what is left of its piece
+
+    @property
+    def own_sd_ml(self) -> float:
+        """The part of its error that no other transfer shares."""
+        return math.sqrt(max(self.volume.sd_ml**2 - self.common_sd_ml**2, 0.0))
 
 
 class Withdrawn(Entry, frozen=True):

@@ -163,7 +163,7 @@ class Handling:
             return 0.0
         errors_ml = [each.noise_ml for each in self.returning] or [self.taking[-1].far_side_ml]
         rest_ml = math.hypot(_returned_sd_ml(self.taking + self.returning), *errors_ml)
-        return round(min(rest_ml, _own_sd_ml(eaten)), 3)
+        return round(min(rest_ml, eaten.own_sd_ml), 3)
 
     def _moved(self, food_id: int, source: Account, target: Account, volume: Volume) -> Transfer:
         unobserved_s = None if self._trips() else self.taking[0].cause.unobserved_s
@@ -193,16 +193,12 @@ def _away(eaten: Transfer, now: Now, start_s: float, end_s: float) -> list[Trans
 def _shared(eaten: Transfer, times_s: list[float], kind: str) -> list[Transfer]:
     """Even shares, whose errors add up to that of the whole."""
     count, common_ml = len(times_s), eaten.common_sd_ml / len(times_s)
-    own_ml = _own_sd_ml(eaten) / math.sqrt(count)
+    own_ml = eaten.own_sd_ml / math.sqrt(count)
     volume = Volume.around(eaten.volume.ml / count, math.hypot(own_ml, common_ml))
     words = f"one of {count} {kind}: only their total was measured" if count > 1 else ONE_TRIP
     doubt = eaten.doubt or words
     share = replace(eaten, volume=volume, common_sd_ml=round(common_ml, 3), doubt=doubt)
     return [replace(share, time_s=round(s, 3), bite=True, shared=count > 1) for s in times_s]
-
-
-def _own_sd_ml(transfer: Transfer) -> float:
-    return math.sqrt(max(transfer.volume.sd_ml**2 - transfer.common_sd_ml**2, 0.0))
 
 
 def unexplained(missing_ml: float) -> tuple[Account, Account]:

@@ -116,7 +116,7 @@ def total_of(signed_transfers: Iterable[tuple[int, Transfer]]) -> Volume:
     """
     terms, own_ml2, rests_ml2 = list(signed_transfers), 0.0, dict[int, float]()
     for _, each in terms:
-        own_ml2 += max(each.volume.sd_ml**2 - each.common_sd_ml**2 - each.rest_sd_ml**2, 0.0)
+        own_ml2 += max(each.own_sd_ml**2 - each.rest_sd_ml**2, 0.0)
         rests_ml2[each.food_id] = max(rests_ml2.get(each.food_id, 0.0), each.rest_sd_ml**2)
     common_ml = sum(sign * each.common_sd_ml for sign, each in terms)
     ml = sum(sign * each.volume.ml for sign, each in terms)

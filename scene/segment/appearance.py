@@ -61,9 +61,8 @@ def _set_apart(kinds: np.ndarray, vectors: np.ndarray, crumb: np.ndarray) -> np.
         pieces = [each for each in layers.islands(kinds == kind) if each.sum() >= 9 * crumb.size]
         known: dict[int, np.ndarray] = {}
         for piece in sorted(pieces, key=np.count_nonzero, reverse=True):
-            core = (
-                cv2.erode(piece.view(np.uint8), crumb) > 0
-            )  # its edge looks like what is beside it
+            # Its edge looks like what is beside it.
+            core = cv2.erode(piece.view(np.uint8), crumb) > 0
             own = vectors[core if core.any() else piece]
             alike = (number for number, other in known.items() if not _are_unlike(own, other))
             numbers[piece] = number = next(alike, int(numbers.max() + 1 if known else kind))
