@@ -67,9 +67,7 @@ class Handling:
         limit_s = SPOON_BACK_S if spoonful and same_dish else PUT_BACK_S
         in_time = 0 < other.end_s - self.end_s < limit_s
         # What comes out larger for being cut or pushed about was not brought back.
-        brought = _is_real(back_ml, back_sd_ml) and back_ml > 2 * sum(
-            each.turnover_ml for each in other.taking
-        )
+        brought = _is_real(back_ml, back_sd_ml) and back_ml > 2 * _turnover_ml(other.taking)
         return in_time and brought and back_ml < -ml + slack_ml and ml < 0
 
     @property
@@ -108,7 +106,7 @@ class Handling:
         volume = Volume.around(abs(ml), sd_ml)
         causes = [each.cause for each in self.taking]
         handled = any(cause.visits or cause.unobserved_s for cause in causes)
-        turnover_ml = sum(each.turnover_ml for each in self.taking)
+        turnover_ml = _turnover_ml(self.taking)
         nibbled = ml < 0 and not self.returning and turnover_ml < -ml / 2
         # A helping is brought, not scraped together from what is there.
         real = _is_real(ml, sd_ml) and not 0 < ml < turnover_ml / 2
@@ -216,10 +214,19 @@ def _net(movements: list[Movement]) -> tuple[float, float]:
     )
 
 
+def _turnover_ml(movements: list[Movement]) -> float:
+    """What only changed its place, within one movement or from one to another."""
+    return sum(each.turnover_ml for each in movements) + _back_ml(movements)
+
+
+def _back_ml(movements: list[Movement]) -> float:
+    """What one movement took and another brought."""
+    return (sum(abs(each.ml) for each in movements) - abs(sum(each.ml for each in movements))) / 2
+
+
 def _returned_sd_ml(movements: list[Movement]) -> float:
     """The more of a piece is bitten off, the newer the shape of what comes back."""
-    ml = abs(sum(each.ml for each in movements))
-    back_ml = (sum(abs(each.ml) for each in movements) - ml) / 2
+    ml, back_ml = abs(sum(each.ml for each in movements)), _back_ml(movements)
     return math.hypot(RETURNED_SD, BITTEN_SD * ml / max(back_ml + ml, NEGLIGIBLE_ML)) * back_ml
 
 

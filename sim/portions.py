@@ -86,6 +86,11 @@ class Pile:
     def plus(self, other: "Pile") -> "Pile":
         return Pile.of(self.dish, self.thickness_m + other.thickness_m)
 
+    def pressed(self, spread_m: float, air: float) -> "Pile":
+        flat_m = cv2.GaussianBlur(self.thickness_m, (0, 0), spread_m / CELL_M)
+        flat_m = (flat_m - CELL_M).clip(0) * (self.dish.reach(X_M, Y_M) < 0.97)
+        return Pile.of(self.dish, flat_m, (1 - air) * self.volume_ml)
+
     def stirred(self, at_m: np.ndarray, rng: np.random.Generator) -> "Pile":
         """The same volume, dragged about near a point."""
         near = np.exp(-((X_M - at_m[0]) ** 2 + (Y_M - at_m[1]) ** 2) / 0.03**2)

@@ -157,6 +157,14 @@ class Script(Stage):
             portion.become(self.now_s, portion.pile.stirred(spot_m, self.rng))
         portion.place.diner.rest()
 
+    def flatten(self, serving: Serving, spread_m: float = 0.012, air: float = 0.1) -> None:
+        """Presses a heap down and outwards, and this share of its volume out of it."""
+        portion = serving.portions[-1]
+        portion.place.diner.use(FORK)
+        self._dig(portion)
+        portion.become(self.now_s, portion.pile.pressed(spread_m, air))
+        portion.place.diner.rest()
+
     def mix(self, one: Serving, other: Serving) -> None:
         """Stirs two heaps into one, in which neither can be told apart."""
         (portion,), (gone,) = one.portions, other.portions
@@ -190,7 +198,7 @@ class Script(Stage):
         part.path.go(*self.clock.spend(0.25), part.place.seat(part.piece, apart_m, yaw))
         arm.rest()
 
-    def push(self, serving: Serving, by_m: Spot, ml: float = 15.0) -> None:
+    def push(self, serving: Serving, by_m: Spot, ml: float = 15.0, rest: bool = True) -> None:
         """Pushes a piece, or this much of a heap, across its dish."""
         portion, arm = serving.portions[-1], serving.portions[-1].place.diner
         arm.use(FORK)
@@ -211,7 +219,8 @@ class Script(Stage):
             x_m, y_m, _, yaw, _ = portion.path.last
             seat = dish.seat(portion.shape, (x_m + by_m[0], y_m + by_m[1]), yaw + 0.2)
             portion.path.go(*arm.reach(start_m + shift_m, 0.7, arc_m=0), seat)
-        arm.rest()
+        if rest:
+            arm.rest()
 
     def carry(self, serving: Serving, to: Place, at_m: Spot, ml: float = 20.0) -> None:
         """Moves a piece, or this much of a heap, to another dish."""

@@ -148,8 +148,10 @@ class Stage:
         arm.rest()
         return laid
 
-    def drop_napkin(self, dish: Place, at_m: Spot, cloth: Material = props.LINEN) -> Prop:
-        arm = dish.diner
+    def drop_napkin(
+        self, dish: Place, at_m: Spot, cloth: Material = props.LINEN, arm: Arm | None = None
+    ) -> Prop:
+        arm = arm or dish.diner
         arm.use(None)
         mesh = props.napkin(surface_m(dish, self.servings), at_m, self.rng)
         self.props.append(napkin := Prop("napkin", (), (0, 0, 0, 0, 0), dish))

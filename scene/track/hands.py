@@ -56,6 +56,7 @@ class Hands:
         self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
         self.overhead = self.hiding  # those that the camera sees under a high one
         self.over_s = np.full(inside.shape, -np.inf)  # when an arm was last over each cell
+        self.first_touch_s = np.full(inside.shape, -np.inf)  # since each cell was seen as mapped
         self.tip = np.empty(0, int)  # the cells being touched, as flat indices
         self.watched_since_s = time_s  # the dish has been in the picture ever since
 
@@ -78,6 +79,8 @@ class Hands:
         if frame.time_s - self._time_s > TRIP_GAP_S:
             self.watched_since_s = frame.time_s
         self._note_touch(frame.time_s, arm, height_m - dish.expected_m)
+        afresh = self.tip[self.first_touch_s.take(self.tip) < dish.intact_s.take(self.tip)]
+        self.first_touch_s.put(afresh, frame.time_s)
 
     def forget_touches(self) -> None:
         """What seemed to touch a dish while it moved was its own food."""

@@ -33,6 +33,7 @@ from .levels import Levels, drained, keeps_a_pit
 from .pantry import Pantry
 from .second_look import Missed, is_much, missed_among, unlabelled
 from .servings import UNKNOWN_THING, Servings
+from .trails import Trails
 from .views import as_mapped
 from .watch import Watch
 
@@ -52,6 +53,7 @@ class Judge:
         self._dish, self._servings, self._covers, self._watch = dish, servings, covers, watch
         self._pantry, self._inquiry = pantry, inquiry
         self._debts, self._levels = Debts(), Levels(dish.map, dish.hands)
+        self._trails = Trails(dish)
         self._sorted = np.isfinite(dish.map.settled.height_m)  # the cells that have had a verdict
         self._absence: tuple[float, set[int]] | None = None
         self._calm_s = self._audited_s = dish.map.time_s
@@ -108,6 +110,7 @@ class Judge:
             *self._servings.revisions(at_once=True),
             *self._audit(busy),
             *self._watch.close(time_s, self._covers.cells),
+            *self._trails.concerns(self._covers.cells),
         ]
 
     def note_absence(self, left_s: float, foods: set[int]) -> None:
@@ -190,7 +193,7 @@ class Judge:
                 found = [crumbs(layers, patch, arrivals)]
             for each in found:
                 if each.covers:
-                    self._covers.add(each.cells, layers.recent.height_m)
+                    self._covers.lay(each.cells, layers.recent.height_m)
                 self._pantry.put_back(each.remains_of or each.food_id)
                 food_id = each.food_id if each.new is None else self._pantry.add(each.new)
                 arrivals.append(replace(each, food_id=food_id))
@@ -213,7 +216,9 @@ class Judge:
         if not part.cells.any():
             return []
 
-        better_view = self._is_better_view(part, settled.cause, arrivals)
+        pushed = arrivals and layers.rise_m[part.cells].sum() > 0
+        cause = (pushed and self._trails.cause_of(part.gained)) or settled.cause
+        better_view = self._is_better_view(part, cause, arrivals)
         reached = region_of(layers, part.cells) & settled.own
         reached |= settled.disturbed & (not better_view)
         region = reached & ~hidden
@@ -226,12 +231,12 @@ class Judge:
             self._servings.saw_more()
             return []
         unseen = reached & (hidden | ~layers.current) & known & ~self._covers.reach
-        self._debts.note(region, unseen, settled.cause, layers.time_s)
+        self._debts.note(region, unseen, cause, layers.time_s)
         if not arrivals and (piece := taken(layers, part.lost, layout)):
             self._pantry.take(piece)
         servings = self._servings.touch(self._dish.snapshot, region)
         change = replace(
-            self._book(frame, region, surface, layout, settled.cause),
+            self._book(frame, region, surface, layout, cause),
             newcomers=tuple(each.food_id for each in arrivals if each.new is not None),
             remains_of=max((each.remains_of for each in arrivals), default=0),
             doubt=UNKNOWN_THING * any(each.doubtful for each in arrivals),
@@ -290,6 +295,7 @@ class Judge:
         noise_ml = dish.map.noise_ml(region)
         dish.book(region, now, layout)
         self._watch.explain(cause)
+        self._trails.note(cause, before.rough_ml(region) - dish.snapshot.rough_ml(region))
         dish.views.restart(as_mapped(frame, dish.map, dish.placement), dish.placement, len(region))
         return Change(dish.id, dish.world_from_dish, before, dish.snapshot, region, cause, noise_ml)
 
