@@ -6,10 +6,11 @@ from ..scene.findings import FASTEST_ML_PER_S, OutOfSight
 from ..scene.segment.verdict import MORSEL_ML
 from ..scene.track.servings import UNKNOWN_THING
 from .events import Account, Doubt, Gap, Transfer
-from .handling import MOUTHFUL_ML, NO_HAND, NOT_PUT_BACK
+from .handling import MOUTHFUL_ML, NO_HAND, NOT_PUT_BACK, SUNK
 from .ledger import Ledger, total_of
 
 MATTERING_SHARE = 0.04  # of the eaten total: its usual error
+MOST_AIR = 0.5  # of a heap: loose grains are packed to about 0.55
 WEIGH = "Weigh what is left, or look at the recording and correct the bites."
 
 
@@ -36,6 +37,7 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
             text = f"If food {food_id} is not food, delete its {ml:.0f} mL of bites."
             yield Doubt(served.time_s, f"unknown {food_id}", text, 0.0, ml, food_id)
         yield from _unexplained_loss(food_id, ledger)
+        yield from _pressed_out(food_id, ledger)
     for each in ledger.transfers.values():
         if each.source is Account.UNEXPLAINED and (ml := _eaten_again_ml(each, ledger)) > MORSEL_ML:
             text = f"Food {each.food_id} grew by {ml:.0f} mL for no reason. Check its later bites."
@@ -65,6 +67,19 @@ def _unexplained_loss(food_id: int, ledger: Ledger) -> Iterator[Doubt]:
         text = f"Food {food_id} lost about {lost.ml:.0f} mL with no bite seen. {WEIGH}"
         time_s = max(odd, key=lambda pair: pair[0] * pair[1].volume.ml)[1].time_s
         yield Doubt(time_s, f"unexplained {food_id}", text, lost.high_ml, 0.0, food_id)
+
+
+def _pressed_out(food_id: int, ledger: Ledger) -> Iterator[Doubt]:
+    """A soft food slumps just so after a spoonful, so it counts as eaten."""
+    sunk = [each for each in ledger.eaten if each.food_id == food_id and each.doubt == SUNK]
+    balance = ledger.balance(food_id)
+    air_ml = MOST_AIR * (balance.served.ml + balance.added.ml)
+    if (ml := min(sum(each.volume.ml for each in sunk), air_ml)) > MORSEL_ML:
+        text = (
+            f"Food {food_id} sank all over. If it was pressed, up to {ml:.0f} mL of what counts as "
+            "eaten was air. Give its weights before and after."
+        )
+        yield Doubt(sunk[0].time_s, f"pressed {food_id}", text, 0.0, round(ml, 1), food_id)
 
 
 def _eaten_again_ml(gain: Transfer, ledger: Ledger) -> float:

@@ -25,6 +25,7 @@ NEGLIGIBLE_ML = 0.3
 RESHAPED_SD, BITTEN_SD, RETURNED_SD = 0.15, 0.1, 0.012
 NO_HAND, REARRANGED = "no hand or utensil was seen", "rearranged, within the error"
 ONE_TRIP = "eaten away from the dish: it may have been more than one bite"
+SUNK = "the heap sank all over, so it may only have been pressed"
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
 
@@ -123,6 +124,8 @@ class Handling:
         if ml > 0:
             return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
         eaten = self._moved(food_id, Account.DISH, Account.EATEN, volume)
+        if sum(each.ml for each in self.taking if each.sunk and each.food_id == food_id) < ml / 2:
+            eaten = replace(eaten, doubt=SUNK)
         if not real or gradual:
             return [eaten]
         if eaten.unobserved_s:
@@ -145,7 +148,7 @@ class Handling:
             if now.time_s - self.end_s < HELD_S and (several or not now.closing):
                 return [replace(eaten, target=Account.HAND)]
             large = "a very large bite" * (volume.low_ml > MOUTHFUL_ML * len(trips))
-            eaten = replace(eaten, doubt=NOT_PUT_BACK if several else large)
+            eaten = replace(eaten, doubt=NOT_PUT_BACK if several else eaten.doubt or large)
             if several:
                 until_s = min(now.time_s, self.end_s + HELD_S)
                 return _away(eaten, now, self.end_s, until_s) or [eaten]

@@ -14,6 +14,7 @@ from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from ..stream.frame import Pose, transform
 from .audit import CERTAIN_SD, Stock, discrepancy
 from .cliffs import behind_cliffs_ml
+from .pressing import has_sunk
 from .rises import hidden_pit_m, rises
 
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
@@ -55,6 +56,7 @@ class Movement:
     solid: bool = False  # pieces, not a heap
     gradual: bool = False  # the sum of losses that were each too small to see
     remains: bool = False  # a bone or peel
+    sunk: bool = False  # a heap fell all over, and may have lost only air
     seen: bool = False  # it was seen to happen, however vague its size
 
 
@@ -114,7 +116,8 @@ class Measurer:
             whose = food_id, change.dish_id, change.cause
             level_ml = LEVEL_SD_M * np.count_nonzero(change.region) * CELL_ML_PER_M
             errors = math.hypot(change.noise_ml, level_ml), math.hypot(_net_sd(change), SHORE_SD)
-            movement = Movement(*whose, ml, *errors, gradual=not change.liquid)
+            sunk = has_sunk(change, food_id)
+            movement = Movement(*whose, ml, *errors, gradual=not change.liquid, sunk=sunk)
             return Measurement(change, movements=[movement], shapes=after)
 
         before = self._completer.complete(change.before, food_ids, self._heaps)
@@ -132,7 +135,9 @@ class Measurer:
                 )
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
                 continue
-            if food_id not in self._heaps:
+            if food_id in self._heaps:
+                movement = replace(movement, sunk=has_sunk(change, food_id))
+            else:
                 movement = self._with_its_cliffs(movement, change)
             if max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
                 shape_sd = max(movement.shape_sd, self._piece_sds.get(food_id, 0.0))

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..grid.layers import blur, closed, grow, islands, nearest, reaching, wider_than, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
-from ..scales import BLUR_M, FEW, mostly
+from ..scales import BLUR_M, FEW, FINGER_M, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, sort_out
+from ..segment.verdict import LIKELY, sort_out, with_known_food
 from .changes import MARGIN_M
 from .dishmap import DishMap
 from .pantry import Pantry, Taken
@@ -64,6 +64,8 @@ def identify(
     ml, lost_ml = (abs(float(dish.rise_m[each].sum())) * CELL_ML_PER_M for each in (patch, lost))
     pushed = bool(losers) and lost_ml > ml / 2
     above_m = dish.with_recent(dish.current).height_m - dish.layout.floor_m
+    own_food = (dish.layout.food > 0) & pantry.looks_like(opinion.appearance, losers)
+    opinion = with_known_food(opinion, own_food & (dish.rise_m < FINGER_M / 2))
     verdict = sort_out(opinion, above_m, dish.noise_m, patch, patch if pushed else None)
     if not mostly(verdict.food[patch]):
         return [Arrival(patch)]
