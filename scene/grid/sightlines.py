@@ -7,14 +7,14 @@ from ...stream.frame import Frame, Pose
 from ..scales import CLEAR_M
 from .surface import CELL_M
 
-IN_SIGHT, SEEN_THROUGH, UNKNOWN, HIDDEN_FROM_AFAR, AT_BORDER = -1, -2, -3, -4, -5
+IN_SIGHT, SEEN_THROUGH, UNKNOWN, HIDDEN_FROM_AFAR, AT_BORDER, IN_OWN_SHADOW = range(-1, -7, -1)
 BORDER = 0.02  # of the picture's width: a thing this near its edge may go on beyond it
 
 
 def trace(frame: Frame, dish_from_depth: Pose, height_m: np.ndarray) -> np.ndarray:
     """For each cell, one of the codes above, or the flat index of the cell that is in the way."""
     pixels_from_dish = frame.pinhole.matrix @ np.linalg.inv(dish_from_depth)[:3]
-    view, eye_m = pixels_from_dish.astype(np.float32), dish_from_depth[:2, 3].copy()
+    view, eye_m = pixels_from_dish.astype(np.float32), dish_from_depth[:3, 3].copy()
     return _trace(height_m.astype(np.float32, copy=False), frame.depth_m, view, eye_m)
 
 
@@ -47,8 +47,14 @@ def _trace(
             if d > range_m[j] - CLEAR_M:
                 found[i, j] = SEEN_THROUGH if d > range_m[j] + CLEAR_M else IN_SIGHT
             elif d > 0:
-                column = (eye_m[0] + (axis_m[j] - eye_m[0]) * d / range_m[j]) / CELL_M + cells / 2
-                row = (eye_m[1] + (y - eye_m[1]) * d / range_m[j]) / CELL_M + cells / 2
-                on_map = min(row, column) >= 0 and max(row, column) < cells
-                found[i, j] = int(row) * cells + int(column) if on_map else HIDDEN_FROM_AFAR
+                way = d / range_m[j]
+                column = (eye_m[0] + (axis_m[j] - eye_m[0]) * way) / CELL_M + cells / 2
+                row = (eye_m[1] + (y - eye_m[1]) * way) / CELL_M + cells / 2
+                if min(row, column) < 0 or max(row, column) >= cells:
+                    found[i, j] = HIDDEN_FROM_AFAR
+                    continue
+                m, n = int(row), int(column)
+                top_m = height_m[max(m - 1, 0) : m + 2, max(n - 1, 0) : n + 2].max()
+                own = eye_m[2] + (height_m[i, j] - eye_m[2]) * way < top_m + CLEAR_M
+                found[i, j] = IN_OWN_SHADOW if own else m * cells + n
     return found
