@@ -8,7 +8,7 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import blur, grow, islands, nearest, reaching, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M
-from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPOT_CELLS, mostly
+from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPECK_CELLS, SPOT_CELLS, mostly
 from ..segment.verdict import MORSEL_ML
 from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
 from .hands import RESTING_S, Hands, Visit
@@ -18,6 +18,7 @@ MARGIN_M = 2 * BLUR_M  # the edge of a change is too shallow to see cell by cell
 PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
 NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
+UTENSIL_M = 0.1  # and with no depth at all, only its hand is seen, this far off
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def faint_changes(dish: DishMap, hands: Hands, covered: np.ndarray) -> Iterator[
     # A cell that was left out when a moved dish was mapped afresh is as another view showed it.
     afresh = dish.booked_s >= np.median(dish.booked_s[::4, ::4])
     bared = without_specks(bared & afresh & ~grow(covered, MARGIN_M))
-    stepped &= afresh
+    stepped = reaching(stepped & afresh, stepped, SPECK_CELLS)  # a strip, not scattered flicker
     if bared.sum() < SPOT_CELLS and np.abs(rise_m[stepped]).sum() * CELL_ML_PER_M < MORSEL_ML:
         return
     for food in islands(grow(layout.food > 0, CELL_M)):
@@ -182,7 +183,7 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
         return Cause(first_s, tuple(visits))
     hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
-    came_s = min(hands.last_over_s(grow(core, NEARBY_M)), first_s)
+    came_s = min(hands.last_over_s(grow(core, UTENSIL_M)), first_s)
     watched = hands.watched_since_s < intact_s
     if came_s > intact_s - GLIMPSE_S and watched and hidden_s < LINGER_S:
         # An arm came, with a utensil that has no depth.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..findings import Cause, Concern
-from ..grid.layers import grow
-from ..scales import SPECK_CELLS, mostly
+from ..grid.layers import grow, wider_than
+from ..scales import FINGER_M, SPECK_CELLS, mostly
 from ..segment.verdict import MORSEL_ML
 from .changes import NEARBY_M
 from .dish import Dish
@@ -38,8 +38,9 @@ class Trails:
         return None
 
     def concerns(self, covered: np.ndarray) -> Iterator[Concern]:
-        """About the trails whose ends are still hidden."""
-        for loss in self._leading_to(covered | self._dish.hands.hiding):
+        """About the trails whose ends are still hidden, by something wider than cutlery."""
+        hidden = wider_than(covered | self._dish.hands.hiding, 2 * FINGER_M)
+        for loss in self._leading_to(hidden):
             time_s = loss.cause.visits[-1].end_s
             text = (
                 f"About {loss.ml:.0f} mL went from dish {self._dish.id}, and where the hand went "
