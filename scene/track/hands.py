@@ -10,10 +10,10 @@ from numba import njit
 
 from ...stream.frame import Frame, Pose
 from ..grid.layers import grow, reaching
-from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_SIGHT, trace
+from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_OWN_SHADOW, IN_SIGHT, trace
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
 from ..scales import BLUR_M, FEW, MOST, SPECK_CELLS, share
-from .dishmap import DishMap
+from .dishmap import SHADOW_M, DishMap
 
 SMEAR_M = BLUR_M + CELL_M  # depth smears an edge this far; twice this bridges a fork's holes
 BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
@@ -74,6 +74,8 @@ class Hands:
         aloft = (blocker == IN_SIGHT) & (rise_m > TOUCH_M)
         arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
+        # A forkful that passes through a shadow leaves heights there, which nothing would replace.
+        self.hiding |= (blocker == IN_OWN_SHADOW) & grow(arm, SHADOW_M)
         self.overhead = arm & ~self.hiding
         self.over_s[arm | self.hiding] = frame.time_s
         if frame.time_s - self._time_s > TRIP_GAP_S:

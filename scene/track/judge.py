@@ -110,7 +110,7 @@ class Judge:
             *self._servings.revisions(at_once=True),
             *self._audit(busy),
             *self._watch.close(time_s, self._covers.cells),
-            *self._trails.concerns(self._covers.cells),
+            *self._trails.concerns(self._covers.reach),
         ]
 
     def note_absence(self, left_s: float, foods: set[int]) -> None:
