@@ -27,6 +27,24 @@ def tower(s: Script) -> None:
     s.bite(stew, 12)
 
 
+def buried(s: Script) -> None:
+    """What is pushed aside is covered at once, and until the end."""
+    plate = s.lay()
+    mash = s.serve(plate, menu.MASH, 100, RICE_M)
+    s.bite(mash)
+    s.push(mash, (0.08, -0.03), rest=False)
+    with s.meanwhile():
+        plate.diner.rest()
+    s.drop_napkin(plate, (0.05, -0.02), arm=s.other_hand)
+    s.wait(2)
+
+
+def flattened(s: Script) -> None:
+    _, rice, _ = rice_and_peas(s)
+    s.flatten(rice, air=0.15)
+    s.bite(rice)
+
+
 def spilt(s: Script) -> None:
     s.camera = Camera(s.rng, distance_m=0.58)
     _, rice, _ = rice_and_peas(s)

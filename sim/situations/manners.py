@@ -28,6 +28,19 @@ def pushed(s: Script) -> None:
     s.bite(potato, None)
 
 
+def pushed_under(s: Script) -> None:
+    """The napkin comes before the pushed food has shown, and stays for a while."""
+    plate = s.lay()
+    mash = s.serve(plate, menu.MASH, 100, RICE_M)
+    s.push(mash, (0.08, -0.03), rest=False)
+    with s.meanwhile():
+        plate.diner.rest()
+    dropped = s.drop_napkin(plate, (0.05, -0.02), arm=s.other_hand)
+    s.wait(4)
+    s.take_away(dropped)
+    s.bite(mash)
+
+
 def mixed(s: Script) -> None:
     _, rice, peas = rice_and_peas(s)
     s.mix(rice, peas)

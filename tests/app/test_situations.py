@@ -232,7 +232,7 @@ def test_two_diners_have_a_ledger_each():
         assert [bite.food_id for bite in found] == [report.ids[name]] * len(true)
 
 
-@pytest.mark.parametrize("name", ["stirred", "cut", "pushed"])
+@pytest.mark.parametrize("name", ["stirred", "cut", "pushed", "pushed_under"])
 def test_food_that_is_moved_about_keeps_its_id_and_is_not_eaten(name):
     report = track(name)
     report.check()
@@ -349,6 +349,8 @@ def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
     [
         ("tower", "14 cm"),
         ("bone_on_the_table", "bone"),
+        ("buried", "only pushed"),
+        ("flattened", "pressed"),
     ],
 )
 def test_what_cannot_be_measured_is_listed_for_review_and_widens_the_total(name, words):
@@ -448,6 +450,8 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
         pytest.param(9073, id="a glossy piece that is taken before its top has had depth"),
         pytest.param(8032, id="a drumstick that is put back with its bitten end turned away"),
         pytest.param(8013, id="a piece bitten on the bare table"),
+        pytest.param(12024, id="stirred stew that the model does not know for food"),
+        pytest.param(12098, id="a fork with no depth, whose hand stays far off"),
     ],
 )
 def test_a_drawn_meal_is_served_and_eaten_rightly(seed):

@@ -76,6 +76,19 @@ def test_a_cover_goes_although_its_outline_took_in_some_floor_that_was_never_map
     assert not covers.cells.any()
 
 
+def test_food_that_was_taken_for_a_part_of_a_cover_shows_once_the_rest_is_lifted(dish):
+    napkin = (np.abs(X_M) < 0.04) & (np.abs(Y_M - 0.03) < 0.03)
+    piece = (np.abs(X_M) < 0.01) & (np.abs(Y_M + 0.01) < 0.01)
+    covers = Covers(NOWHERE, SERVED_M)
+    covers.lay(napkin | piece, np.where(napkin | piece, 0.03, SERVED_M))
+    show(dish, 1, np.where(napkin | piece, 0.03, SERVED_M))
+    covers.lift(dish.map)
+    assert covers.cells[piece].all()
+    show(dish, 1, np.where(piece, 0.03, SERVED_M))
+    covers.lift(dish.map)
+    assert not covers.cells.any()
+
+
 @pytest.fixture
 def debts():
     debts = Debts()

@@ -67,6 +67,15 @@ def test_trace_compares_each_point_with_the_depth_at_its_pixel(scene, lift_m, co
     assert ((sightlines.trace(frame, pose, height_m) == code) == twin).mean() > 0.999
 
 
+def test_what_food_hides_is_in_its_own_shadow_only_if_that_food_is_mapped(scene):
+    frame, first, pose = scene
+    floor_m, top_m = first.layout.floor_m, first.surface.height_m
+    behind = np.isnan(top_m) & (sightlines.trace(frame, pose, floor_m) >= 0)
+    found = sightlines.trace(frame, pose, np.where(np.isnan(top_m), floor_m, top_m))
+    assert behind.sum() > 50
+    assert (found[behind] == sightlines.IN_OWN_SHADOW).mean() > 0.9
+
+
 def watched(first, frame, pose, seen):
     layers = DishMap(first, 0.0)
     for time_s in np.arange(0.1, 2, 0.1):
