@@ -12,7 +12,7 @@ from ..stream.frame import Frame, Pose, transform
 from ..stream.worker import Worker
 from .bystanders import Bystanders
 from .dishes.plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
-from .dishes.sites import Claim
+from .dishes.sites import Claim, claimed_by
 from .dishes.survey import Survey
 from .dishes.table_plane import find_table, is_same_plane
 from .findings import Concern
@@ -66,8 +66,8 @@ class Lookout:
         before, self._last = self._last, _bounds(height_m)
         resting, raised = _within(height_m, before), height_m > STEP_M
         self._rested = (self._rested + 1) * resting
-        claimed = _claimed(raised, self._centres_m, known)
-        self._scraps_ml += self._litter.add(height_m, claimed)
+        claimed = claimed_by(known, raised)
+        self._scraps_ml += self._litter.add(height_m, known)
 
         if self._worker.idle and (
             self._is_news(frame, table_from_camera, height_m, resting, claimed, eager)
@@ -153,16 +153,6 @@ class Lookout:
             return Report(frame, fix, self._surveyor(frame, exact, known), scraps_ml)
         except (ArithmeticError, LookupError, ValueError, cv2.error):  # a fit met a freak picture
             return Report(frame, fix, None, scraps_ml)
-
-
-def _claimed(
-    cells: np.ndarray, centres_m: tuple[np.ndarray, np.ndarray], known: Sequence[Claim]
-) -> np.ndarray:
-    at, claimed = np.flatnonzero(cells), np.zeros_like(cells)
-    x, y = (each.take(at) for each in centres_m)
-    for claim in known:
-        claimed.put(at[claim.holds(x, y, FINGER_M / 2)], True)
-    return claimed
 
 
 def _is_sizeable(cells: np.ndarray) -> bool:

@@ -15,7 +15,7 @@ from ..segment.masks import Masks
 from ..segment.opinion import near_border, pixels_of
 from ..segment.verdict import LIKELY, SURE
 from .outline import Outline
-from .plan import PLAN_CELL_M, draw_plan, plan_centres_m
+from .plan import PLAN_CELL_M, PLAN_CELLS, draw_plan, plan_centres_m
 from .rims import Rim, find_rims
 
 APRON_M = 0.036  # the bare surface this far round a loose food is its floor
@@ -32,6 +32,15 @@ class Claim:
 
     def holds(self, x_m: np.ndarray | float, y_m: np.ndarray | float, slack_m: float) -> np.ndarray:
         return np.hypot(x_m - self.x_m, y_m - self.y_m) < self.radius_m + slack_m
+
+
+def claimed_by(known: Sequence[Claim], cells: np.ndarray) -> np.ndarray:
+    """Those of these cells of the plan that lie on a known site."""
+    at, claimed = np.flatnonzero(cells), np.zeros_like(cells)
+    y, x = ((each - (PLAN_CELLS - 1) / 2) * PLAN_CELL_M for each in np.divmod(at, PLAN_CELLS))
+    for claim in known:
+        claimed.put(at[claim.holds(x, y, FINGER_M / 2)], True)
+    return claimed
 
 
 def find_sites(
