@@ -169,15 +169,17 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
 
 
 def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
-    intact_s = float(np.quantile(dish.intact_s[core], FEW))
-    shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[core]
+    # A cell that is out of sight may have been so for long, and then tells no time.
+    timed = core & dish.current if np.count_nonzero(core & dish.current) > SPECK_CELLS else core
+    intact_s = float(np.quantile(dish.intact_s[timed], FEW))
+    shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[timed]
     first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (FEW, 1 - FEW)))
     visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
     visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
     if visits:
         # Of the visits before anything showed, all but the last were only pokes.
         idle = sum(visit.start_s < first_s for visit in visits) - 1
-        visits = visits[max(idle, 0) :]
+        visits = _without_grazes(visits[max(idle, 0) :], dish, hands, core)
         beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
         if len(visits) > 1 and mostly(dish.altered_s[beside] > visits[0].start_s):
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
@@ -191,3 +193,17 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     if not watched:
         return Cause(first_s, unobserved_s=(intact_s, max(first_s, hands.watched_since_s)))
     return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)
+
+
+def _without_grazes(
+    visits: list[Visit], dish: DishMap, hands: Hands, core: np.ndarray
+) -> list[Visit]:
+    """Less the later visits that only passed by, if the first may have taken it all."""
+    if len(visits) < 2 or np.quantile(dish.intact_s[core], 1 - FEW) > visits[0].end_s:
+        return visits
+    touches = [(visit, np.count_nonzero(tip)) for visit, tip in hands.touched(core)]
+    counts = [
+        sum(count for visit, count in touches if each.start_s <= visit.start_s <= each.end_s)
+        for each in visits
+    ]
+    return [each for each, count in zip(visits, counts, strict=True) if count >= FEW * counts[0]]
