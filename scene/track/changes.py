@@ -202,8 +202,8 @@ def _without_grazes(
     if len(visits) < 2 or np.quantile(dish.intact_s[core], 1 - FEW) > visits[0].end_s:
         return visits
     touches = [(visit, np.count_nonzero(tip)) for visit, tip in hands.touched(core)]
-    counts = [
-        sum(count for visit, count in touches if each.start_s <= visit.start_s <= each.end_s)
-        for each in visits
-    ]
-    return [each for each, count in zip(visits, counts, strict=True) if count >= FEW * counts[0]]
+
+    def reached(visit: Visit) -> int:
+        return sum(count for each, count in touches if visit.start_s <= each.start_s <= visit.end_s)
+
+    return [visits[0], *(each for each in visits[1:] if reached(each) > FEW * reached(visits[0]))]
