@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..scene.grid.layers import nearest
+from ..scene.grid.layers import nearest, spikes
 from ..scene.grid.surface import CELL_M, Snapshot, cell_centres_m
 
 Window = tuple[slice, slice]
@@ -63,7 +63,7 @@ def gather(snapshot: Snapshot, window: Window) -> Evidence:
     layout = snapshot.layout
     floor_m = layout.floor_m[window].astype(np.float32)
     surface_m = snapshot.surface.height_m[window]
-    seen = np.isfinite(surface_m)
+    seen = np.isfinite(surface_m) & ~spikes(surface_m)
     surface_m = _bridge(surface_m, seen) if seen.any() else floor_m
     x, y = (np.ascontiguousarray(axis[window]) for axis in cell_centres_m(len(layout.food)))
 

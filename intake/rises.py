@@ -5,9 +5,9 @@ import numpy as np
 
 from ..completion.shape import Shape
 from ..scene.findings import Change
-from ..scene.grid.layers import blur, grow, nearest
-from ..scene.grid.surface import CELL_M, TALLEST_FOOD_M, Snapshot
-from ..scene.track.changes import MARGIN_M
+from ..scene.grid.layers import blur, grow, nearest, spikes
+from ..scene.grid.surface import CELL_M, Snapshot
+from ..scene.scales import MARGIN_M
 from ..scene.track.identity import PIT_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
@@ -26,7 +26,8 @@ def rises(
     old, new = change.before, change.after
     compared = change.region & ~old.layout.clutter & ~new.layout.clutter
     was, now = _thicknesses(old, new, before, heaps), _thicknesses(new, old, after, heaps)
-    seen_m = _without_spikes(new.surface.height_m - old.surface.height_m)
+    seen_m = new.surface.height_m - old.surface.height_m
+    seen_m[spikes(old.surface.height_m) | spikes(new.surface.height_m)] = np.nan
     clear_m = np.where(compared & (np.abs(seen_m) > 3 * old.noise_m), seen_m, 0)
     in_place = clear_m[clear_m > 0].sum() < -SHIFTED * clear_m[clear_m < 0].sum()
 
@@ -70,12 +71,6 @@ def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:
     depth_m = nearest(blur(fall_m, seen, CELL_M), seen) * (1 - (away_m / PIT_M) ** 2).clip(0)
     hidden = np.isnan(old.surface.height_m) & np.isnan(new.surface.height_m) & change.region
     return np.minimum(depth_m, thickness_m).clip(0) * hidden
-
-
-def _without_spikes(rise_m: np.ndarray) -> np.ndarray:
-    """A speck of false depth, high over one cell, may hold as much as a bite."""
-    usual_m = cv2.medianBlur(np.nan_to_num(rise_m).astype(np.float32), 5)
-    return np.where(np.abs(rise_m - usual_m) > TALLEST_FOOD_M / 2, usual_m, rise_m)
 
 
 def _thicknesses(

@@ -7,6 +7,7 @@ share that is tuned to it is too fine a rule for real plates.
 import numpy as np
 
 BLUR_M = 0.004  # depth, and the model's outline, misplace an edge by up to this
+MARGIN_M = 2 * BLUR_M  # the edge of a change is too shallow to see cell by cell
 CLEAR_M = 0.006  # a smaller step in one frame's depth may be noise: four times a stereo camera's
 FINGER_M = 0.02  # no ridge of a dish is as wide, and a nudge or an overhang goes no further
 STEEP = 1.2  # from this slope on, a cell's height depends on the direction that it is seen from

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..scales import CLEAR_M
+from ..scales import CLEAR_M, FINGER_M, SPECK_CELLS
 from .surface import CELL_M
 
 
@@ -48,6 +48,13 @@ def wider_than(mask: np.ndarray, width_m: float, cell_m: float = CELL_M) -> np.n
     """The parts of a mask into which a disc of this diameter fits."""
     radius_m = (width_m - cell_m) / 2
     return grow(shrink(mask, radius_m, cell_m), radius_m, cell_m)
+
+
+def spikes(height_m: np.ndarray) -> np.ndarray:
+    """Specks that float far above all around them: false depth, or the edge of a hand."""
+    height_m = np.nan_to_num(height_m).astype(np.float32)
+    high = height_m - cv2.medianBlur(height_m, 5) > 2 * FINGER_M
+    return high & ~reaching(grow(high, CELL_M), high, SPECK_CELLS)  # a thin wall goes on
 
 
 def without_specks(mask: np.ndarray) -> np.ndarray:

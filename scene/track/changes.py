@@ -1,4 +1,4 @@
-"""Which parts of a dish differ from its map, whether they have settled, and what caused it."""
+"""Which parts of a dish differ from its map, and whether they have settled."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,17 +8,14 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import blur, grow, islands, nearest, reaching, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M
-from ..scales import BLUR_M, FEW, LINGER_S, MOST, SPECK_CELLS, SPOT_CELLS, mostly
+from ..scales import LINGER_S, MARGIN_M, MOST, SPECK_CELLS, SPOT_CELLS
 from ..segment.verdict import MORSEL_ML
+from .causes import NEARBY_M, cause_of
 from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
 from .hands import RESTING_S, Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
-MARGIN_M = 2 * BLUR_M  # the edge of a change is too shallow to see cell by cell
 PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
-GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
-NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
-UTENSIL_M = 0.1  # and with no depth at all, only its hand is seen, this far off
 
 
 @dataclass(frozen=True)
@@ -166,44 +163,3 @@ def region_of(dish: DishMap, core: np.ndarray) -> np.ndarray:
     emerged = dish.current & np.isnan(dish.settled.height_m)
     region |= reaching(~compared & grow(core, SHADOW_M) | emerged | region, core)
     return region & dish.layout.inside
-
-
-def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
-    # A cell that is out of sight may have been so for long, and then tells no time.
-    timed = core & dish.current if np.count_nonzero(core & dish.current) > SPECK_CELLS else core
-    intact_s = float(np.quantile(dish.intact_s[timed], FEW))
-    shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[timed]
-    first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (FEW, 1 - FEW)))
-    visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
-    visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
-    if visits:
-        # Of the visits before anything showed, all but the last were only pokes.
-        idle = sum(visit.start_s < first_s for visit in visits) - 1
-        visits = _without_grazes(visits[max(idle, 0) :], dish, hands, core)
-        beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
-        if len(visits) > 1 and mostly(dish.altered_s[beside] > visits[0].start_s):
-            visits = visits[:1]  # the whole piece was gone, and the next visit brought it back
-        return Cause(first_s, tuple(visits))
-    hidden_s = float(np.median(dish.altered_s[core] - dish.intact_s[core]))
-    came_s = min(hands.last_over_s(grow(core, UTENSIL_M)), first_s)
-    watched = hands.watched_since_s < intact_s
-    if came_s > intact_s - GLIMPSE_S and watched and hidden_s < LINGER_S:
-        # An arm came, with a utensil that has no depth.
-        return Cause(first_s, (Visit(came_s, min(last_s, came_s + SETTLE_S)),))
-    if not watched:
-        return Cause(first_s, unobserved_s=(intact_s, max(first_s, hands.watched_since_s)))
-    return Cause(first_s, unobserved_s=(intact_s, first_s) if hidden_s > GLIMPSE_S else None)
-
-
-def _without_grazes(
-    visits: list[Visit], dish: DishMap, hands: Hands, core: np.ndarray
-) -> list[Visit]:
-    """Less the later visits that only passed by, if the first may have taken it all."""
-    if len(visits) < 2 or np.quantile(dish.intact_s[core], 1 - FEW) > visits[0].end_s:
-        return visits
-    touches = [(visit, np.count_nonzero(tip)) for visit, tip in hands.touched(core)]
-
-    def reached(visit: Visit) -> int:
-        return sum(count for each, count in touches if visit.start_s <= each.start_s <= visit.end_s)
-
-    return [visits[0], *(each for each in visits[1:] if reached(each) > FEW * reached(visits[0]))]

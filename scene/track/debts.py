@@ -6,8 +6,7 @@ import numpy as np
 
 from ..findings import Cause
 from ..grid.layers import grow
-from ..scales import SOME, SPECK_CELLS, share
-from .changes import MARGIN_M
+from ..scales import MARGIN_M, SOME, SPECK_CELLS, share
 from .dishmap import STEADY_S, DishMap
 from .hands import TRIP_GAP_S, Hands
 

@@ -18,13 +18,24 @@ from ..dishes.survey import Sighting
 from ..dishes.wall import from_above
 from ..grid.layers import grow, reaching
 from ..grid.surface import CELL_M, Layout, Points, Snapshot, Surface, View, cell_centres_m, look
-from ..scales import BLUR_M, CLEAR_M, FEW, FINGER_M, PATCH_M2, SOME, SPECK_CELLS, SPOT_CELLS, share
+from ..scales import (
+    BLUR_M,
+    CLEAR_M,
+    FEW,
+    FINGER_M,
+    MARGIN_M,
+    PATCH_M2,
+    SOME,
+    SPECK_CELLS,
+    SPOT_CELLS,
+    share,
+)
 from ..trips import Trips
-from .changes import MARGIN_M, Difference
+from .changes import Difference
 from .dishmap import MEMORY_S, STEADY_S, DishMap
 from .hands import TOUCH_M, Hands
 from .identity import PIT_M
-from .registration import Placement, refine, search
+from .registration import SHIFT, TURN, Placement, refine, search
 from .views import Views
 
 LOOK_CLOSELY_EVERY_S = 0.19  # five times a second, whatever the jitter of the frames
@@ -101,9 +112,10 @@ class Dish:
         self.in_sight = self.in_picture(frame, guess)
         if not self.in_sight:
             return False
-        # Food that is being pushed about would drag the map round with it.
-        turn = frame.time_s - self._food_touched_s > STEADY_S
-        fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, turn)
+        # Food that is being pushed about would drag the map round, and with no rim also along.
+        touched = frame.time_s - self._food_touched_s <= STEADY_S
+        held = (TURN if self.rimmed or not still else TURN + SHIFT) if touched else ()
+        fitted = refine(layers.target, frame, self.placement, still, layers.jump_m, held)
         pose = fitted.dish_from_depth
         points = Points(frame, pose, self._cells)
         seen_m = self._from_above(points.top_m(), pose)

@@ -6,11 +6,10 @@ import numpy as np
 
 from ..grid.layers import blur, closed, grow, islands, nearest, reaching, wider_than, without_specks
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
-from ..scales import BLUR_M, FEW, FINGER_M, mostly
+from ..scales import BLUR_M, FEW, FINGER_M, MARGIN_M, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
 from ..segment.verdict import LIKELY, sort_out, with_known_food
-from .changes import MARGIN_M
 from .dishmap import DishMap
 from .pantry import Pantry, Taken
 

@@ -10,19 +10,11 @@ from ..dishes.survey import is_liquid
 from ..findings import Cause, Change, Finding, Leftovers
 from ..grid.layers import grow, nearest, reaching, wider_than
 from ..grid.surface import CELL_ML_PER_M, Layout, Surface
-from ..scales import BLUR_M, LINGER_S, MOST, mostly
+from ..scales import BLUR_M, LINGER_S, MARGIN_M, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
 from ..segment.verdict import LIKELY, MORSEL_ML, sort_out, with_known_food
-from .changes import (
-    MARGIN_M,
-    Difference,
-    Settled,
-    difference,
-    faint_changes,
-    region_of,
-    settled_changes,
-)
+from .changes import Difference, Settled, difference, faint_changes, region_of, settled_changes
 from .covers import Covers
 from .debts import Debts
 from .dish import Dish

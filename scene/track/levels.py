@@ -9,9 +9,10 @@ import numpy as np
 from ..findings import Cause
 from ..grid.layers import grow, reaching, shrink, spread
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
-from ..scales import LINGER_S, MOST, SOME
+from ..scales import LINGER_S, MARGIN_M, MOST, SOME
 from ..segment.verdict import MORSEL_ML
-from .changes import GLIMPSE_S, MARGIN_M, PATIENCE_S
+from .causes import GLIMPSE_S
+from .changes import PATIENCE_S
 from .dishmap import CHANGE_SD, SETTLE_S, DishMap
 from .hands import TRIP_S, Hands, Visit, merged
 

@@ -20,6 +20,7 @@ LEAST_TURN_INFORMATION_M4 = 1.5e-7  # a tenth of what one heap gives; below it a
 LEVER_M = 0.05  # how far from the centre a turn is felt
 DAMPING = 8 * np.square([1, 1, LEVER_M, 1, LEVER_M, LEVER_M])  # holds what the shape leaves free
 HELD = 1e12  # the damping of what may not move at all
+SHIFT, TURN, TILT = (0, 1), (2,), (4, 5)  # among the six unknowns of a step
 FASTEST_DRIFT = 2e-4  # of the depth scale in a frame: any faster, and the dish is being lifted
 
 SAMPLES = 160  # of the food, and as many of the rim
@@ -64,7 +65,7 @@ def refine(
     guess: Placement,
     still: bool,
     width_m: float,
-    turn: bool = True,
+    held: tuple[int, ...] = (),
     sliding: bool = False,
 ) -> Placement:
     """Fit a frame to a dish's map, ignoring points that are more than `width_m` off it.
@@ -86,10 +87,8 @@ def refine(
         hessian += np.tril(hessian, -1).T + np.diag(DAMPING)
         point_m2 = (stride * np.linalg.norm(pose[:3, 3]) / frame.pinhole.fx) ** 2
         turn_m4 = point_m2 * (1 / np.linalg.inv(hessian)[2, 2] - DAMPING[2])
-        if not turn or turn_m4 < LEAST_TURN_INFORMATION_M4:
-            hessian[2, 2] = HELD
-        if still:
-            hessian[4, 4] = hessian[5, 5] = HELD
+        fixed = held + TURN * bool(turn_m4 < LEAST_TURN_INFORMATION_M4) + TILT * still
+        hessian[fixed, fixed] = HELD
         x, y, yaw, rise, roll, pitch = np.linalg.solve(hessian, -gradient)
         unsure_m = width_m * np.sqrt(np.trace(np.linalg.inv(hessian)[:2, :2]))
         shift_m = np.linalg.norm([x, y, yaw * len(target) * CELL_M / 4])
@@ -102,7 +101,7 @@ def refine(
         drift = min(max(rise, -FASTEST_DRIFT), FASTEST_DRIFT) if still and not sliding else 0
         guess = Placement(step @ guess.dish_from_camera, guess.depth_scale * (1 + drift))
         if still and not sliding and moved:
-            return refine(target, frame, guess, still, width_m, turn, sliding=True)
+            return refine(target, frame, guess, still, width_m, held, sliding=True)
     return guess
 
 

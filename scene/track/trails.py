@@ -9,7 +9,7 @@ from ..findings import Cause, Concern
 from ..grid.layers import grow, wider_than
 from ..scales import FINGER_M, SPECK_CELLS, mostly
 from ..segment.verdict import MORSEL_ML
-from .changes import NEARBY_M
+from .causes import NEARBY_M
 from .dish import Dish
 from .hands import TRIP_S
 

@@ -9,8 +9,8 @@ from ...stream.frame import Frame
 from ..grid.layers import grow, islands, without_specks
 from ..grid.sightlines import SEEN_THROUGH, trace
 from ..grid.surface import View, cell_centres_m, window
+from ..scales import MARGIN_M
 from ..segment.opinion import pixels_of
-from .changes import MARGIN_M
 from .dishmap import DishMap
 from .registration import Placement
 

@@ -9,9 +9,9 @@ from ..findings import Cause, Concern, Finding, OutOfSight
 from ..grid.layers import grow, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M, TALLEST_FOOD_M
-from ..scales import CLEAR_M, FINGER_M, LINGER_S, SOME, SPECK_CELLS, mostly, share
+from ..scales import CLEAR_M, FINGER_M, LINGER_S, MARGIN_M, SOME, SPECK_CELLS, mostly, share
 from ..segment.verdict import MORSEL_ML, SPOONFUL_ML
-from .changes import MARGIN_M, NEARBY_M
+from .causes import NEARBY_M
 from .dish import Dish
 from .dishmap import SETTLE_S
 from .hands import TRIP_S

@@ -452,6 +452,7 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
         pytest.param(8013, id="a piece bitten on the bare table"),
         pytest.param(12024, id="stirred stew that the model does not know for food"),
         pytest.param(12098, id="a fork with no depth, whose hand stays far off"),
+        pytest.param(12125, id="a poke that would drag the map over the bare table"),
     ],
 )
 def test_a_drawn_meal_is_served_and_eaten_rightly(seed):

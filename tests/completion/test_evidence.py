@@ -61,3 +61,13 @@ def test_a_hand_in_the_view_hides_nothing_and_frees_nothing(plate, see):
     evidence = gather(replace(snapshot, views=(covered,)), WHOLE)
     assert np.isnan(evidence.ceiling_m).all()
     assert not evidence.floor_hidden.any()
+
+
+def test_a_speck_high_above_a_food_is_not_taken_for_its_top(plate, see):
+    plate.drop(BALL, 1)
+    snapshot = see(plate)
+    height_m = snapshot.surface.height_m.copy()
+    height_m[36, 36:38] = 0.16
+    specked = replace(snapshot, surface=replace(snapshot.surface, height_m=height_m))
+    clean_m, found_m = (gather(each, WHOLE).height_m for each in (snapshot, specked))
+    assert np.allclose(found_m, clean_m, atol=0.004)

@@ -1,9 +1,10 @@
 """Filters of layers, against SciPy."""
 
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from mealscope.scene.grid.layers import grow, islands, shrink, wider_than
+from mealscope.scene.grid.layers import grow, islands, shrink, spikes, wider_than
 from mealscope.scene.grid.surface import CELL_M
 from scipy import ndimage
 
@@ -31,3 +32,9 @@ def test_the_wide_parts_of_a_mask_lie_between_its_core_and_itself(mask, cells):
 def test_islands_part_a_mask(mask):
     parts = islands(mask)
     assert len(parts) == ndimage.label(mask)[1] and (sum(parts) == mask).all()
+
+
+def test_a_floating_speck_is_a_spike_and_a_thin_wall_is_not():
+    height_m = 0.07 * np.eye(40)
+    height_m[5, 30] = 0.07
+    assert np.argwhere(spikes(height_m)).tolist() == [[5, 30]]
