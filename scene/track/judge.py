@@ -208,8 +208,9 @@ class Judge:
         if not part.cells.any():
             return []
 
-        pushed = arrivals and layers.rise_m[part.cells].sum() > 0
-        cause = (pushed and self._trails.cause_of(part.gained)) or settled.cause
+        cause = settled.cause
+        if arrivals and layers.rise_m[part.cells].sum() > 0:
+            cause = self._trails.cause_of(part.gained) or cause
         better_view = self._is_better_view(part, cause, arrivals)
         reached = region_of(layers, part.cells) & settled.own
         reached |= settled.disturbed & (not better_view)
