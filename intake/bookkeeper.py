@@ -21,7 +21,7 @@ WIDE_INTERVAL = 0.5  # of a served volume: beyond this it is hardly a measuremen
 
 @dataclass(eq=False)
 class _Case:
-    """A handling that may still be revised, and what the ledger says of it."""
+    """A handling, and what the ledger says of it."""
 
     handling: Handling
     entries: list[Transfer] = field(default_factory=list)
@@ -96,7 +96,6 @@ class Bookkeeper:
         movements = [each for each in movements if each.food_id in self.ledger.foods]
         if not movements:
             return []
-        self._cases = [c for c in self._cases if c.in_hand or now_s - c.handling.end_s < PUT_BACK_S]
         case = next((c for c in reversed(self._cases) if c.handling.absorb(movements[0])), None)
         if case:
             for movement in movements[1:]:
@@ -116,7 +115,8 @@ class Bookkeeper:
 
     def close(self, on_dishes: Collection[int], now_s: float) -> list[Event]:
         """End the meal. No food is left that is on no dish, and none is less than nothing."""
-        events = [event for case in self._cases for event in self._revise(case, now_s, True)]
+        recent = [c for c in self._cases if c.in_hand or now_s - c.handling.end_s < PUT_BACK_S]
+        events = [event for case in recent for event in self._revise(case, now_s, True)]
         for food_id, served in self.ledger.foods.items():
             left = self.ledger.balance(food_id).left
             gone = not set(on_dishes) & self._mixtures.get(food_id, {food_id})

@@ -162,7 +162,7 @@ class Script(Stage):
         portion = serving.portions[-1]
         portion.place.diner.use(FORK)
         self._dig(portion)
-        serving.discarded_ml += air * portion.pile.volume_ml
+        serving.added_ml -= air * portion.pile.volume_ml
         portion.become(self.now_s, portion.pile.pressed(spread_m, air))
         portion.place.diner.rest()
 

@@ -12,7 +12,7 @@ class TrueFood:
     first_seen_s: float
     centre_m: tuple[float, float, float]  # when first at rest, in the simulator's world
     served_ml: float
-    added_ml: float
+    added_ml: float  # less the air that was pressed out
     eaten_ml: float
     left_ml: float  # on any dish, cleared or not
     discarded_ml: float  # bone or peel, put back on the dish

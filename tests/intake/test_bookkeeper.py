@@ -88,6 +88,16 @@ def test_a_gain_during_the_same_visit_withdraws_the_bite():
     assert bite.id not in keeper.ledger.transfers
 
 
+def test_food_that_shows_from_under_a_napkin_withdraws_its_bite_however_late():
+    keeper = books()
+    move(keeper, -9.0, 5.0)
+    move(keeper, -12.0, 400.0, food_id=2)
+    pushed = Movement(1, 1, Cause(5.0, (Visit(4.5, 5.0),)), 9.1, 0.5, 0.03)
+    keeper.explain([pushed], 900.0)
+    assert bites_ml(keeper) == [12.0]
+    assert keeper.ledger.balance(1).added.ml == 0
+
+
 def test_a_piece_that_comes_back_smaller_revises_its_entry_to_the_difference():
     keeper = books()
     (held,) = move(keeper, -80.0, 5.0)
