@@ -10,6 +10,7 @@ from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
 from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
+from ..scene.grid.layers import reaching
 from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from ..stream.frame import Pose, transform
 from .audit import CERTAIN_SD, Stock, discrepancy
@@ -136,7 +137,9 @@ class Measurer:
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
                 continue
             if food_id in self._heaps:
-                movement = replace(movement, sunk=has_sunk(change, food_id))
+                movement = self._as_a_piece(
+                    replace(movement, sunk=has_sunk(change, food_id)), change
+                )
             else:
                 movement = self._with_its_cliffs(movement, change)
             if max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
@@ -158,6 +161,22 @@ class Measurer:
             before, after = (replace(s, layout=replace(s.layout, floor_m=floor_m)) for s in both)
             return replace(change, before=before, after=after)
         return change
+
+    def _as_a_piece(self, movement: Movement, change: Change) -> Movement:
+        """A piece shares a heap's row if they look alike. Taken whole, it has air under it."""
+        layout = change.before.layout
+        old, new = (s.layout.food == movement.food_id for s in (change.before, change.after))
+        gone = old & ~reaching(old, new)
+        if not new.any() or change.before.rough_ml(gone) < -movement.ml / 2 or movement.ml > 0:
+            return movement
+        spare = int(layout.food.max()) + 1
+        apart = replace(
+            change.before, layout=replace(layout, food=np.where(gone, spare, layout.food))
+        )
+        piece = self._completer.complete(apart, [spare])[spare]
+        if not (piece.solid and 0 < piece.volume_ml < -movement.ml):
+            return movement
+        return replace(movement, ml=-piece.volume_ml, shape_sd=piece.sd_ml / piece.volume_ml)
 
     def _with_its_cliffs(self, movement: Movement, change: Change) -> Movement:
         """Nothing lies behind the cliffs that a piece has come by since it was served."""

@@ -56,7 +56,7 @@ class Place:
                 self.left_s = frame.time_s
             if time_to_judge:
                 changed = difference(dish.map)
-                if dish.has_turned(frame, changed) or self._has_slid():
+                if dish.has_slipped(frame, changed) or self._has_slid():
                     return self.found(frame, fix, "moved")
                 return self.judge.judge(frame, changed)
         elif frame.time_s - self._searched_s >= EVERY_S and dish.in_picture(frame, guess):

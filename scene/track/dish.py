@@ -60,7 +60,7 @@ class Dish:
         self._landmarks_m = np.random.default_rng(0).permutation(points_m)[:LANDMARKS]
         self.in_sight = self.seated = True
         self._roughly_placed = False  # by its thin rim alone, until it is mapped again
-        self._cells, self._looked_s, self._turned_s = len(first.layout.food), time_s, time_s
+        self._cells, self._looked_s, self._searched_s = len(first.layout.food), time_s, time_s
         self._eye_m = self._mapped_from_m = self.placement.dish_from_camera[:3, 3]
         self._shifted_s, self._food_touched_s = time_s, -np.inf
         self._active_s = time_s + STEADY_S  # the first looks make the map
@@ -89,7 +89,8 @@ class Dish:
         seen_m = self._from_above(points.top_m(), dish_from_camera)
         body = layers.layout.inside if self.rimmed else layers.layout.food > 0
         body = body & np.isfinite(layers.settled.height_m)
-        gone, there = self._sunk(seen_m), seen_m < layers.highest_m + layers.jump_m
+        slack_m = min(layers.jump_m, 2 * CLEAR_M)  # a map that is out of place seems noisy
+        gone, there = seen_m < layers.lowest_m - slack_m, seen_m < layers.highest_m + slack_m
         return share(there & ~gone, body), share(gone, body)
 
     def has_food_at(self, world_m: np.ndarray) -> np.ndarray:
@@ -212,23 +213,24 @@ class Dish:
             self._roughly_placed = True
         return found is not None
 
-    def has_turned(self, frame: Frame, changed: Difference) -> bool:
-        """A round dish that is turned keeps its outline, and seems to have all its food moved."""
+    def has_slipped(self, frame: Frame, changed: Difference) -> bool:
+        """A round dish that is turned keeps its outline, and seems to have all its food moved.
+
+        One that has crept from under its map seems to have more noise than any camera has.
+        """
         resting = changed.within(self.map.at_rest)
         doubtful = min(resting.lost.sum(), resting.gained.sum()) >= SPECK_CELLS
-        if not (doubtful and self.rimmed) or frame.time_s - self._turned_s < MEMORY_S:
+        doubtful |= self.map.noise_m > CELL_M
+        if not (doubtful and self.rimmed) or frame.time_s - self._searched_s < MEMORY_S:
             return False
-        self._turned_s = frame.time_s
+        self._searched_s = frame.time_s
         found = self._search(frame, self.placement.dish_from_camera, FINGER_M)
         if not found:
             return False
-        there, here = (
-            np.count_nonzero(self._sunk(Points(frame, each.dish_from_depth, self._cells).top_m()))
-            for each in (found, self.placement)
-        )
-        if turned := bool(there < SOME * here):
+        there, here = (self.compare(frame, p.dish_from_depth)[1] for p in (found, self.placement))
+        if slipped := bool(there < SOME * here):
             self._reseat(found)
-        return turned
+        return slipped
 
     def _stir(self, time_s: float) -> None:
         """Around a utensil, and all over a liquid, heights change too little to be seen to jump."""
@@ -269,9 +271,6 @@ class Dish:
     def _from_above(self, height_m: np.ndarray, pose: Pose) -> np.ndarray:
         first = self._seen
         return from_above(height_m, first.outline, first.rim_m, pose) if first.outline else height_m
-
-    def _sunk(self, seen_m: np.ndarray) -> np.ndarray:
-        return (seen_m < self.map.lowest_m - self.map.jump_m) & self.map.layout.inside
 
     def _is_seated(self, seen_m: np.ndarray) -> bool:
         """Whether the dish's own raised parts are still there, to within a cell."""

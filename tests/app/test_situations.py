@@ -453,6 +453,8 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
         pytest.param(12024, id="stirred stew that the model does not know for food"),
         pytest.param(12098, id="a fork with no depth, whose hand stays far off"),
         pytest.param(12125, id="a poke that would drag the map over the bare table"),
+        pytest.param(14060, id="a full, steep bowl that is slid too slowly to be seen to go"),
+        pytest.param(14061, id="broccoli that shares a row with peas"),
     ],
 )
 def test_a_drawn_meal_is_served_and_eaten_rightly(seed):
