@@ -76,7 +76,7 @@ class Lookout:
             survey = list(self._still), fix, table_from_camera, known, self._scraps_ml
             self._worker.start(frame.time_s, self._survey, *survey)
             self._scraps_ml = []
-        return [*self._bystanders.check(height_m, resting, claimed, frame.time_s)]
+        return [*self._bystanders.check(frame, table_from_camera, height_m, resting, claimed)]
 
     def look_again(self) -> None:
         """The last survey explained nothing."""

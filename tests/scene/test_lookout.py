@@ -4,6 +4,8 @@ import threading
 
 import numpy as np
 import pytest
+from mealscope.scene.bystanders import Bystanders
+from mealscope.scene.dishes.plan import PLAN_CELLS, draw_plan
 from mealscope.scene.dishes.sites import Claim
 from mealscope.scene.findings import Concern
 from mealscope.scene.lookout import SURVEY_S, Lookout
@@ -88,6 +90,19 @@ def test_a_thing_that_gets_smaller_is_a_doubt_only_if_a_hand_came(hand):
 
     doubts = [each for each in reports(show).values() if isinstance(each, Concern)]
     assert ["not measured" in each.text for each in doubts] == [True] * hand
+
+
+def test_the_table_that_shows_under_a_raised_thing_is_no_loss():
+    things, everywhere = Bystanders(), np.ones((PLAN_CELLS, PLAN_CELLS), bool)
+    seen = frame(0, 0.04)
+    first_m = draw_plan(seen, TABLE_FROM_CAMERA)
+    things.add(first_m > 0.02, first_m, np.stack([first_m - 0.006, first_m + 0.006]))
+    things.check(seen, TABLE_FROM_CAMERA, first_m + 0.05, everywhere, ~everywhere)  # a hand comes
+    less = frame(1, 0.04)
+    less.depth_m[53:67, 73:87] += 0.04
+    plan = draw_plan(less, TABLE_FROM_CAMERA), everywhere, ~everywhere
+    assert not things.check(seen, TABLE_FROM_CAMERA, *plan)
+    assert things.check(less, TABLE_FROM_CAMERA, *plan)
 
 
 def test_a_late_answer_holds_up_no_live_frame():
