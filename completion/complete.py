@@ -40,16 +40,19 @@ class Completer:
         """The shapes of these foods, or of all. One that is not on the dish has an empty shape.
 
         The foods in `heaps` are known to lie on the floor, however lumpy a spoon has left them.
+        They go without earlier views, which would make a fresh pit's shadow pass for a mere hole.
         """
         food, floor_m = snapshot.layout.food, snapshot.layout.floor_m
         owner = owners(snapshot)
+        all_round = replace(snapshot, views=snapshot.views + snapshot.earlier)
         shapes = {}
         for food_id in map(int, np.unique(food[food > 0]) if food_ids is None else food_ids):
             if not (food == food_id).any():
                 shapes[food_id] = Shape(floor_m, floor_m, 0.0, "symmetry", np.zeros_like(floor_m))
                 continue
             window = window_around(food == food_id)
-            evidence, own = gather(snapshot, window), owner[window] == food_id
+            evidence = gather(snapshot if food_id in heaps else all_round, window)
+            own = owner[window] == food_id
             shape = _level_behind_a_wall(self._shape(evidence, own, food_id in heaps), evidence)
             shape = _on_whole_dish(shape, window, floor_m)
             if self.method == "auto" and shape.method == "network" and shape.solid:

@@ -58,6 +58,7 @@ class Snapshot:
     views: tuple[View, ...]  # the newest first; more than one only from different directions
     noise_m: float  # the standard deviation of a cell's height
     errors: DepthErrors = STEREO
+    earlier: tuple[View, ...] = ()  # from before the last change: what they show empty still is
 
     def rough_ml(self, cells: np.ndarray) -> float:
         """The space under the seen top of these cells."""

@@ -69,7 +69,8 @@ class Dish:
     @property
     def snapshot(self) -> Snapshot:
         noise_m = max(self.map.noise_m, self.map.frame_noise_m)
-        return Snapshot(self.map.settled, self.map.layout, self.views.all, noise_m, self._errors)
+        views, earlier = tuple(self.views.recent), tuple(self.views.earlier)
+        return Snapshot(self.map.settled, self.map.layout, views, noise_m, self._errors, earlier)
 
     @property
     def food_ids(self) -> set[int]:

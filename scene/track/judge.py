@@ -26,7 +26,6 @@ from .pantry import Pantry
 from .second_look import Missed, is_much, missed_among, unlabelled
 from .servings import UNKNOWN_THING, Servings
 from .trails import Trails
-from .views import as_mapped
 from .watch import Watch
 
 AUDIT_EVERY_S = 30.0
@@ -284,12 +283,12 @@ class Judge:
         self, frame: Frame, region: np.ndarray, now: Surface, layout: Layout, cause: Cause
     ) -> Change:
         dish = self._dish
-        before = dish.snapshot
+        before, was_m = dish.snapshot, dish.map.expected_m
         noise_ml = dish.map.noise_ml(region)
         dish.book(region, now, layout)
         self._watch.explain(cause)
         self._trails.note(cause, before.rough_ml(region) - dish.snapshot.rough_ml(region))
-        dish.views.restart(as_mapped(frame, dish.map, dish.placement), dish.placement, len(region))
+        dish.views.restart(frame, dish.placement, dish.map, was_m)
         return Change(dish.id, dish.world_from_dish, before, dish.snapshot, region, cause, noise_ml)
 
     def _audit(self, busy: np.ndarray) -> list[Finding]:

@@ -1,16 +1,15 @@
-"""The depth pictures of a dish since it last changed, one from each direction."""
+"""The depth pictures of a dish, one from each direction, as far as they still hold."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from ...stream.frame import Frame
-from ..grid.layers import grow, islands, without_specks
+from ...stream.frame import Frame, transform
+from ..grid.layers import grow, islands, reaching, without_specks
 from ..grid.sightlines import SEEN_THROUGH, trace
-from ..grid.surface import View, cell_centres_m, window
+from ..grid.surface import CELL_M, View, cell_centres_m, window
 from ..scales import MARGIN_M
-from ..segment.opinion import pixels_of
 from .dishmap import DishMap
 from .registration import Placement
 
@@ -20,16 +19,20 @@ SAME_DIRECTION = np.cos(np.radians(20))
 
 class Views:
     def __init__(self, first: View) -> None:
-        self._views = [(_direction(first), first)]
+        self.recent = [first]  # since the last change
+        self.earlier: list[View] = []
         self._clear = False  # whether one has been offered since the change
 
-    @property
-    def all(self) -> tuple[View, ...]:
-        return tuple(view for _, view in self._views)
+    def restart(self, frame: Frame, placement: Placement, dish: DishMap, was_m: np.ndarray) -> None:
+        """A change has been booked into the map, whose heights were `was_m`.
 
-    def restart(self, frame: Frame, placement: Placement, cells: int) -> None:
-        self._views = []
-        self.offer(frame, placement, cells)
+        Space that was seen empty still is, unless food has come into it.
+        """
+        risen = without_specks(dish.expected_m > was_m + dish.change_m)
+        risen = reaching(risen | np.isnan(dish.settled.height_m) & dish.layout.inside, risen)
+        self.earlier = [_blanked(view, risen, dish) for view in self.recent + self.earlier]
+        self.recent = []
+        self._add(_as_mapped(frame, placement, dish))
         self._clear = False
 
     def offer(self, frame: Frame, placement: Placement, cells: int) -> bool:
@@ -40,27 +43,37 @@ class Views:
         """
         replaces, self._clear = not self._clear, True
         view = _view(frame, placement, cells)
-        towards = _direction(view)
-        for index, (direction, _) in enumerate(self._views):
-            if direction @ towards > SAME_DIRECTION:
+        for index, other in enumerate(self.recent):
+            if _are_alike(view, other):
                 if replaces:
-                    self._views[index] = direction, view
+                    self.recent[index] = view
                 return False
-        self._views = [(towards, view), *self._views[: MOST_VIEWS - 1]]
+        self._add(view)
         return True
 
+    def _add(self, view: View) -> None:
+        self.recent = [view, *self.recent][:MOST_VIEWS]
+        apart = [other for other in self.earlier if not _are_alike(view, other)]
+        self.earlier = apart[: MOST_VIEWS - len(self.recent)]
 
-def as_mapped(frame: Frame, dish: DishMap, placement: Placement) -> Frame:
+
+def _as_mapped(frame: Frame, placement: Placement, dish: DishMap) -> View:
     """Without the pixels that see through food which the map still holds, as yet unbooked."""
-    pose, layout = placement.dish_from_depth, dish.layout
-    top_m = np.where(layout.food > 0, dish.lowest_m - dish.jump_m, np.nan).astype(np.float32)
-    gone = without_specks(trace(frame, pose, top_m) == SEEN_THROUGH)
-    depth_m, centres_m = frame.depth_m.copy(), cell_centres_m(len(gone))
-    for cells in islands(grow(gone, MARGIN_M)):
-        ends_m = [np.dstack([*centres_m, z])[cells] for z in (dish.expected_m, layout.floor_m)]
-        pixels = np.column_stack(pixels_of(frame, pose, np.vstack(ends_m))[:2]).astype(np.int32)
+    top_m = np.where(dish.layout.food > 0, dish.lowest_m - dish.jump_m, np.nan)
+    gone = without_specks(trace(frame, placement.dish_from_depth, top_m) == SEEN_THROUGH)
+    return _blanked(_view(frame, placement, len(gone)), gone, dish)
+
+
+def _blanked(view: View, cells: np.ndarray, dish: DishMap) -> View:
+    """Without the pixels that look through what stands on these cells."""
+    depth_m, centres_m = view.depth_m.copy(), cell_centres_m(len(cells))
+    for part in islands(grow(cells, MARGIN_M)):
+        ends_m = [np.dstack([*centres_m, z])[part] for z in (dish.expected_m, dish.layout.floor_m)]
+        points_m = transform(np.linalg.inv(view.dish_from_camera), np.vstack(ends_m))
+        points_m[:, 2] = points_m[:, 2].clip(CELL_M)
+        pixels = np.rint(view.pinhole.project(points_m)).astype(np.int32)
         cv2.fillConvexPoly(depth_m, cv2.convexHull(pixels), (0,))
-    return replace(frame, depth_m=depth_m)
+    return replace(view, depth_m=depth_m)
 
 
 def _view(frame: Frame, placement: Placement, cells: int) -> View:
@@ -73,6 +86,6 @@ def _view(frame: Frame, placement: Placement, cells: int) -> View:
     return View(depth_m, lens, placement.dish_from_camera)
 
 
-def _direction(view: View) -> np.ndarray:
-    eye_m = view.dish_from_camera[:3, 3]
-    return eye_m / np.linalg.norm(eye_m)
+def _are_alike(one: View, other: View) -> bool:
+    a, b = (view.dish_from_camera[:3, 3] for view in (one, other))
+    return bool(a @ b > SAME_DIRECTION * np.linalg.norm(a) * np.linalg.norm(b))

@@ -144,6 +144,19 @@ def test_intervals_cover_narrow_with_more_views_and_widen_with_an_unknown_floor(
     assert served_volume(shape, vague)[1] > 2 * sd_ml
 
 
+def test_earlier_views_complete_a_piece_and_not_a_heap(plate, see):
+    plate.drop(POTATO, 1)
+    six = see(plate, views=6)
+    one = replace(six, views=six.views[:1])
+    after_a_change = replace(one, earlier=six.views[1:])
+
+    def ml(snapshot, heaps=()):
+        return Completer().complete(snapshot, heaps=heaps)[1].volume_ml
+
+    assert ml(after_a_change) == ml(six) != ml(one)
+    assert ml(after_a_change, {1}) == ml(one, {1}) != ml(six, {1})
+
+
 @both
 def test_the_mesh_is_closed_and_holds_the_volume(method, plate, see):
     plate.drop(POTATO, 1)

@@ -14,6 +14,7 @@ from mealscope.scene.track.changes import difference
 from mealscope.scene.track.dish import warm_up
 from mealscope.scene.track.dishmap import DishMap
 from mealscope.scene.track.registration import Placement, refine, search, target_of
+from mealscope.scene.track.views import Views
 from mealscope.sim.meal import simulate
 from mealscope.sim.shapes import place
 from mealscope.stream.frame import Frame, transform
@@ -120,6 +121,22 @@ def test_what_a_moving_camera_no_longer_sees_of_unchanged_food_stays_as_it_was(s
     seen = replace(first.surface, height_m=np.where(shadow, np.nan, height_m))
     after = watched(first, frame, pose, seen).after_change(food, frame, pose)
     assert np.isclose(after.height_m, height_m, atol=0.001)[shadow].mean() > 0.95
+
+
+@pytest.mark.parametrize("rise_m", [-0.01, 0.01])
+def test_a_view_outlasts_a_change_but_for_where_food_has_risen(scene, rise_m):
+    frame, first, pose = scene
+    layers, views, (old,) = DishMap(first, 0.0), Views(first.views[0]), first.views
+    was_m, food = layers.expected_m, shrink(first.layout.food > 0, 0.01)
+    surface = replace(first.surface, height_m=first.surface.height_m + np.float32(rise_m) * food)
+    layers.book(food, surface, first.layout)
+    views.restart(frame, Placement(np.diag([-1, -1, 1, 1]) @ pose), layers, was_m)
+    (kept,) = views.earlier
+    points_m = np.dstack([*cell_centres_m(len(food)), was_m])[food]
+    u, v = old.pinhole.project(transform(np.linalg.inv(pose), points_m)).round().astype(int).T
+    assert (kept.depth_m[v, u] > 0).mean() == pytest.approx(float(rise_m < 0), abs=0.05)
+    assert (kept.depth_m == old.depth_m).mean() > 0.8
+    assert views.offer(frame, Placement(pose), len(food)) and not views.earlier
 
 
 def test_refine_recovers_a_small_error_in_the_pose(scene):
