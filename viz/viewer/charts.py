@@ -136,13 +136,14 @@ class Charts:
 
     def _write_table(self) -> None:
         lines = [f"**Set-up:** {_plain(finding)}\n" for finding in self._findings]
+        bites = self.ledger.bites
+        counted = f"{len(bites)} bite{'s' * (len(bites) != 1)}"
         if not self.ledger.foods:
             lines.append("No food has been seen yet.")
         elif not self._balances:
-            lines.append(f"## {len(self.ledger.bites)} bites, with no sizes")
+            lines.append(f"## {counted}, with no sizes")
         else:
-            bites = self.ledger.bites
-            lines.append(f"## {_spread(self._eaten(), 1)} mL eaten, {len(bites)} bites\n")
+            lines.append(f"## {_spread(self._eaten(), 1)} mL eaten, {counted}\n")
             header = ["food", "served", "eaten", "left", "bites", *(["kcal"] if self._menu else [])]
             rows = [header, [":--", *["--:"] * (len(header) - 1)]]
             for food_id, balance in self._balances.items():
