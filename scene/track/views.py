@@ -31,9 +31,10 @@ class Views:
         risen = without_specks(dish.expected_m > was_m + dish.change_m)
         risen = reaching(risen | np.isnan(dish.settled.height_m) & dish.layout.inside, risen)
         self.earlier = [_blanked(view, risen, dish) for view in self.recent + self.earlier]
-        self.recent = []
-        self._add(_as_mapped(frame, placement, dish))
+        gone = _unbooked(frame, placement, dish)
+        self.recent = [_blanked(_view(frame, placement, len(gone)), gone, dish)]
         self._clear = False
+        self._drop_earlier(None if gone.any() else self.recent[0])
 
     def offer(self, frame: Frame, placement: Placement, cells: int) -> bool:
         """Take a clear view of the unchanged dish. True if it is from a new direction.
@@ -47,21 +48,22 @@ class Views:
             if _are_alike(view, other):
                 if replaces:
                     self.recent[index] = view
+                    self._drop_earlier(view)
                 return False
-        self._add(view)
+        self.recent = [view, *self.recent][:MOST_VIEWS]
+        self._drop_earlier(view)
         return True
 
-    def _add(self, view: View) -> None:
-        self.recent = [view, *self.recent][:MOST_VIEWS]
-        apart = [other for other in self.earlier if not _are_alike(view, other)]
+    def _drop_earlier(self, whole: View | None) -> None:
+        """The oldest go, and those that a new view with no part blanked has made needless."""
+        apart = [other for other in self.earlier if not (whole and _are_alike(whole, other))]
         self.earlier = apart[: MOST_VIEWS - len(self.recent)]
 
 
-def _as_mapped(frame: Frame, placement: Placement, dish: DishMap) -> View:
-    """Without the pixels that see through food which the map still holds, as yet unbooked."""
+def _unbooked(frame: Frame, placement: Placement, dish: DishMap) -> np.ndarray:
+    """The cells whose food the map still holds, and the frame sees through."""
     top_m = np.where(dish.layout.food > 0, dish.lowest_m - dish.jump_m, np.nan)
-    gone = without_specks(trace(frame, placement.dish_from_depth, top_m) == SEEN_THROUGH)
-    return _blanked(_view(frame, placement, len(gone)), gone, dish)
+    return without_specks(trace(frame, placement.dish_from_depth, top_m) == SEEN_THROUGH)
 
 
 def _blanked(view: View, cells: np.ndarray, dish: DishMap) -> View:

@@ -139,6 +139,16 @@ def test_a_view_outlasts_a_change_but_for_where_food_has_risen(scene, rise_m):
     assert views.offer(frame, Placement(pose), len(food)) and not views.earlier
 
 
+@pytest.mark.parametrize("unbooked", [False, True])
+def test_a_view_that_had_to_be_blanked_does_not_replace_a_whole_one(scene, unbooked):
+    frame, first, pose = scene
+    layers, views = DishMap(first, 0.0), Views(first.views[0])
+    now = replace(frame, depth_m=frame.depth_m + np.float32(0.03 * unbooked))
+    views.restart(now, Placement(pose), layers, layers.expected_m)
+    assert len(views.earlier) == unbooked
+    assert not views.offer(frame, Placement(pose), len(layers.expected_m)) and not views.earlier
+
+
 def test_refine_recovers_a_small_error_in_the_pose(scene):
     frame, first, pose = scene
     target, guess = target_of(first.surface.height_m, first.layout), place(0.003, -0.002, 0.002)
