@@ -10,8 +10,9 @@ from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
 from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
-from ..scene.grid.layers import reaching
+from ..scene.grid.layers import grow, reaching
 from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
+from ..scene.scales import BLUR_M, CLEAR_M, SOME, share
 from ..stream.frame import Pose, transform
 from .audit import CERTAIN_SD, Stock, discrepancy
 from .cliffs import behind_cliffs_ml
@@ -137,9 +138,8 @@ class Measurer:
                 self._stocks[change.dish_id][food_id].moved_ml += movement.ml
                 continue
             if food_id in self._heaps:
-                movement = self._as_a_piece(
-                    replace(movement, sunk=has_sunk(change, food_id)), change
-                )
+                movement = replace(movement, sunk=has_sunk(change, food_id))
+                movement = self._as_a_piece(movement, change, before[food_id])
             else:
                 movement = self._with_its_cliffs(movement, change)
             if max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
@@ -162,13 +162,17 @@ class Measurer:
             return replace(change, before=before, after=after)
         return change
 
-    def _as_a_piece(self, movement: Movement, change: Change) -> Movement:
+    def _as_a_piece(self, movement: Movement, change: Change, was: Shape) -> Movement:
         """A piece shares a heap's row if they look alike. Taken whole, it has air under it."""
         layout = change.before.layout
         old, new = (s.layout.food == movement.food_id for s in (change.before, change.after))
         gone = old & ~reaching(old, new)
         if not new.any() or change.before.rough_ml(gone) < -movement.ml / 2 or movement.ml > 0:
             return movement
+        if served := self._stocks[change.dish_id][movement.food_id].served:
+            dug = served.thickness_m - was.thickness_m > CLEAR_M
+            if share(dug, grow(gone, BLUR_M) & ~gone) > SOME:  # the spoon cut it out of the heap
+                return movement
         spare = int(layout.food.max()) + 1
         apart = replace(
             change.before, layout=replace(layout, food=np.where(gone, spare, layout.food))

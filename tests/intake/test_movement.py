@@ -43,6 +43,25 @@ def test_a_floor_that_is_fitted_anew_while_a_piece_is_away_is_no_bite():
     assert moved_ml(away, there, floor_m=there.layout.floor_m) == pytest.approx(-taken_ml, abs=0.5)
 
 
+def test_a_lump_has_air_under_it_unless_a_spoon_cut_it_out_of_its_heap():
+    def heap(half_m, x_m):
+        return Body(ellipsoid(half_m), ROLL.material, place(x_m, 0, 0))
+
+    rest = heap((0.03, 0.05, 0.025), -0.035)
+    lump = Body(ellipsoid((0.014, 0.014, 0.012)), ROLL.material, place(0.03, 0, 0.012))
+    before, after = snapshot(rest, lump), snapshot(rest)
+
+    def taken_ml(served):
+        measurer = Measurer(Completer())
+        measurer.measure(Serving(1, np.eye(4), 0.0, served, 1, untouched=True))
+        change = Change(1, np.eye(4), before, after, EVERYWHERE, Cause(0.0), 0.3)
+        return -measurer.measure(change).movements[0].ml
+
+    as_a_piece_ml = taken_ml(before)
+    assert as_a_piece_ml == pytest.approx(lump.mesh.volume_ml, rel=0.2)
+    assert taken_ml(snapshot(heap((0.068, 0.055, 0.03), 0))) > 1.15 * as_a_piece_ml
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_cut_end_is_a_cliff_only_when_it_faces_away_from_the_camera(seed):
     whole = BREAD.piece(65, np.random.default_rng(seed))
