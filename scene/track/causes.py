@@ -49,6 +49,8 @@ def _without_grazes(
     touches = [(visit, np.count_nonzero(tip)) for visit, tip in hands.touched(core)]
 
     def reached(visit: Visit) -> int:
-        return sum(count for each, count in touches if visit.start_s <= each.start_s <= visit.end_s)
+        return int(
+            sum(count for each, count in touches if visit.start_s <= each.start_s <= visit.end_s)
+        )
 
     return [visits[0], *(each for each in visits[1:] if reached(each) > FEW * reached(visits[0]))]
