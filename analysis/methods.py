@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from ..files.words import counted
 from ..stream.video import SUFFIXES as VIDEOS
 from .comparison import is_included
 from .tables import Record
@@ -54,7 +55,8 @@ def methods_paragraph(meals: list[Record]) -> str:
 def _sample(meals: list[Record], kept: list[Record]) -> Iterable[str]:
     people, conditions = {m["participant"] for m in kept}, Counter(m["condition"] for m in kept)
     split = f" ({_tally(conditions)})" * (len(conditions) > 1)
-    yield f"We analysed {_count(len(kept), 'meal')} of {_count(len(people), 'participant')}{split}."
+    whose = counted(len(people), "participant")
+    yield f"We analysed {counted(len(kept), 'meal')} of {whose}{split}."
     reasons = Counter(
         m["excluded"]
         or ("could not be measured" if m["status"] == "failed" else "no food was seen")
@@ -79,7 +81,7 @@ def _sources(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
         deep = [meal for meal in filmed if not _is_plain(meal)]
         if plain := len(filmed) - len(deep):
             yield (
-                f"With no depth ({_count(plain, 'meal')}), volumes were carved from views round "
+                f"With no depth ({counted(plain, 'meal')}), volumes were carved from views round "
                 "the plate, or else guessed from one view [which, and what gave the scale]."
             )
         ways = Counter(COMPLETIONS.get(m["settings"].get("completion", "auto")) for m in deep)
@@ -89,7 +91,7 @@ def _sources(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
         if given:
             yield f"The software was given {_some(given, len(filmed))}."
     if tables := len(kept) - len(filmed):
-        yield f"The bites of {_count(tables, 'meal')} came from tables [how they were made]."
+        yield f"The bites of {counted(tables, 'meal')} came from tables [how they were made]."
 
 
 def _is_plain(meal: Record) -> bool:
@@ -126,10 +128,10 @@ def _definitions(kept: list[Record]) -> Iterable[str]:
         f"interval of {kept[0]['pause_s']:g} s or more was a pause."
     )
     if count := sum(meal["chews_per_bite"] is not None for meal in kept):
-        yield f"In {_count(count, 'meal')}, coded chews were assigned to the preceding bite."
+        yield f"In {counted(count, 'meal')}, coded chews were assigned to the preceding bite."
     if count := sum(meal["oral_exposure_s_per_bite"] is not None for meal in kept):
         yield (
-            f"Oral exposure ({_count(count, 'meal')}) ran from a bite to its last coded swallow, "
+            f"Oral exposure ({counted(count, 'meal')}) ran from a bite to its last coded swallow, "
             "or to the next bite if the mouth was not yet empty."
         )
 
@@ -141,17 +143,17 @@ def _review(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
     kinds = Counter(each["edit"] for each in log)
     if log:
         people, blind = {each["by"] for each in log}, sum(each["blind"] for each in log)
-        who = "" if "" in people else f" by {_count(len(people), 'reviewer')}"
+        who = "" if "" in people else f" by {counted(len(people), 'reviewer')}"
         how = ", with participant and condition hidden" if blind else ""
         how += f" for {blind} of {len(log)} decisions" * (0 < blind < len(log))
-        yield f"Review was recorded for {_count(len(logs), 'session')}{who}{how}."
+        yield f"Review was recorded for {counted(len(logs), 'session')}{who}{how}."
     if done := [f"{kinds[k]} {words[kinds[k] > 1]}" for k, words in EDITS.items() if kinds[k]]:
         corrected = sum(meal["corrected"] for meal in filmed)
-        yield f"We corrected {_count(corrected, 'meal')}: {_listed(done)}."
+        yield f"We corrected {counted(corrected, 'meal')}: {_listed(done)}."
     elif filmed:
         yield "No measurement was corrected."
     if count := sum(meal["status"] == "review" for meal in kept):
-        yield f"The analysis includes {_count(count, 'meal')} with a warning that was not resolved."
+        yield f"The analysis includes {counted(count, 'meal')} with an unresolved warning."
 
 
 def _statistics(kept: list[Record]) -> Iterable[str]:
@@ -170,15 +172,11 @@ def _statistics(kept: list[Record]) -> Iterable[str]:
 
 def _some(counts: dict[str, int], meals: int) -> str:
     """With the number of meals, for whatever does not hold for all."""
-    return _listed([name + f" ({_count(n, 'meal')})" * (n < meals) for name, n in counts.items()])
+    return _listed([name + f" ({counted(n, 'meal')})" * (n < meals) for name, n in counts.items()])
 
 
 def _tally(counts: dict[str, int]) -> str:
     return "; ".join(f"{name or 'no condition'}: {n}" for name, n in counts.items())
-
-
-def _count(n: int, noun: str) -> str:
-    return f"{n} {noun}{'s' * (n != 1)}"
 
 
 def _listed(items: list[str]) -> str:

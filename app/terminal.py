@@ -9,6 +9,7 @@ from rich.table import Table
 
 from ..analysis.meal import Meal
 from ..analysis.tables import ACCOUNTS
+from ..files.words import counted
 from ..intake.events import Event, Transfer, Volume
 from ..intake.ledger import Ledger, total
 from ..viz.words import amount, clock, describe, food_name
@@ -75,9 +76,8 @@ class Terminal:
         if not ledger.foods:
             return
         if not all(each.sized for each in ledger.foods.values()):
-            self.say(
-                f"{len(ledger.bites)} bites of {len(ledger.foods)} foods, with no sizes.", "bold"
-            )
+            bites, foods = counted(len(ledger.bites), "bite"), counted(len(ledger.foods), "food")
+            self.say(f"{bites} of {foods}, with no sizes.", "bold")
             return
         balances = {food_id: ledger.balance(food_id) for food_id in sorted(ledger.foods)}
         accounts = [

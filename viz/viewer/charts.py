@@ -11,6 +11,7 @@ import re
 import rerun as rr
 
 from ...analysis.grams import contents
+from ...files.words import counted
 from ...foods.menu import Menu
 from ...intake.events import Account, Event, Transfer, Volume, Withdrawn
 from ...intake.ledger import Balance, Ledger, total, total_of
@@ -137,13 +138,13 @@ class Charts:
     def _write_table(self) -> None:
         lines = [f"**Set-up:** {_plain(finding)}\n" for finding in self._findings]
         bites = self.ledger.bites
-        counted = f"{len(bites)} bite{'s' * (len(bites) != 1)}"
+        count = counted(len(bites), "bite")
         if not self.ledger.foods:
             lines.append("No food has been seen yet.")
         elif not self._balances:
-            lines.append(f"## {counted}, with no sizes")
+            lines.append(f"## {count}, with no sizes")
         else:
-            lines.append(f"## {_spread(self._eaten(), 1)} mL eaten, {counted}\n")
+            lines.append(f"## {_spread(self._eaten(), 1)} mL eaten, {count}\n")
             header = ["food", "served", "eaten", "left", "bites", *(["kcal"] if self._menu else [])]
             rows = [header, [":--", *["--:"] * (len(header) - 1)]]
             for food_id, balance in self._balances.items():

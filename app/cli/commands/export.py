@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ....files.errors import InputError
+from ....files.words import counted
 from ..options import PATH
 from .report import offset_option
 
@@ -41,6 +42,5 @@ def export(sessions: tuple[Path, ...], to: str, out: Path, offset: float) -> Non
         write = exports.write_boris if to == "boris" else exports.write_elan
         write(out, summaries[0], offset)
     corrected = ", as corrected" if any(each.figures["corrected"] for each in summaries) else ""
-    click.echo(
-        f"Wrote {sum(each.figures['bites'] for each in summaries)} bites to {out}{corrected}."
-    )
+    bites = counted(sum(each.figures["bites"] for each in summaries), "bite")
+    click.echo(f"Wrote {bites} to {out}{corrected}.")

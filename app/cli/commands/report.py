@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ....files.errors import InputError
+from ....files.words import counted
 from ..options import PATH
 from ..stills import announce_tray
 
@@ -125,7 +126,7 @@ def announce(summary: dict[str, Any], folder: Path, expect_grams: bool = False) 
     if "pictures" in summary:
         announce_tray(summary, folder)
         return
-    say, parts = Terminal().say, [f"{summary['bites']} bites"]
+    say, parts = Terminal().say, [counted(summary["bites"], "bite")]
     for name, unit in {"eaten_ml": "mL", "eaten_g": "g", "eaten_kcal": "kcal"}.items():
         if summary[name] is not None:
             parts.append(f"{round(summary[name], 1):g} {unit}")

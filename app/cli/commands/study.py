@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ....files.errors import InputError
+from ....files.words import counted
 from ..options import PATH, analysis_options, read_settings
 from .report import bout_option, pause_option, read_timing
 
@@ -49,7 +50,7 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
     )
     meals, page = tables["meals"], WARD_PAGE if "trays" in tables else PAGE
     statuses = [meal["status"] for meal in meals]
-    count = f"{len(meals)} meal{'s' * (len(meals) != 1)}"
+    count = counted(len(meals), "meal")
     click.echo(f"{count}, {statuses.count('review')} to review. See {out / page}")
     if "review" in statuses:
         click.echo(f"To go through them: mealscope review {shlex.quote(str(out))}")
@@ -60,6 +61,6 @@ def study(manifest: Path, out: Path | None, **options: Any) -> None:
 def _progress(entry: "Entry", outcome: "Outcome", done: int, meals: int) -> None:
     if outcome.error or outcome.replayed:
         share = outcome.figures.get("eaten_share")
-        found = f"{len(outcome.bites)} bites" if share is None else f"{share:.0%} eaten"
+        found = counted(len(outcome.bites), "bite") if share is None else f"{share:.0%} eaten"
         result = f"failed. {outcome.error}" if outcome.error else found
         click.echo(f"[{done}/{meals}] {entry.meal_id}: {result}")
