@@ -6,6 +6,7 @@ Completion cannot know that it was bitten, so it rounds that end off, and the bi
 import cv2
 import numpy as np
 
+from ..completion.evidence import owners
 from ..scene.grid.surface import CELL_M, CELL_ML_PER_M, Snapshot
 
 BRINK_CELLS, RUN_CELLS = 2, 3  # a top is level if it falls by less than a cell over this run
@@ -22,7 +23,7 @@ def behind_cliffs_ml(snapshot: Snapshot, food_id: int) -> np.ndarray:
         return cv2.warpAffine(layer.astype(np.float32), shift, layer.shape, flags=cv2.INTER_NEAREST)
 
     unseen = np.isnan(top_m)
-    own = (snapshot.layout.food == food_id) & ~unseen
+    own = (owners(snapshot) == food_id) & ~unseen  # a first outline may stop short of the brink
     brink = own & (nearer(unseen, -BRINK_CELLS) * nearer(unseen, -BRINK_CELLS - 1) > 0)
     level = (nearer(own, RUN_CELLS) > 0) & (nearer(top_m, RUN_CELLS) - top_m < CELL_M)
     heights_m = np.where(brink & level, top_m - snapshot.layout.floor_m, 0)

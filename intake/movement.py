@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ..stream.frame import Pose, transform
 from .audit import CERTAIN_SD, Stock, discrepancy
 from .cliffs import behind_cliffs_ml
 from .pressing import has_sunk
-from .rises import hidden_pit_m, rises
+from .rises import hidden_pit_m, on_the_lowest_floor, rises
 
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
@@ -112,7 +113,8 @@ class Measurer:
         labels = [each.layout.food[change.region] for each in (change.before, change.after)]
         food_ids = [int(food_id) for food_id in np.union1d(*labels) if food_id]
         change = self._on_the_floor_it_left(change, food_ids)
-        after = self._completer.complete(change.after, food_ids, self._heaps)
+        complete = partial(self._completer.complete, food_ids=food_ids, heaps=self._heaps)
+        after = complete(change.after)
         if change.even:
             food_id, ml = change.even
             whose = food_id, change.dish_id, change.cause
@@ -122,11 +124,13 @@ class Measurer:
             movement = Movement(*whose, ml, *errors, gradual=not change.liquid, sunk=sunk)
             return Measurement(change, movements=[movement], shapes=after)
 
-        before = self._completer.complete(change.before, food_ids, self._heaps)
+        deep = on_the_lowest_floor(change, self._heaps)
+        before = complete(deep.before)
+        dug = after if deep is change else complete(deep.after)
         portions, movements = [], [_remains(change)] if change.remains_of else []
-        for food_id, rise_m in rises(change, before, after, self._heaps).items():
+        for food_id, rise_m in rises(deep, before, dug, self._heaps).items():
             shape = after[food_id]
-            movement = _movement(change, food_id, rise_m, before[food_id], shape)
+            movement = _movement(deep, food_id, rise_m, before[food_id], dug[food_id])
             if food_id in change.newcomers:
                 self._remember(food_id, shape, change.after)
                 sd_ml = served_volume(shape, change.after)[1]
@@ -170,7 +174,7 @@ class Measurer:
         if not new.any() or change.before.rough_ml(gone) < -movement.ml / 2 or movement.ml > 0:
             return movement
         if served := self._stocks[change.dish_id][movement.food_id].served:
-            dug = served.thickness_m - was.thickness_m > CLEAR_M
+            dug = served.top_m - was.top_m > CLEAR_M
             if share(dug, grow(gone, BLUR_M) & ~gone) > SOME:  # the spoon cut it out of the heap
                 return movement
         spare = int(layout.food.max()) + 1

@@ -1,14 +1,17 @@
 """How much thicker each food has become, cell by cell. A bite is what the surface lost."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
+from ..completion.evidence import owners
 from ..completion.shape import Shape
 from ..scene.findings import Change
 from ..scene.grid.layers import blur, grow, nearest, spikes
-from ..scene.grid.surface import CELL_M, Snapshot
+from ..scene.grid.surface import CELL_M, Layout, Snapshot
 from ..scene.scales import MARGIN_M
-from ..scene.track.identity import PIT_M
+from ..scene.track.identity import PIT_M, THINNEST_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
 SHIFTED = 0.2  # where this much is gained for what is lost, a piece has moved, underside and all
@@ -58,6 +61,23 @@ def rises(
         return by_food
     uppermost = np.argmax(list(now.values()), axis=0)
     return {food_id: net_m * (uppermost == index) for index, food_id in enumerate(now)}
+
+
+def on_the_lowest_floor(change: Change, heaps: set[int]) -> Change:
+    """A floor that is only guessed, as under a full bowl, must not cut a spoon's pit short."""
+    both = change.before, change.after
+    guessed = change.before.layout.floor_sd_m > THINNEST_M
+    for each in both:
+        guessed &= np.isin(owners(each), list(heaps))
+    if not (guessed & change.region).any():
+        return change
+
+    def lowered(layout: Layout) -> Layout:
+        deeper_m = np.minimum(2 * layout.floor_sd_m, layout.floor_m - THINNEST_M).clip(0)
+        return replace(layout, floor_m=layout.floor_m - deeper_m * guessed)
+
+    before, after = (replace(each, layout=lowered(each.layout)) for each in both)
+    return replace(change, before=before, after=after)
 
 
 def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:

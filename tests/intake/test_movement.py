@@ -8,14 +8,15 @@ from mealscope.completion.complete import Completer
 from mealscope.intake.cliffs import behind_cliffs_ml
 from mealscope.intake.movement import Measurer
 from mealscope.scene.findings import Cause, Change, Serving
-from mealscope.scene.grid.surface import Layout, Snapshot, View, cell_centres_m, look
+from mealscope.scene.grid.layers import shrink
+from mealscope.scene.grid.surface import CELL_M, Layout, Snapshot, View, cell_centres_m, look
 from mealscope.sim.materials import WOOD, Material
 from mealscope.sim.menu import BREAD
-from mealscope.sim.portions import mesh_of
+from mealscope.sim.portions import Pile, mesh_of
 from mealscope.sim.render import Body, lens, render
 from mealscope.sim.room import table
 from mealscope.sim.sensor import Sensor
-from mealscope.sim.shapes import ellipsoid, look_at, place
+from mealscope.sim.shapes import PLATE, ellipsoid, look_at, place
 
 CELLS, POSE = 72, look_at((0, -0.22, 0.45), (0, 0, 0))
 EVERYWHERE = np.hypot(*cell_centres_m(CELLS)) < 1
@@ -60,6 +61,36 @@ def test_a_lump_has_air_under_it_unless_a_spoon_cut_it_out_of_its_heap():
     as_a_piece_ml = taken_ml(before)
     assert as_a_piece_ml == pytest.approx(lump.mesh.volume_ml, rel=0.2)
     assert taken_ml(snapshot(heap((0.068, 0.055, 0.03), 0))) > 1.15 * as_a_piece_ml
+
+
+def test_a_floor_that_is_guessed_too_high_does_not_cut_a_pit_short():
+    mound = Pile.mound(PLATE, 200, (0, 0), 0.0003, np.random.default_rng(1))
+    piles = mound, mound.scooped(np.array([0, 0.01]), 20)
+    whole, scooped = (snapshot(Body(mesh_of(p), ROLL.material, place(0, 0, 0))) for p in piles)
+    x, y = cell_centres_m(CELLS)
+
+    def half_hidden(seen, floor_m, sd_m):
+        flat_m, food = seen.layout.floor_m, np.int32(np.hypot(x, y) < 0.045)
+        layout = replace(seen.layout, food=food, floor_m=flat_m + floor_m, floor_sd_m=flat_m + sd_m)
+        surface = replace(seen.surface, height_m=np.where(y < 0.004, np.nan, seen.surface.height_m))
+        return replace(seen, surface=surface, layout=layout)
+
+    def taken_ml(*floor):
+        measurer = Measurer(Completer())
+        measurer.measure(Serving(1, np.eye(4), 0.0, whole, 1, untouched=True))
+        both = half_hidden(whole, *floor), half_hidden(scooped, *floor)
+        change = Change(1, np.eye(4), *both, EVERYWHERE, Cause(0.0), 0.3)
+        return -measurer.measure(change).movements[0].ml
+
+    assert taken_ml(0.03, 0.014) == pytest.approx(taken_ml(0.003, 0.0), rel=0.05)
+
+
+def test_an_outline_that_stops_short_of_a_cliff_does_not_hide_it():
+    rest = BREAD.piece(65, np.random.default_rng(1)).cut(25)[0]
+    seen = snapshot(Body(mesh_of(rest), BREAD.material, place(0, 0, 0.018, np.pi / 2)))
+    short = replace(seen.layout, food=np.int32(shrink(seen.layout.food > 0, CELL_M)))
+    whole_ml = behind_cliffs_ml(seen, 1).sum()
+    assert behind_cliffs_ml(replace(seen, layout=short), 1).sum() == pytest.approx(whole_ml, 0.05)
 
 
 @pytest.mark.parametrize("seed", [1, 2])
