@@ -53,6 +53,8 @@ class Reception:
         if self._is_counted(seen.snapshot, world_from_dish):
             return []
         dish = Dish(len(self.places) + 1, seen, report.frame.time_s)
+        if not dish.errors.fattening_m:  # its food is low, or coloured like its ground
+            dish.errors = next((d.errors for d in self.dishes if d.errors.fattening_m), dish.errors)
         there, gone = dish.compare(frame, np.linalg.inv(world_from_dish) @ fix.world_from_camera)
         if there < SOME or gone > FEW:  # an arm may hide the rest
             return None

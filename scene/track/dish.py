@@ -50,7 +50,7 @@ class Dish:
         self.foods: set[int] = set()  # all that have been on it
         self.liquids: set[int] = set()
         self.last_frame: Frame | None = None  # that the map took in
-        self._seen, self._errors = seen, first.errors
+        self._seen, self.errors = seen, first.errors
         self.map = DishMap(first, time_s)
         self.hands, self.views = Hands(first.layout.inside, time_s), Views(first.views[0])
         self.placement = Placement(first.views[0].dish_from_camera)
@@ -70,7 +70,7 @@ class Dish:
     def snapshot(self) -> Snapshot:
         noise_m = max(self.map.noise_m, self.map.frame_noise_m)
         views, earlier = tuple(self.views.recent), tuple(self.views.earlier)
-        return Snapshot(self.map.settled, self.map.layout, views, noise_m, self._errors, earlier)
+        return Snapshot(self.map.settled, self.map.layout, views, noise_m, self.errors, earlier)
 
     @property
     def food_ids(self) -> set[int]:
