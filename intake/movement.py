@@ -23,7 +23,7 @@ from .rises import hidden_pit_m, on_the_lowest_floor, rises
 # Standard deviations, as shares of: the net change, what stands on unseen cells, and the space
 # under a piece.
 NET_SD, UNSEEN_SD, UNDERSIDE_SD = 0.02, 0.15, 0.15
-CLIFF_SD = 0.4  # of what is put behind a cliff
+CLIFF_SD = 0.5  # of what is put behind a cliff
 LEVEL_SD_M, SHORE_SD = 0.00005, 0.03  # of the fall of a whole food, and of its area
 PIT_SD = 0.1  # of a scoop: a pit's near wall is hidden, and may come into sight with a later bite
 MOUTHFUL_ML = 25.0  # 19 in 20 weighed bites are smaller
@@ -193,7 +193,7 @@ class Measurer:
         old_ml, new_ml = (max(float(each.sum()) - served_ml, 0.0) for each in (old, new))
         ml = movement.ml - (new_ml - old_ml)
         # Where it lies, only the cut has changed. One that is put back is measured all anew.
-        sd_ml = float(new[change.region].sum()) if ml < 0 else CLIFF_SD * (new_ml - old_ml)
+        sd_ml = CLIFF_SD * (float(new[change.region].sum()) if ml < 0 else new_ml - old_ml)
         return replace(
             movement,
             ml=ml,
