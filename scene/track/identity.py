@@ -42,7 +42,7 @@ def risen_patches(dish: DishMap, gained: np.ndarray) -> list[tuple[np.ndarray, f
 
 
 def crumbs(dish: DishMap, patch: np.ndarray, larger: list[Arrival]) -> Arrival:
-    """What is too small to ask the model about goes with what it lies beside."""
+    """What is too small for the model to name goes with what it lies beside."""
     beside = dish.layout.food.copy()
     for each in larger:
         beside[each.cells] = each.food_id or -1

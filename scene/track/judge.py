@@ -13,7 +13,7 @@ from ..grid.surface import CELL_ML_PER_M, Layout, Surface
 from ..scales import BLUR_M, LINGER_S, MARGIN_M, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, MORSEL_ML, sort_out, with_known_food
+from ..segment.verdict import LIKELY, MORSEL_ML, POSSIBLE, sort_out, with_known_food
 from .changes import Difference, Settled, difference, faint_changes, region_of, settled_changes
 from .covers import Covers
 from .debts import Debts
@@ -180,6 +180,8 @@ class Judge:
             own = self._dish.foods | {each.food_id for each in arrivals if each.food_id}
             if opinion and ml >= MORSEL_ML:
                 found = identify(layers, patch, part.lost, opinion, self._pantry, own)
+            elif opinion and not part.lost.any() and mostly(opinion.food[patch] < POSSIBLE):
+                found = [Arrival(patch)]
             else:
                 found = [crumbs(layers, patch, arrivals)]
             for each in found:
@@ -194,7 +196,9 @@ class Judge:
         layers, part, opinion = self._dish.map, settled.difference, None
         shrunk = reaching(unlabelled(layers), part.lost)
         overlooked = settled.cause.visits and is_much(layers, shrunk & part.lost)
-        arrived = any(ml > MORSEL_ML for _, ml in risen_patches(layers, part.gained))
+        # Even a knife's tip would be a bite when it goes again.
+        least_ml = MORSEL_ML / 2 if settled.cause.visits and not part.lost.any() else MORSEL_ML
+        arrived = any(ml > least_ml for _, ml in risen_patches(layers, part.gained))
         if overlooked or arrived or may_be_bare(layers, part.lost).any():
             if not (opinion := self._inquiry.opinion_on(part.cells & layers.current, frame, now)):
                 return []
