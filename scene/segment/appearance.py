@@ -64,7 +64,7 @@ def _set_apart(kinds: np.ndarray, vectors: np.ndarray, crumb: np.ndarray) -> np.
             # Its edge looks like what is beside it.
             core = cv2.erode(piece.view(np.uint8), crumb) > 0
             own = vectors[core if core.any() else piece]
-            alike = (number for number, other in known.items() if not _are_unlike(own, other))
+            alike = (number for number, other in known.items() if _are_two_of_a_kind(own, other))
             numbers[piece] = number = next(alike, int(numbers.max() + 1 if known else kind))
             known.setdefault(number, own)
     return numbers
@@ -81,15 +81,20 @@ def _kinds(vectors: np.ndarray) -> np.ndarray:
         group = groups.pop()
         halves = [] if group.is_leaf() else [group.left, group.right]
         large = [some[each.pre_order()] for each in halves if each.count > FEW * SAMPLES]
-        if group.dist > 1 - SAME_FOOD or (len(large) == 2 and _are_unlike(*large)):
+        if group.dist > 1 - SAME_FOOD or (len(large) == 2 and _are_unlike(large, SPREADS)):
             groups += halves
         else:
             kinds.append(appearance_of(some[group.pre_order()]))
     return np.array(kinds)
 
 
-def _are_unlike(*groups: np.ndarray) -> bool:
+def _are_two_of_a_kind(smaller: np.ndarray, larger: np.ndarray) -> bool:
+    """Pieces of one food tend to be of one size, so unequal ones need differ less in looks."""
+    return not _are_unlike([smaller, larger], SPREADS * (len(smaller) / len(larger)) ** 0.5)
+
+
+def _are_unlike(groups: list[np.ndarray], spreads: float) -> bool:
     """Whether two large groups of vectors differ by far more than each does within itself."""
     one, other = (each.mean(axis=0) for each in groups)
     lengths = np.linalg.norm([one, other], axis=1)  # 1 if all of a group agree
-    return bool(1 - one @ other / lengths.prod() > max(UNLIKE, SPREADS * (1 - lengths).sum()))
+    return bool(1 - one @ other / lengths.prod() > max(UNLIKE, spreads * (1 - lengths).sum()))

@@ -35,7 +35,17 @@ def test_two_large_pieces_that_are_only_somewhat_alike_are_two_foods():
     assert split((np.s_[5:35, 5:35], RICE), (np.s_[10:20, 50:60], akin)).max() == 1
 
 
-def test_so_are_two_such_heaps_that_touch():
+def test_a_mottled_piece_is_another_food_sooner_if_it_is_also_of_another_size():
+    akin, mottle = appearance_of(np.array([RICE + 0.8 * HERBS])), 0.4 * PEAS
+
+    def foods(right):
+        piece = (np.s_[5:35, 45:right], akin - mottle), (np.s_[5:35:2, 45:right], akin + mottle)
+        return split((np.s_[5:35, 5:35], RICE), *piece).max()
+
+    assert (foods(75), foods(56)) == (1, 2)
+
+
+def test_two_heaps_that_touch_and_are_only_somewhat_alike_are_two_foods():
     labels = split((np.s_[5:35, 5:40], RICE), (np.s_[5:35, 40:70], 0.7 * RICE + 0.71 * HERBS))
     assert (labels[5:35, 5:39] == 1).all() and (labels[5:35, 41:70] == 2).all()
 
