@@ -13,7 +13,7 @@ from ..grid.surface import CELL_ML_PER_M, Layout, Surface
 from ..scales import BLUR_M, LINGER_S, MARGIN_M, MOST, mostly
 from ..segment.appearance import appearance_of
 from ..segment.opinion import Opinion
-from ..segment.verdict import LIKELY, MORSEL_ML, POSSIBLE, sort_out, with_known_food
+from ..segment.verdict import LIKELY, MORSEL_ML, sort_out, with_known_food
 from .changes import Difference, Settled, difference, faint_changes, region_of, settled_changes
 from .covers import Covers
 from .debts import Debts
@@ -180,7 +180,7 @@ class Judge:
             own = self._dish.foods | {each.food_id for each in arrivals if each.food_id}
             if opinion and ml >= MORSEL_ML:
                 found = identify(layers, patch, part.lost, opinion, self._pantry, own)
-            elif opinion and not part.lost.any() and mostly(opinion.food[patch] < POSSIBLE):
+            elif opinion and not part.lost.any() and mostly(opinion.food[patch] < LIKELY):
                 found = [Arrival(patch)]
             else:
                 found = [crumbs(layers, patch, arrivals)]

@@ -4,6 +4,7 @@ from .. import menu
 from ..camera import Camera
 from ..props import FORK, KNIFE, SPOON
 from ..script import Script
+from ..shapes import ellipsoid, place
 from .places import BEECH, RED_CLOTH, RICE_M, dinner, rice_and_peas
 
 
@@ -70,6 +71,16 @@ def laid_aside(s: Script) -> None:
     s.bite(rice, 11)
     s.carry(potato, s.bare_table((-0.18, 0.02)), (0, 0))
     s.wait(3)
+
+
+def small_thing(s: Script) -> None:
+    """Under 2 mL of steel lies against the food for a while, like the tip of a buried knife."""
+    plate = s.lay()
+    s.serve(plate, menu.RICE, 100, RICE_M)
+    tip = ellipsoid((0.011, 0.008, 0.004)).moved(place(-0.011, 0, 0.004))
+    laid = s.lay_down(tip, plate, (0.028, 0.012), yaw_deg=0)
+    s.wait(3)
+    s.take_away(laid)
 
 
 def cutlery(s: Script) -> None:

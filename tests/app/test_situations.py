@@ -257,7 +257,9 @@ def test_a_new_food_is_a_new_row_from_when_it_is_served():
     assert found_s == pytest.approx(report.truth.food("beans").first_seen_s, abs=2.5)
 
 
-@pytest.mark.parametrize("name", ["cutlery", "napkin", "wooden", "resting_hand", "cup"])
+@pytest.mark.parametrize(
+    "name", ["cutlery", "small_thing", "napkin", "wooden", "resting_hand", "cup"]
+)
 def test_what_is_not_food_is_not_served_added_or_eaten(name):
     track(name).check()
 
