@@ -14,7 +14,7 @@ write_tum(simulate("quick", seed=1, size=(320, 240), fps=10).frames(), Path("rec
 
 with av.open("video.mp4", "w") as video:
     stream = video.add_stream("libx264", rate=10, options={"crf": "18"})
-    stream.width, stream.height = 480, 360
+    stream.codec_context.width, stream.codec_context.height = 480, 360
     for frame in simulate("orbit", seed=1, size=(480, 360), fps=10).frames():
         video.mux(stream.encode(av.VideoFrame.from_ndarray(frame.colour, "rgb24")))
     video.mux(stream.encode())

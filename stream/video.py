@@ -58,7 +58,7 @@ class Video:
         try:
             with self.path.open("rb") as file, av.open(file, "r", options=CONTAINERS) as container:
                 for stream in container.streams.video[:1]:
-                    stream.thread_type = "AUTO"
+                    stream.codec_context.thread_type = "AUTO"
                     skip = np.ceil(float(stream.average_rate or 1) * SHORTEST_STEP_S)
                     self._count = int(stream.frames / skip)
                     for picture in container.decode(stream):
@@ -99,6 +99,6 @@ def write_video(frames: Iterable[Frame], path: Path, fps: float) -> None:
         stream = container.add_stream("h264", round(fps), {"crf": "18", "threads": "1"})
         for count, frame in enumerate(frames):
             if count == 0:
-                stream.height, stream.width, _ = frame.colour.shape
+                stream.codec_context.height, stream.codec_context.width, _ = frame.colour.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.colour, "rgb24")))
         container.mux(stream.encode())

@@ -68,7 +68,8 @@ def write_stray(captures, folder):
         stream = container.add_stream(
             "libx265", 60, {"x265-params": "log-level=none:qp=15:bframes=0"}
         )
-        stream.width, stream.height = captures[0].pinhole.width, captures[0].pinhole.height
+        codec, pinhole = stream.codec_context, captures[0].pinhole
+        codec.width, codec.height = pinhole.width, pinhole.height
         for i, each in enumerate(captures):
             picture = av.VideoFrame.from_ndarray(each.colour, format="rgb24")
             picture.pts = i - 1  # as the app does

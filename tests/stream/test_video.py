@@ -21,7 +21,7 @@ def save(path, times_ms, size=(128, 64), codec="h264", turn=0):
     with av.open(path, "w") as container:
         options = {"x265-params": "log-level=none"} if codec == "hevc" else {}
         stream = container.add_stream(codec, 30, options)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         stream.set_display_rotation(turn)
         for time_ms in times_ms:
