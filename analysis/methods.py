@@ -153,7 +153,8 @@ def _review(kept: list[Record], filmed: list[Record]) -> Iterable[str]:
     elif filmed:
         yield "No measurement was corrected."
     if count := sum(meal["status"] == "review" for meal in kept):
-        yield f"The analysis includes {counted(count, 'meal')} with an unresolved warning."
+        warned = counted(count, "meal")
+        yield f"The analysis includes {warned} with a warning that was not resolved."
 
 
 def _statistics(kept: list[Record]) -> Iterable[str]:

@@ -59,14 +59,16 @@ class Firefox:
     def reload(self):
         """As F5 does. The driver's own `refresh` empties the forms."""
         self.run("window.stale = true; setTimeout(() => location.reload())")
-        wait = pytest.importorskip("marionette_driver").Wait(
-            self.driver, PATIENCE_S, ignored_exceptions=Exception
-        )
-        wait.until(lambda _: self.run("return !window.stale && document.readyState == 'complete'"))
+        self.wait(lambda: self.run("return !window.stale && document.readyState == 'complete'"))
+
+    def wait(self, attempt):
+        wait = pytest.importorskip("marionette_driver").Wait
+        wait(self.driver, PATIENCE_S, ignored_exceptions=Exception).until(lambda _: attempt())
 
     def fill(self, selector, text):
-        (element := self.centred(selector)).clear()
-        element.send_keys(text)
+        """A reloaded page may scroll back to where it was, just as the field is brought in."""
+        self.wait(lambda: self.centred(selector).clear() is None)
+        self.centred(selector).send_keys(text)
 
     def click(self, selector):
         self.centred(selector).click()
