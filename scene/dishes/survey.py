@@ -27,6 +27,7 @@ from ..segment.verdict import (
     SURE,
     Verdict,
     sort_out,
+    spoon_bowls,
     with_a_pool,
     with_both_looks,
 )
@@ -129,7 +130,11 @@ def _sight(
     )
 
     profile, floor, verdict = _floor_and_food(height_m, inside, opinion, rimmed, profiles)
-    food = label_foods(verdict, opinion, inside & np.isnan(height_m))
+    unseen = inside & np.isnan(height_m)
+    food = label_foods(verdict, opinion, unseen)
+    if (bowls := spoon_bowls(food, verdict.clutter, opinion.colour)).any():
+        verdict = replace(verdict, food=verdict.food & ~bowls, clutter=verdict.clutter | bowls)
+        food = label_foods(verdict, opinion, unseen)
     layout = Layout(inside, floor.height_m * inside, floor.sd_m * inside, food, verdict.clutter)
     view = View(grounded.depth_m, frame.pinhole, dish_from_camera)
     errors = with_fattening(frame, dish_from_camera, verdict.food)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..grid import layers
 from ..grid.surface import CELL_M, CELL_ML_PER_M
-from ..scales import BLUR_M, FINGER_M, HARDLY, SOME
+from ..scales import BLUR_M, FEW, FINGER_M, HARDLY, SOME, mostly
 from .head import FOOD, OTHER
 from .masks import Masks
 from .opinion import Opinion
@@ -18,6 +18,7 @@ SHRUNK_ODDS = 10  # food gets smaller, and a spoon or napkin leaves whole
 RAISED_SD = 2.5
 CRUMB_ML = 0.3  # less is a print, a highlight or a film of sauce
 SPOONFUL_ML = 10.0
+LARGEST_BOWL_M2 = 0.003  # of a serving spoon
 MORSEL_ML = 2.0  # less is not worth a doubt
 
 
@@ -115,6 +116,21 @@ def sort_out(
             clutter |= whole
     clutter |= asked & (opinion.other > LIKELY) & layers.grow(clutter, 2 * BLUR_M) & ~food
     return Verdict(food, doubtful, clutter)
+
+
+def spoon_bowls(foods: np.ndarray, clutter: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """The small numbered foods that end a bare handle of their own colour, as wood or horn may."""
+    bowls = np.zeros_like(clutter)
+    for own in (foods == number for number in np.unique(foods[foods > 0])):
+        handle = layers.reaching(clutter, layers.grow(own, BLUR_M))
+        cores = [layers.shrink(each, CELL_M) for each in (own, handle)]
+        if own.sum() * CELL_M**2 > LARGEST_BOWL_M2 or not all(each.any() for each in cores):
+            continue
+        leads_away = mostly(~layers.grow(own, FINGER_M)[handle])
+        bowl_rgb, handle_rgb = (np.median(rgb[each], axis=0) for each in cores)
+        alike = np.linalg.norm(bowl_rgb - handle_rgb) < FEW * np.linalg.norm(handle_rgb)
+        bowls |= own & (leads_away and alike and not layers.wider_than(handle, FINGER_M).any())
+    return bowls
 
 
 def _is_in_a_cup(cells: np.ndarray, above_m: np.ndarray, opinion: Opinion) -> bool:

@@ -9,6 +9,7 @@ from mealscope.scene.segment.opinion import Opinion
 from mealscope.scene.segment.verdict import (
     food_in_photo,
     sort_out,
+    spoon_bowls,
     with_both_looks,
     with_known_food,
 )
@@ -120,3 +121,16 @@ def test_a_known_food_is_no_drink_although_its_bowl_is_taken_for_a_cup():
     assert not sort_out(unsure, above_m, NOISE_M, EVERYWHERE).food.any()
     assert sort_out(with_known_food(unsure, THING), above_m, NOISE_M, EVERYWHERE).food[THING].all()
     assert not with_known_food(opinion(), THING).food.any(), "a bared floor is no food"
+
+
+@pytest.mark.parametrize(
+    ("clutter", "colour", "is_a_bowl"),
+    [
+        pytest.param(SPOON & (X_M > 0), (150, 110, 60), True, id="a wooden spoon"),
+        pytest.param(SPOON & (X_M > 0), (170, 170, 175), False, id="a potato on a fork"),
+        pytest.param(X_M > 0, (150, 110, 60), False, id="a potato by a brown napkin"),
+    ],
+)
+def test_a_small_food_that_ends_a_handle_of_its_colour_is_a_spoon(clutter, colour, is_a_bowl):
+    rgb = np.where(THING[..., None], (157, 112, 64), colour)
+    assert (spoon_bowls(np.int32(THING), clutter & ~THING, rgb) == THING * is_a_bowl).all()
