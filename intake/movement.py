@@ -228,6 +228,8 @@ def _movement(
         float(shape.thickness_m[cells & change.region].sum()) * CELL_ML_PER_M
         for shape, cells in ((before, is_seen & ~was_seen), (after, was_seen & ~is_seen))
     )
+    # Of a helping, what falls where nothing was ever seen is all a guess.
+    buried_ml = float(rise_m[~was_seen & ~is_seen].sum()) * CELL_ML_PER_M
     scooped_ml = max(-ml, 0) * (not before.solid)
     relief_ml = change.after.errors.relief_sd_m * np.count_nonzero(clear_m) * CELL_ML_PER_M
     pit_ml = float(hidden_pit_m(change, before.thickness_m).sum()) * CELL_ML_PER_M
@@ -238,6 +240,7 @@ def _movement(
         PIT_SD * math.sqrt(scooped_ml * min(scooped_ml, MOUTHFUL_ML)),
         UNSEEN_SD * shown_ml,
         UNSEEN_SD * hidden_ml,
+        buried_ml * (ml > 0 and not after.solid),
     )
     underside_ml = float((after.bottom_m - before.bottom_m)[change.region].sum()) * CELL_ML_PER_M
     guessed_ml = math.hypot(UNDERSIDE_SD * underside_ml, pit_ml / 2)

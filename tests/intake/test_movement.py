@@ -85,6 +85,22 @@ def test_a_floor_that_is_guessed_too_high_does_not_cut_a_pit_short():
     assert taken_ml(0.03, 0.014) == pytest.approx(taken_ml(0.003, 0.0), rel=0.05)
 
 
+def test_a_helping_is_less_sure_if_it_lands_where_nothing_was_seen():
+    piles = [Pile.mound(PLATE, ml, (0, 0), 0.0003, np.random.default_rng(1)) for ml in (90, 140)]
+    both = [snapshot(Body(mesh_of(pile), ROLL.material, place(0, 0, 0))) for pile in piles]
+    hole = np.hypot(*cell_centres_m(CELLS)) < 0.02
+
+    def helping(before, after):
+        measurer = Measurer(Completer())
+        measurer.measure(Serving(1, np.eye(4), 0.0, both[0], 1, untouched=True))
+        change = Change(1, np.eye(4), before, after, EVERYWHERE, Cause(0.0), 0.3)
+        return measurer.measure(change).movements[0]
+
+    holed = (replace(s.surface, height_m=np.where(hole, np.nan, s.surface.height_m)) for s in both)
+    hidden = helping(*(replace(s, surface=each) for s, each in zip(both, holed, strict=True)))
+    assert hidden.noise_ml > 2 * helping(*both).noise_ml
+
+
 def test_an_outline_that_stops_short_of_a_cliff_does_not_hide_it():
     rest = BREAD.piece(65, np.random.default_rng(1)).cut(25)[0]
     seen = snapshot(Body(mesh_of(rest), BREAD.material, place(0, 0, 0.018, np.pi / 2)))
