@@ -237,7 +237,7 @@ def _others(site: Rim, sites: list[Rim], known: Sequence[Claim], cells: int) -> 
     x, y = x + site.outline.x_m, y + site.outline.y_m
     others = np.zeros((cells, cells), bool)
     reach = site.outline.reach(x, y)
-    for other in (each for each in sites if each.height_m and each is not site):
+    for other in (o for o in sites if o is not site and (o.height_m or not site.height_m)):
         theirs = other.outline.reach(x, y)
         above = other.height_m > site.height_m + CLEAR_M
         beside = abs(other.height_m - site.height_m) <= CLEAR_M

@@ -13,6 +13,7 @@ from mealscope.scene.segment.masks import Segmenter
 from mealscope.scene.segment.pixels import label_pixels
 from mealscope.sim import menu
 from mealscope.sim.camera import Camera
+from mealscope.sim.everyday import draw
 from mealscope.sim.materials import CHINA, Material
 from mealscope.sim.meal import Meal, simulate
 from mealscope.sim.props import KNIFE
@@ -173,6 +174,10 @@ def test_food_on_the_bare_table_is_a_dish_with_no_rim(s):
     (seen,) = sight(film(s))
     assert seen.outline is None
     assert volumes_ml(seen) == pytest.approx([bread.served_ml], rel=0.25)  # with the air under it
+
+
+def test_foods_that_lie_near_each_other_on_the_table_are_each_counted_once():
+    assert [len(volumes_ml(each)) for each in sight(draw(18051).meal, 0.4)] == [1, 1]
 
 
 def test_a_bare_table_has_no_dish(s):
