@@ -66,7 +66,7 @@ def rises(
 def on_the_lowest_floor(change: Change, heaps: set[int]) -> Change:
     """A floor that is only guessed, as under a full bowl, must not cut a spoon's pit short."""
     both = change.before, change.after
-    guessed = change.before.layout.floor_sd_m > THINNEST_M
+    guessed = change.before.layout.guessed
     for each in both:
         guessed &= np.isin(owners(each), list(heaps))
     if not (guessed & change.region).any():

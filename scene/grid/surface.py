@@ -48,6 +48,11 @@ class Layout:
     food: np.ndarray  # int32: a food's id, or 0
     clutter: np.ndarray  # bool: stands above the floor and is not food, such as cutlery
 
+    @property
+    def guessed(self) -> np.ndarray:
+        """Where the floor is too unsure to tell thin food from a bare dish."""
+        return self.floor_sd_m > CELL_M
+
 
 @dataclass(frozen=True)
 class Snapshot:

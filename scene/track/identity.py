@@ -85,7 +85,7 @@ def may_be_bare(dish: DishMap, lost: np.ndarray) -> np.ndarray:
     """Where a pit has come near a floor that is only a guess, heights cannot say what it shows."""
     layout = dish.layout
     near = dish.recent.height_m < layout.floor_m + 2 * layout.floor_sd_m
-    return wider_than(lost & dish.current & near & (layout.floor_sd_m > THINNEST_M), PIT_M)
+    return wider_than(lost & dish.current & near & layout.guessed, PIT_M)
 
 
 def relabel(
@@ -102,7 +102,7 @@ def relabel(
         food[arrival.cells], clutter[arrival.cells] = arrival.food_id, not arrival.food_id
     seen = np.isfinite(now.height_m)
     standing = blur(now.height_m - layout.floor_m, seen, CELL_M / 2) > THINNEST_M
-    guessed = (layout.floor_sd_m > THINNEST_M) & (layout.food > 0)
+    guessed = layout.guessed & (layout.food > 0)
     standing = np.where(guessed, opinion is None or opinion.dish < LIKELY, standing)
     standing &= seen & layout.inside
     clutter &= ~region | standing | ~seen
