@@ -13,7 +13,7 @@ from ..intake.gaps import Gaps
 from ..intake.movement import Measurement, Measurer
 from ..intake.update import Update
 from ..scene.dishes.profiles import load_profiles
-from ..scene.findings import AtMouth, Concern, Finding, OutOfSight, Whereabouts
+from ..scene.findings import AtMouth, Concern, Finding, Offered, OutOfSight, Whereabouts
 from ..scene.segment.masks import Segmenter
 from ..scene.tabletop import Tabletop
 from ..scene.track import dish
@@ -152,6 +152,8 @@ class Tracker:
                     events.append(Doubt(round(found.time_s, 3), *what))
                 case AtMouth():
                     self._books.mouth_s.append(found.time_s)
+                case Offered():
+                    self._books.offered_s.append(found.time_s)
                 case PlainServing() | PlainChange():
                     from ..intake.plain import measure_plain
 

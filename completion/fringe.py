@@ -2,7 +2,7 @@
 
 from .shape import Shape
 
-USUAL_M = 0.00065  # on simulated sensors that measure this much, completion has no bias
+USUAL_M = 0.00065  # the network has learnt to take this off: its training cameras add about as much
 MOST_M = 2 * USUAL_M  # more is likelier to be colour that is out of register
 
 

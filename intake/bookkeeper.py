@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..scene.findings import Change
 from ..scene.track.hands import TRIP_GAP_S
-from .doubts import at_the_end
+from .doubts import at_the_end, offered
 from .events import LITTLE_SEEN, UNSIZED, Account, Event, Mixed, Served, Transfer, Volume, Withdrawn
 from .handling import MOUTHFUL_ML, PUT_BACK_S, SMALLEST_BITE_ML, Handling, Now, unexplained
 from .ledger import Ledger
@@ -34,6 +34,7 @@ class Bookkeeper:
     def __init__(self) -> None:
         self.ledger = Ledger()
         self.mouth_s: list[float] = []  # when a hand was seen at the mouth
+        self.offered_s: list[float] = []  # when one left a dish away from the diner
         self._cases: list[_Case] = []
         self._ids = itertools.count(1)
         self._mixtures: dict[int, frozenset[int]] = {}
@@ -52,7 +53,9 @@ class Bookkeeper:
             exchanged = len({each.ml > 0 for each in much if not each.remains}) == 2
             if exchanged:
                 events += self.mix([each.food_id for each in much], found.cause.time_s)
-        return events + self.explain(measurement.movements, now_s)
+        for cause in dict.fromkeys(each.cause for each in measurement.movements):
+            events += self.explain([m for m in measurement.movements if m.cause == cause], now_s)
+        return events
 
     def tally(self, measurement: Measurement) -> list[Event]:
         """With no scale: which foods there are, and when each was bitten."""
@@ -91,7 +94,7 @@ class Bookkeeper:
         return self.enter([Mixed(round(time_s, 3), tuple(sorted(mixture)))])
 
     def explain(self, movements: list[Movement], now_s: float) -> list[Event]:
-        """The movements are those of one change."""
+        """The movements have one cause."""
         movements = [replace(each, food_id=self._drawn_on(each.food_id)) for each in movements]
         movements = [each for each in movements if each.food_id in self.ledger.foods]
         if not movements:
@@ -125,7 +128,9 @@ class Bookkeeper:
                 whose = round(now_s, 3), next(self._ids), food_id, served.dish_id
                 volume, doubt = Volume.around(abs(left.ml), 0), "served and taken differ by this"
                 events += self.enter([Transfer(*whose, source, target, volume, doubt=doubt)])
-        return events + self.enter(at_the_end(self.ledger))
+        return events + self.enter(
+            [*at_the_end(self.ledger), *offered(self.offered_s, self.ledger)]
+        )
 
     def _taken_by(self, handling: Handling) -> _Case | None:
         """The case whose food this handling puts back: one still in hand, or else the latest."""

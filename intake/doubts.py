@@ -1,12 +1,13 @@
 """What the ledger cannot settle, in words: when, about how much, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..scene.findings import FASTEST_ML_PER_S, OutOfSight
 from ..scene.segment.verdict import MORSEL_ML
+from ..scene.track.hands import TRIP_S
 from ..scene.track.servings import UNKNOWN_THING
 from .events import Account, Doubt, Gap, Transfer
-from .handling import MOUTHFUL_ML, NO_HAND, NOT_PUT_BACK, SUNK
+from .handling import MOUTHFUL_ML, NETTED, NO_HAND, NOT_PUT_BACK, SUNK
 from .ledger import Ledger, total_of
 
 MATTERING_SHARE = 0.04  # of the eaten total: its usual error
@@ -48,9 +49,24 @@ def at_the_end(ledger: Ledger) -> Iterator[Doubt]:
             yield Doubt(
                 each.time_s, f"transfer {each.id}", text, each.volume.high_ml, 0.0, each.food_id
             )
+        elif each.doubt == NETTED:
+            text = f"About {what} was added, and may have been bitten before it was seen. {WEIGH}"
+            yield Doubt(each.time_s, f"transfer {each.id}", text, MOUTHFUL_ML, 0.0, each.food_id)
         elif each.target is Account.EATEN and each.doubt.startswith(NOT_PUT_BACK):
             text = f"{what} was taken and not put back. It counts as eaten: check that it was."
             yield Doubt(each.time_s, f"transfer {each.id}", text, 0.0, each.volume.ml, each.food_id)
+
+
+def offered(times_s: Sequence[float], ledger: Ledger) -> Iterator[Doubt]:
+    """What was eaten, unless it was handed to someone else."""
+    for each in ledger.eaten:
+        if any(abs(each.time_s - time_s) < TRIP_S for time_s in times_s):
+            ml = each.volume.ml
+            text = (
+                f"{ml:.0f} mL of food {each.food_id} was taken away from the diner, and counts as "
+                "eaten. If it was given away, delete it."
+            )
+            yield Doubt(each.time_s, f"offered {each.id}", text, 0.0, ml, each.food_id)
 
 
 def _unexplained_loss(food_id: int, ledger: Ledger) -> Iterator[Doubt]:

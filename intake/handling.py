@@ -26,6 +26,7 @@ RESHAPED_SD, BITTEN_SD, RETURNED_SD = 0.15, 0.1, 0.012
 NO_HAND, REARRANGED = "no hand or utensil was seen", "rearranged, within the error"
 ONE_TRIP = "eaten away from the dish: it may have been more than one bite"
 SUNK = "the heap sank all over, so it may only have been pressed"
+NETTED = "a hand came again before the helping was seen"
 NOT_PUT_BACK = "more than a mouthful was taken and not put back"
 
 
@@ -122,7 +123,8 @@ class Handling:
             doubt = "more is left than was booked"
             return [replace(self._moved(food_id, *unexplained(-ml), volume), doubt=doubt)]
         if ml > 0:
-            return [self._moved(food_id, Account.KITCHEN, Account.DISH, volume)]
+            helping = self._moved(food_id, Account.KITCHEN, Account.DISH, volume)
+            return [replace(helping, doubt=NETTED * (len(self._trips()) > 1))]
         eaten = self._moved(food_id, Account.DISH, Account.EATEN, volume)
         if sum(each.ml for each in self.taking if each.sunk and each.food_id == food_id) < ml / 2:
             eaten = replace(eaten, doubt=SUNK)

@@ -10,7 +10,7 @@ import numpy as np
 from ..completion.complete import Completer
 from ..completion.interval import served_volume
 from ..completion.shape import Shape
-from ..scene.findings import Cause, Change, Leftovers, Measurable, Serving
+from ..scene.findings import Cause, Change, Leftovers, Measurable, Owed, Serving
 from ..scene.grid.layers import grow, reaching
 from ..scene.grid.surface import CELL_ML_PER_M, Snapshot, cell_centres_m
 from ..scene.scales import BLUR_M, CLEAR_M, SOME, share
@@ -91,7 +91,7 @@ class Measurer:
         return measured
 
     def _remember(self, food_id: int, served: Shape, snapshot: Snapshot) -> None:
-        self._cliffs_ml[food_id] = float(behind_cliffs_ml(snapshot, food_id).sum())
+        self._cliffs_ml[food_id] = float(behind_cliffs_ml(snapshot, food_id, served).sum())
         self._heaps = self._heaps - {food_id} if served.solid else self._heaps | {food_id}
         self._piece_sds[food_id] = served.solid * served.sd_ml / max(served.volume_ml, 1.0)
 
@@ -145,12 +145,11 @@ class Measurer:
                 movement = replace(movement, sunk=has_sunk(change, food_id))
                 movement = self._as_a_piece(movement, change, before[food_id])
             else:
-                movement = self._with_its_cliffs(movement, change)
+                movement = self._with_its_cliffs(movement, change, before[food_id], shape)
             if max(abs(movement.ml), movement.turnover_ml) > EDGE_ML / (1 + 2 * change.amends):
                 shape_sd = max(movement.shape_sd, self._piece_sds.get(food_id, 0.0))
-                movements.append(
-                    replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
-                )
+                movement = replace(movement, solid=food_id not in self._heaps, shape_sd=shape_sd)
+                movements += _between_its_causes(movement, rise_m, change.owed)
         return Measurement(change, portions, movements, after)
 
     def _on_the_floor_it_left(self, change: Change, food_ids: list[int]) -> Change:
@@ -186,10 +185,13 @@ class Measurer:
             return movement
         return replace(movement, ml=-piece.volume_ml, shape_sd=piece.sd_ml / piece.volume_ml)
 
-    def _with_its_cliffs(self, movement: Movement, change: Change) -> Movement:
+    def _with_its_cliffs(
+        self, movement: Movement, change: Change, was: Shape, now: Shape
+    ) -> Movement:
         """Nothing lies behind the cliffs that a piece has come by since it was served."""
         served_ml = self._cliffs_ml.get(movement.food_id, 0.0)
-        old, new = (behind_cliffs_ml(s, movement.food_id) for s in (change.before, change.after))
+        old = behind_cliffs_ml(change.before, movement.food_id, was)
+        new = behind_cliffs_ml(change.after, movement.food_id, now)
         old_ml, new_ml = (max(float(each.sum()) - served_ml, 0.0) for each in (old, new))
         ml = movement.ml - (new_ml - old_ml)
         # Where it lies, only the cut has changed. One that is put back is measured all anew.
@@ -247,6 +249,29 @@ def _movement(
     shape_sd = math.hypot(_net_sd(change), guessed_ml / max(abs(ml), turnover_ml, 1.0))
     whose = food_id, change.dish_id, change.cause
     return Movement(*whose, ml, noise_ml, shape_sd, turnover_ml)
+
+
+def _between_its_causes(
+    movement: Movement, rise_m: np.ndarray, owed: Owed | None
+) -> list[Movement]:
+    """What two visits did with no look in between is known as a sum, and shared out by a guess."""
+    if owed is None:
+        return [movement]
+    rise_ml, likely_ml = (each[owed.cells] * CELL_ML_PER_M for each in (rise_m, -owed.depth_m))
+    if likely_ml.sum() > 0:  # no bite raises food
+        disputed_ml = earlier_ml = float(rise_ml.clip(0).sum())
+    else:
+        disputed_ml = -float(rise_ml.clip(max=0).sum())
+        earlier_ml = float(np.maximum(rise_ml, likely_ml).clip(max=0).sum())
+    if disputed_ml < EDGE_ML:
+        return [movement]
+    sd_ml = SOME * disputed_ml
+    noise_ml = math.hypot(movement.noise_ml, sd_ml)
+    earlier = replace(movement, cause=owed.cause, turnover_ml=0.0, far_side_ml=0.0)
+    return [
+        replace(earlier, ml=earlier_ml, noise_ml=sd_ml),
+        replace(movement, ml=movement.ml - earlier_ml, noise_ml=noise_ml),
+    ]
 
 
 def _net_sd(change: Change) -> float:

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from ..completion.evidence import owners
 from ..completion.shape import Shape
 from ..scene.findings import Change
-from ..scene.grid.layers import blur, grow, nearest, spikes
-from ..scene.grid.surface import CELL_M, Layout, Snapshot
+from ..scene.grid.layers import grow, nearest, spikes
+from ..scene.grid.surface import Layout, Snapshot
 from ..scene.scales import MARGIN_M
-from ..scene.track.identity import PIT_M, THINNEST_M
+from ..scene.track.debts import pit_carried_on
+from ..scene.track.identity import THINNEST_M
 
 COVERING = 0.2  # where this little is lost for what is gained, food was laid on top of food
 SHIFTED = 0.2  # where this much is gained for what is lost, a piece has moved, underside and all
@@ -84,11 +84,7 @@ def hidden_pit_m(change: Change, thickness_m: np.ndarray) -> np.ndarray:
     """How deep a pit goes on where it was never seen, as behind a tub's near wall."""
     old, new = change.before, change.after
     fall_m = old.surface.height_m - new.surface.height_m
-    seen = np.isfinite(fall_m) & (old.layout.food > 0)
-    away_m = CELL_M * cv2.distanceTransform((~seen).view(np.uint8), cv2.DIST_L2, 3).clip(
-        max=len(seen)
-    )
-    depth_m = nearest(blur(fall_m, seen, CELL_M), seen) * (1 - (away_m / PIT_M) ** 2).clip(0)
+    depth_m = pit_carried_on(fall_m, np.isfinite(fall_m) & (old.layout.food > 0))
     hidden = np.isnan(old.surface.height_m) & np.isnan(new.surface.height_m) & change.region
     return np.minimum(depth_m, thickness_m).clip(0) * hidden
 

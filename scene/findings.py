@@ -6,7 +6,7 @@ import numpy as np
 
 from ..stream.frame import Pose
 from .grid.surface import Snapshot
-from .track.hands import Visit
+from .track.hands import TRIP_GAP_S, Visit
 
 FASTEST_ML_PER_S = 3.0  # nobody eats faster for long
 
@@ -18,6 +18,19 @@ class Cause:
     time_s: float  # when it first showed
     visits: tuple[Visit, ...] = ()
     unobserved_s: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Owed:
+    """Cells of an earlier change that were hidden until a later one had reached them too."""
+
+    cause: Cause
+    cells: np.ndarray
+    depth_m: np.ndarray  # that the earlier one is likely to have taken; negative for a helping
+
+    def visits_since(self, cause: Cause) -> tuple[Visit, ...]:
+        since_s = self.cause.visits[-1].end_s + TRIP_GAP_S
+        return tuple(each for each in cause.visits if each.start_s > since_s)
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,7 @@ class Change:
     remains_of: int = 0  # the food whose bone or peel the new clutter is
     doubt: str = ""  # about the newcomers
     amends: bool = False  # it is a part of an earlier change, which has only now come into sight
+    owed: Owed | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +101,13 @@ class AtMouth:
 
 
 @dataclass(frozen=True)
+class Offered:
+    """What a hand took at this time, if anything, went away from the diner."""
+
+    time_s: float
+
+
+@dataclass(frozen=True)
 class Concern:
     """Something that a person should look at. A later one on the same topic replaces it."""
 
@@ -98,4 +119,4 @@ class Concern:
 
 
 Measurable = Serving | Change | Leftovers
-Finding = Measurable | OutOfSight | Whereabouts | AtMouth | Concern
+Finding = Measurable | OutOfSight | Whereabouts | AtMouth | Offered | Concern

@@ -119,7 +119,7 @@ class Reception:
         servings = Servings(dish, doubts)
         covers = Covers(first.layout.clutter, first.surface.height_m)
         high = first.surface.height_m > first.layout.floor_m + 2 * CLEAR_M
-        watch = Watch(dish, covers.cells & high, self._causes)
+        watch = Watch(dish, covers.cells & high, self._causes, seen.spoon_bowls)
         inquiry = Inquiry(dish, self._segmenter, self._waits)
         judge = Judge(dish, servings, covers, watch, self._pantry, inquiry)
 

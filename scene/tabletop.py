@@ -6,13 +6,14 @@ import numpy as np
 
 from ..slam.fix import Fix
 from ..slam.system import Slam
-from ..stream.frame import Frame, Pose
+from ..stream.frame import Frame, Pose, transform
 from .dishes.profiles import Profile
 from .dishes.sites import Claim
 from .dishes.survey import Survey, survey
 from .dishes.table_plane import find_table, is_same_plane
-from .findings import AtMouth, Concern, Finding
+from .findings import AtMouth, Concern, Finding, Offered
 from .lookout import EVERY_S, Lookout, Report
+from .offers import Offers
 from .place import Anchor
 from .reception import Reception
 from .segment.masks import Segmenter
@@ -42,7 +43,7 @@ class Tabletop:
         self._table: Anchor | None = None
         self._table_holds_dishes = False  # until it does, it may be any plane
         self._origin, self._levelled_s = 0, -np.inf
-        self._trips, self._survey_failed = Trips(), False
+        self._trips, self._offers, self._survey_failed = Trips(), Offers(), False
         self._last: tuple[Frame, Fix]  # observed; there is no dish before the first
 
     @property
@@ -76,6 +77,10 @@ class Tabletop:
         table_from_world = np.linalg.inv(world_from_table)
         if time_s := self._trips.step(frame, table_from_world @ fix.world_from_camera):
             findings.append(AtMouth(time_s))
+        touched = (dish.touched_m for dish in dishes if len(dish.hands.tip) and dish.seated)
+        spot_m = next((transform(table_from_world, each) for each in touched), None)
+        if time_s := self._offers.step(frame.time_s, self._trips.moving_m, spot_m):
+            findings.append(Offered(time_s))
         return findings + self._look_out(frame, fix, table_from_world)
 
     def close(self, frame: Frame) -> list[Finding]:

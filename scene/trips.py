@@ -17,6 +17,7 @@ class Trips:
     def __init__(self) -> None:
         self._presence = np.zeros(VOXELS**3, np.float32)
         self._time_s: float | None = None
+        self.moving_m = np.empty((0, 3))  # the last frame's points where nothing usually is
         self._lowest_m, self._peak = np.inf, (0.0, 0.0)  # since the last trip; its height and time
 
     def step(self, frame: Frame, table_from_camera: Pose) -> float | None:
@@ -39,27 +40,27 @@ class Trips:
         first = self._time_s is None
         step = 1.0 if self._time_s is None else min((frame.time_s - self._time_s) / LINGER_S, 1.0)
         self._time_s = frame.time_s
-        moving_m = _moving_m(points_m, table_from_camera, self._presence, np.float32(step))
-        if first or len(moving_m) < LEAST_SHARE * SAMPLES:
+        self.moving_m = _moving_m(points_m, table_from_camera, self._presence, np.float32(step))
+        if first or len(self.moving_m) < LEAST_SHARE * SAMPLES:
             return None
-        return float(np.sort(moving_m)[int((1 - FEW) * len(moving_m))])
+        return float(np.sort(self.moving_m[:, 2])[int((1 - FEW) * len(self.moving_m))])
 
 
 @njit(cache=True)
 def _moving_m(
     points_m: np.ndarray, pose: Pose, presence: np.ndarray, step: np.float32
 ) -> np.ndarray:
-    """The heights of the points in voxels that are mostly empty. Then `presence` moves on."""
-    moving_m, count, taken = np.empty(len(points_m)), 0, np.zeros(len(presence), np.bool_)
+    """The points in voxels that are mostly empty. Then `presence` moves on."""
+    moving_m, count, taken = np.empty(points_m.shape), 0, np.zeros(len(presence), np.bool_)
     for point in range(len(points_m)):
         a, b, c = points_m[point, 0], points_m[point, 1], points_m[point, 2]
-        i = (pose[0, 0] * a + pose[0, 1] * b + pose[0, 2] * c + pose[0, 3]) / VOXEL_M + VOXELS / 2
-        j = (pose[1, 0] * a + pose[1, 1] * b + pose[1, 2] * c + pose[1, 3]) / VOXEL_M + VOXELS / 2
+        x = pose[0, 0] * a + pose[0, 1] * b + pose[0, 2] * c + pose[0, 3]
+        y = pose[1, 0] * a + pose[1, 1] * b + pose[1, 2] * c + pose[1, 3]
         z = pose[2, 0] * a + pose[2, 1] * b + pose[2, 2] * c + pose[2, 3]
-        k = z / VOXEL_M - 2
+        i, j, k = x / VOXEL_M + VOXELS / 2, y / VOXEL_M + VOXELS / 2, z / VOXEL_M - 2
         if min(i, j, k) >= 0 and max(i, j, k) < VOXELS:
             voxel = (int(i) * VOXELS + int(j)) * VOXELS + int(k)
-            taken[voxel], moving_m[count] = True, z
+            taken[voxel], moving_m[count] = True, (x, y, z)
             count += presence[voxel] < 0.5
     for voxel in range(len(presence)):
         presence[voxel] += (np.float32(taken[voxel]) - presence[voxel]) * step

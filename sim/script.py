@@ -131,6 +131,16 @@ class Script(Stage):
         portion.parts.set(self.now_s, ())
         arm.rest()
 
+    def give_away(self, serving: Serving, ml: float, to_m: Spot) -> None:
+        """A forkful of a heap is held out to somebody who is not in the picture."""
+        arm = serving.portions[-1].place.diner
+        arm.use(FORK)
+        serving.discarded_ml += self._scoop(serving, serving.portions[-1], ml)
+        arm.reach((*to_m, 0.12), 0.9)
+        self.clock.spend(0.6)
+        arm.load.parts.set(self.now_s, ())
+        arm.rest()
+
     def sip(self, dish: Place) -> None:
         """The spoon goes from a dish to the mouth, with nothing on it that a camera could see."""
         dish.diner.use(SPOON)

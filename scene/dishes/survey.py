@@ -67,6 +67,7 @@ class Sighting:
     doubtful: frozenset[int] = frozenset()  # those that the model did not know for food
     cut_off: frozenset[int] = frozenset()  # those that run out of the picture
     profile: str = ""  # the scanned dish that this was recognised as
+    spoon_bowls: np.ndarray | bool = False  # the cells that looked like food, but for their handle
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,7 @@ def _sight(
         doubtful=frozenset(n for n, each in foods.items() if mostly(verdict.doubtful[each])),
         cut_off=frozenset(np.unique(food[layers.grow(range_m == 0, BLUR_M) & (food > 0)]).tolist()),
         profile=profile,
+        spoon_bowls=bowls,
     )
 
 

@@ -6,7 +6,7 @@ from ..findings import Cause
 from ..grid.layers import grow
 from ..scales import FEW, LINGER_S, MARGIN_M, SPECK_CELLS, mostly
 from .dishmap import SETTLE_S, DishMap
-from .hands import Hands, Visit
+from .hands import TRIP_S, Hands, Visit
 
 GLIMPSE_S = 1.0  # a spot that was out of sight for longer, with no arm seen, went unobserved
 NEARBY_M = 0.035  # a utensil whose tip has no depth may be seen no nearer to what it takes
@@ -18,13 +18,19 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     timed = core & dish.current if np.count_nonzero(core & dish.current) > SPECK_CELLS else core
     intact_s = float(np.quantile(dish.intact_s[timed], FEW))
     shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[timed]
-    first_s, last_s = (float(time_s) for time_s in np.quantile(shown_s, (FEW, 1 - FEW)))
+    first_s, most_s, last_s = np.quantile(shown_s, (FEW, 0.5, 1 - FEW)).tolist()
     visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
     visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
+    if visits and visits[0].start_s > first_s + TRIP_S:  # later than its effect: one was missed
+        visits = [Visit(first_s, first_s), *(each for each in visits if each.start_s < most_s)]
     if visits:
-        # Of the visits before anything showed, all but the last were only pokes.
-        idle = sum(visit.start_s < first_s for visit in visits) - 1
-        visits = _without_grazes(visits[max(idle, 0) :], dish, hands, core)
+        # Of the visits before anything showed, those after which the spot was seen were pokes.
+        early, seen_s = (
+            sum(each.start_s < first_s for each in visits),
+            np.median(dish.intact_s[timed]),
+        )
+        idle = sum(each.end_s < seen_s for each in visits[: max(early - 1, 0)])
+        visits = _without_grazes(visits[idle:], dish, hands, core)
         beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
         if len(visits) > 1 and mostly(dish.altered_s[beside] > visits[0].start_s):
             visits = visits[:1]  # the whole piece was gone, and the next visit brought it back

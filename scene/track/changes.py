@@ -12,7 +12,7 @@ from ..scales import LINGER_S, MARGIN_M, MOST, SPECK_CELLS, SPOT_CELLS
 from ..segment.verdict import MORSEL_ML
 from .causes import NEARBY_M, cause_of
 from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
-from .hands import RESTING_S, Hands, Visit
+from .hands import RESTING_S, TRIP_GAP_S, Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
 PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
@@ -86,10 +86,12 @@ def settled_changes(
         waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], MOST)
         if area.ravel()[hands.tip].any() or resting[part.cells].mean() < MOST:
             continue
-        at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
+        at_work = grow(area, NEARBY_M).ravel()[hands.tip].any()
+        # An arm that is not gone by the time of a trip stays, and may come to hide more.
+        patience_s = PATIENCE_S if at_work else TRIP_GAP_S * (busy & area).any()
         if last:
             yield Settled(part, cause, disturbed)
-        elif waited_s > PATIENCE_S or not at_work:
+        elif waited_s >= patience_s:
             yield _first_of(Settled(part, cause, disturbed), hands)
 
 

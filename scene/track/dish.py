@@ -77,6 +77,12 @@ class Dish:
         return set(np.unique(self.map.layout.food).tolist()) - {0}
 
     @property
+    def touched_m(self) -> np.ndarray:
+        """The middle of the cells that are being touched, in the world."""
+        x_m, y_m = (each.take(self.hands.tip).mean() for each in cell_centres_m(self._cells))
+        return transform(self.world_from_dish, np.array([x_m, y_m, 0.0]))
+
+    @property
     def shifted(self) -> bool:
         """Whether the camera now sees the dish from another place than its map was made from.
 

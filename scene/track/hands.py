@@ -9,15 +9,16 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import grow, reaching
+from ..grid.layers import grow, reaching, wider_than
 from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_OWN_SHADOW, IN_SIGHT, trace
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
-from ..scales import BLUR_M, FEW, MOST, SPECK_CELLS, share
+from ..scales import BLUR_M, FEW, FINGER_M, MOST, SPECK_CELLS, share
 from .dishmap import SHADOW_M, DishMap
 
 SMEAR_M = BLUR_M + CELL_M  # depth smears an edge this far; twice this bridges a fork's holes
 BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
+HAND_M = 0.04  # thick: what lies further than this below the top of one is not in it
 TIP_CELLS = 3  # of a fork that has the least depth
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
@@ -51,6 +52,8 @@ class Hands:
         self._presence = np.zeros(inside.shape, np.float32)
         # Each touch's time and cells, and when the dish was last free of arms before it.
         self._touches: deque[tuple[float, np.ndarray, float]] = deque()
+        self._arms: deque[tuple[float, np.ndarray, np.ndarray]] = deque()  # times, heights, cells
+        self._last_tip: tuple[np.ndarray, np.ndarray]  # its heights and cells, once there is one
         self._time_s = self._free_s = time_s
         self._low_s = np.full(inside.shape, time_s)  # when nothing last stood on each cell
         self.hiding = np.zeros(inside.shape, bool)  # the cells behind an arm, or beside a low one
@@ -67,11 +70,12 @@ class Hands:
         blocker = trace(frame, dish_from_depth, dish.expected_m)
         rise_m = height_m - dish.highest_m
         raised = rise_m > dish.jump_m
-        count, parts = cv2.connectedComponents(grow(raised, SMEAR_M).view(np.uint8))
         sight = trace(frame, dish_from_depth, np.where(raised, height_m, np.float32(np.nan)))
         cut = self._cut_by_the_border(frame.time_s, raised, sight == AT_BORDER)
         beyond = self._beyond | cut | (height_m > TALLEST_FOOD_M)
         aloft = (blocker == IN_SIGHT) & (rise_m > TOUCH_M)
+        raised &= ~_lying_beneath(raised, height_m, beyond, aloft)
+        count, parts = cv2.connectedComponents(grow(raised, SMEAR_M).view(np.uint8))
         arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
         # A forkful that passes through a shadow leaves heights there, which nothing would replace.
@@ -80,7 +84,10 @@ class Hands:
         self.over_s[arm | self.hiding] = frame.time_s
         if frame.time_s - self._time_s > TRIP_GAP_S:
             self.watched_since_s = frame.time_s
-        self._note_touch(frame.time_s, arm, height_m - dish.expected_m)
+        self._arms.append((frame.time_s, height_m, arm))
+        while len(self._arms) > 1 and self._arms[1][0] < frame.time_s - TRIP_GAP_S:
+            self._arms.popleft()
+        self._note_touch(frame.time_s, arm, height_m, dish.expected_m)
         afresh = self.tip[self.first_touch_s.take(self.tip) < dish.intact_s.take(self.tip)]
         self.first_touch_s.put(afresh, frame.time_s)
 
@@ -128,19 +135,53 @@ class Hands:
         rests = share(self._low_s < time_s - TRIP_S, thing) > MOST
         return edge & (share(edge, thing) > FEW or not rests)
 
-    def _note_touch(self, time_s: float, arm: np.ndarray, clearance_m: np.ndarray) -> None:
+    def _note_touch(
+        self, time_s: float, arm: np.ndarray, height_m: np.ndarray, top_m: np.ndarray
+    ) -> None:
+        clearance_m = height_m - top_m
         low = arm & self._inside & (clearance_m < TOUCH_M)
         step = min((time_s - self._time_s) / RESTING_S, 1.0)
         self._time_s, self._free_s = time_s, self._free_s if arm.any() else time_s
         cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, step)
-        working = np.flatnonzero(low & (self._presence < RESTING_PRESENCE))
-        self.tip = working[:0]
-        if len(working) >= TIP_CELLS:
-            clearance_m = clearance_m.ravel()[working]
-            self.tip = working[clearance_m < clearance_m.min() + 2 * BLUR_M]
+        working = low & (self._presence < RESTING_PRESENCE)
+        if np.count_nonzero(working) >= TIP_CELLS:
+            working &= ~self._drifting(time_s, height_m, arm)
+        self.tip = np.empty(0, int)
+        if np.count_nonzero(working) >= TIP_CELLS:
+            working &= clearance_m < clearance_m[working].min() + 2 * BLUR_M
+            self.tip, self._last_tip = np.flatnonzero(working), (height_m, working)
             self._touches.append((time_s, self.tip, self._free_s))
         while self._touches and self._touches[0][0] < time_s - REMEMBERED_S:
             self._touches.popleft()
+
+    def _drifting(self, time_s: float, height_m: np.ndarray, arm: np.ndarray) -> np.ndarray:
+        """A knife that is held over the food was there a moment ago too, and was not at work."""
+        lowest_m = _lowest_near(height_m, arm)
+
+        def as_low_as(then_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
+            return np.isclose(lowest_m, _lowest_near(then_m, cells), rtol=0, atol=FINGER_M / 2)
+
+        drifting = as_low_as(*self._arms[0][1:])
+        if self._touches and time_s - self._touches[-1][0] < TRIP_GAP_S:
+            drifting &= ~as_low_as(*self._last_tip)
+        return drifting
+
+
+def _lowest_near(height_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Of these cells, within a little more than the gap that is bridged in a fork."""
+    near = np.ones((2 * round(3 * SMEAR_M / CELL_M) + 1,) * 2, np.uint8)
+    return cv2.erode(np.where(cells, height_m, np.float32(np.inf)), near)
+
+
+def _lying_beneath(
+    raised: np.ndarray, height_m: np.ndarray, beyond: np.ndarray, aloft: np.ndarray
+) -> np.ndarray:
+    """What is broad and lies on the dish, and joins an arm only as it is seen from above."""
+    low = raised & (height_m < _lowest_near(height_m, raised) + HAND_M)
+    if np.array_equal(low, raised):
+        return np.zeros_like(low)
+    things = reaching(grow(low, SMEAR_M), wider_than(low & ~aloft, 1.5 * FINGER_M))
+    return low & things & ~reaching(things, low & beyond)
 
 
 @njit(cache=True, nogil=True)

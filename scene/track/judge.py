@@ -207,6 +207,7 @@ class Judge:
                 self._include(missed_among(layers, opinion, shrunk, shrunk=True))
         arrivals = self._admit(part, opinion)
         hidden = self._covers.reach | (layers.time_s - layers.arm_s < SETTLE_S)
+        hidden |= ~layers.current & ~layers.unmoved  # forgotten just now, beside a utensil
         part = part.within(~hidden)
         if not part.cells.any():
             return []
@@ -227,7 +228,13 @@ class Judge:
             self._servings.saw_more()
             return []
         unseen = reached & (hidden | ~layers.current) & known & ~self._covers.reach
-        self._debts.note(region, unseen, cause, layers.time_s)
+        owed = self._debts.take_over(region)
+        if owed and part.lost.any() and (later := owed.visits_since(cause)):
+            cause = replace(cause, visits=later)
+        else:
+            owed = None
+        fall_m = np.where(region & known, layers.settled.height_m - surface.height_m, np.nan)
+        self._debts.note(unseen, fall_m, cause, layers.time_s)
         if not arrivals and (piece := taken(layers, part.lost, layout)):
             self._pantry.take(piece)
         servings = self._servings.touch(self._dish.snapshot, region)
@@ -236,6 +243,7 @@ class Judge:
             newcomers=tuple(each.food_id for each in arrivals if each.new is not None),
             remains_of=max((each.remains_of for each in arrivals), default=0),
             doubt=UNKNOWN_THING * any(each.doubtful for each in arrivals),
+            owed=owed,
         )
         poured = (n for n in change.newcomers if is_liquid(change.after, layout.food == n))
         self._dish.liquids.update(poured)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dishes.floor import SHORE_M
 from ..findings import Cause, Concern, Finding, OutOfSight
-from ..grid.layers import grow, shrink
+from ..grid.layers import grow, islands, reaching, shrink
 from ..grid.sightlines import AT_BORDER, trace
 from ..grid.surface import CELL_ML_PER_M, TALLEST_FOOD_M
 from ..scales import CLEAR_M, FINGER_M, LINGER_S, MARGIN_M, SOME, SPECK_CELLS, mostly, share
@@ -27,7 +27,9 @@ UNDER_WAY = (
 
 
 class Watch:
-    def __init__(self, dish: Dish, covered: np.ndarray, causes: list[Cause]) -> None:
+    def __init__(
+        self, dish: Dish, covered: np.ndarray, causes: list[Cause], bowls: np.ndarray | bool = False
+    ) -> None:
         """All dishes share the `causes` of their changes: a hand brushes one to reach another."""
         self._dish, self._first_s, self._causes = dish, dish.map.time_s, causes
         self._in_the_food = covered & grow(dish.map.layout.food > 0, 2 * MARGIN_M)  # at first
@@ -35,6 +37,10 @@ class Watch:
         self._well = shrink(dish.map.layout.inside, RIM_M) & dish.rimmed
         self._food_seen_s: dict[int, float] = {}
         self._visited_s: list[float] = []  # when each visit began
+        self._spoons = [
+            (bowl, reaching(covered, bowl) & ~grow(bowl, FINGER_M))
+            for bowl in islands(covered & bowls)
+        ]
         self._too_tall = [*self._beyond_the_ceiling()]
 
     def explain(self, cause: Cause) -> None:
@@ -57,7 +63,7 @@ class Watch:
             if layers.time_s - since_s > LINGER_S:
                 spans.append(OutOfSight(food_id, since_s, layers.time_s, seen_again=True))
             self._food_seen_s[food_id] = layers.time_s
-        return spans
+        return [*spans, *self._parted_spoons(covered)]
 
     def close(self, time_s: float, covered: np.ndarray) -> list[Finding]:
         return [
@@ -66,6 +72,20 @@ class Watch:
             *self._beyond_the_picture(),
             *self._too_tall,
         ]
+
+    def _parted_spoons(self, covered: np.ndarray) -> Iterator[Concern]:
+        """A spoon leaves whole. A bowl that goes while its handle lies on was food."""
+        layers, spoons, self._spoons = self._dish.map, self._spoons, []
+        for bowl, handle in spoons:
+            if share(covered, bowl) > SOME or not mostly((layers.at_rest | ~covered)[handle]):
+                self._spoons.append((bowl, handle))
+            elif mostly(covered[handle]):
+                ml = round(float(bowl.sum()) * USUAL_HEIGHT_M * CELL_ML_PER_M)
+                text = (
+                    f"Something of about {ml} mL on dish {self._dish.id} was taken for a spoon, "
+                    "but went without its handle. If it was eaten, add it."
+                )
+                yield Concern(f"spoon {layers.time_s:.1f}", layers.time_s, text, more_ml=ml)
 
     def _count_visits(self) -> None:
         """To its food or its well, where clear broth or a film of sauce may be."""

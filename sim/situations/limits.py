@@ -53,6 +53,12 @@ def spilt(s: Script) -> None:
     s.wait(4)
 
 
+def given_away(s: Script) -> None:
+    _, rice, _ = rice_and_peas(s)
+    s.give_away(rice, 12, (-0.3, 0.25))
+    s.bite(rice)
+
+
 def bone_on_the_table(s: Script) -> None:
     """The piece is no more than a large bite, so nothing else hints that some was left."""
     s.camera = Camera(s.rng, distance_m=0.58)

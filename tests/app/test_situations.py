@@ -353,6 +353,7 @@ def test_a_bite_that_hardly_shows_on_its_piece_is_found(name):
         ("bone_on_the_table", "bone"),
         ("buried", "only pushed"),
         ("flattened", "pressed"),
+        ("given_away", "given away"),
     ],
 )
 def test_what_cannot_be_measured_is_listed_for_review_and_widens_the_total(name, words):

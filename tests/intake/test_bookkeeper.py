@@ -235,3 +235,11 @@ def test_the_guess_at_the_rest_of_a_piece_widens_each_bite_and_the_total_only_on
 
     for unsure, sure in zip(intervals(2.0), intervals(0.0), strict=True):
         assert unsure - sure == pytest.approx(2.0**2, abs=0.05)
+
+
+@pytest.mark.parametrize(("visits_s", "doubts"), [((5.0,), 0), ((5.0, 8.0), 1)])
+def test_a_helping_that_is_not_seen_before_the_next_visit_may_hide_a_bite(visits_s, doubts):
+    keeper = books()
+    move(keeper, 40.0, *visits_s)
+    keeper.close(FOODS, 60.0)
+    assert [each.more_ml > 10 for each in keeper.ledger.doubts.values()] == [True] * doubts

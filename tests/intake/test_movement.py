@@ -7,7 +7,7 @@ import pytest
 from mealscope.completion.complete import Completer
 from mealscope.intake.cliffs import behind_cliffs_ml
 from mealscope.intake.movement import Measurer
-from mealscope.scene.findings import Cause, Change, Serving
+from mealscope.scene.findings import Cause, Change, Owed, Serving
 from mealscope.scene.grid.layers import shrink
 from mealscope.scene.grid.surface import CELL_M, Layout, Snapshot, View, cell_centres_m, look
 from mealscope.sim.materials import WOOD, Material
@@ -101,12 +101,17 @@ def test_a_helping_is_less_sure_if_it_lands_where_nothing_was_seen():
     assert hidden.noise_ml > 2 * helping(*both).noise_ml
 
 
+def cliffs_ml(seen):
+    return behind_cliffs_ml(seen, 1, Completer().complete(seen)[1]).sum()
+
+
 def test_an_outline_that_stops_short_of_a_cliff_does_not_hide_it():
     rest = BREAD.piece(65, np.random.default_rng(1)).cut(25)[0]
     seen = snapshot(Body(mesh_of(rest), BREAD.material, place(0, 0, 0.018, np.pi / 2)))
     short = replace(seen.layout, food=np.int32(shrink(seen.layout.food > 0, CELL_M)))
-    whole_ml = behind_cliffs_ml(seen, 1).sum()
-    assert behind_cliffs_ml(replace(seen, layout=short), 1).sum() == pytest.approx(whole_ml, 0.05)
+    shape = Completer().complete(seen)[1]
+    short_ml = behind_cliffs_ml(replace(seen, layout=short), 1, shape).sum()
+    assert short_ml == pytest.approx(cliffs_ml(seen), 0.05)
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -115,7 +120,25 @@ def test_a_cut_end_is_a_cliff_only_when_it_faces_away_from_the_camera(seed):
 
     def behind_ml(piece, yaw):
         body = Body(mesh_of(piece), BREAD.material, place(0, 0, 0.018, yaw))
-        return behind_cliffs_ml(snapshot(body), 1).sum()
+        return cliffs_ml(snapshot(body))
 
     rest, away = whole.cut(25)[0], np.pi / 2
     assert behind_ml(rest, away) > 2 * max(behind_ml(whole, away), behind_ml(rest, -away))
+
+
+def test_what_an_earlier_bite_was_owed_goes_to_it_and_makes_both_less_sure():
+    piles = [Pile.mound(PLATE, ml, (0, 0), 0.0003, np.random.default_rng(1)) for ml in (120, 95)]
+    before, after = (snapshot(Body(mesh_of(each), ROLL.material, place())) for each in piles)
+    half = cell_centres_m(CELLS)[0] < 0
+
+    def measured(owed):
+        measurer = Measurer(Completer())
+        measurer.measure(Serving(1, np.eye(4), 0.0, before, 1, untouched=True))
+        change = Change(1, np.eye(4), before, after, EVERYWHERE, Cause(9.0), 0.3, owed=owed)
+        return measurer.measure(change).movements
+
+    (whole,), (earlier, later) = measured(None), measured(Owed(Cause(4.0), half, 0.05 * half))
+    assert (earlier.cause.time_s, later.cause.time_s) == (4.0, 9.0)
+    assert earlier.ml + later.ml == pytest.approx(whole.ml)
+    assert earlier.ml == pytest.approx(whole.ml / 2, rel=0.2)
+    assert min(earlier.noise_ml, later.noise_ml) > whole.noise_ml

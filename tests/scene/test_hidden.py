@@ -9,7 +9,7 @@ from mealscope.scene.grid.surface import CELL_ML_PER_M, Layout, Snapshot, Surfac
 from mealscope.scene.track.covers import Covers
 from mealscope.scene.track.debts import Debts
 from mealscope.scene.track.dishmap import DishMap
-from mealscope.scene.track.hands import Hands
+from mealscope.scene.track.hands import Hands, Visit
 from mealscope.scene.track.watch import Watch
 from mealscope.stream.frame import Frame, Pinhole
 
@@ -19,6 +19,7 @@ DISH_FROM_CAMERA = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0.5], [0, 0
 X_M, Y_M = cell_centres_m(CELLS)
 INSIDE, NOWHERE = np.hypot(X_M, Y_M) < 0.08, X_M > 1
 RICE, PEAS = (np.hypot(X_M - x_m, Y_M) < 0.025 for x_m in (-0.04, 0.04))
+BITE = Cause(0.0, (Visit(0.0, 0.0),))
 SERVED_M = (0.02 * (RICE | PEAS)).astype(np.float32)
 
 
@@ -92,7 +93,7 @@ def test_food_that_was_taken_for_a_part_of_a_cover_shows_once_the_rest_is_lifted
 @pytest.fixture
 def debts():
     debts = Debts()
-    debts.note(RICE, RICE & (X_M < -0.04), Cause(0.0), 0.0)
+    debts.note(RICE & (X_M < -0.04), np.where(RICE & (X_M > -0.04), 0.01, np.nan), BITE, 0.0)
     return debts
 
 
@@ -101,7 +102,7 @@ def test_hidden_cells_amend_their_change_once_when_they_show(dish, debts):
     assert debts.due(dish.map, dish.hands, INSIDE) is None
     show(dish, 1)
     cells, cause = debts.due(dish.map, dish.hands, INSIDE)
-    assert (cells == RICE & (X_M < -0.04)).all() and cause == Cause(0.0)
+    assert (cells == RICE & (X_M < -0.04)).all() and cause == BITE
     assert debts.due(dish.map, dish.hands, INSIDE) is None
 
 
@@ -113,8 +114,21 @@ def test_cells_that_a_fork_has_been_to_since_amend_nothing(dish, debts):
 
 
 def test_a_later_change_takes_over_what_was_owed_in_its_region(debts):
-    debts.note(Y_M > 0, NOWHERE, Cause(3.0), 3.0)
+    owed = debts.take_over(Y_M > 0)
     assert (debts.cells == RICE & (X_M < -0.04) & (Y_M < 0)).all()
+    assert (owed.cells == RICE & (X_M < -0.04) & (Y_M > 0)).all() and owed.cause == BITE
+    beside, far = owed.cells & (X_M > -0.044), owed.cells & (X_M < -0.058)
+    assert owed.depth_m[beside].min() > 0.008 and not owed.depth_m[far].any()
+
+
+@pytest.mark.parametrize(("handle_stays", "concerns"), [(True, 1), (False, 0)])
+def test_what_was_taken_for_a_spoons_bowl_is_in_doubt_if_it_goes_alone(
+    dish, handle_stays, concerns
+):
+    bowl, handle = np.hypot(X_M, Y_M - 0.05) < 0.015, (X_M > 0) & (np.abs(Y_M - 0.05) < 0.004)
+    watch = Watch(dish, bowl | handle, [], bowl)
+    assert not show(dish, 1, then=lambda: watch.note(bowl | handle))
+    assert len(show(dish, 1, then=lambda: watch.note(handle & ~bowl & handle_stays))) == concerns
 
 
 def watching(dish, *phases):
