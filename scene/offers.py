@@ -33,20 +33,22 @@ class Offers:
             from_spot_m = moving_m[:, :2] - spot_m[:2]
             arm_m = from_spot_m[np.hypot(*from_spot_m.T) < FOREARM_M].sum(axis=0)
             length_m = np.hypot(*arm_m)
-            self._touch = _Touch(time_s, spot_m[:2], -arm_m / length_m) if length_m else None
+            touch = _Touch(time_s, spot_m[:2], -arm_m / length_m) if length_m else None
+            # Another hand that is already out there cannot be told from this one.
+            self._touch = None if touch and _ahead(touch, moving_m)[-2:].any() else touch
         elif touch := self._touch:
             if time_s - (touch.passed_s or touch.time_s) > TRIP_S:
                 self._touch = None
                 return touch.passed_s and touch.time_s
-            if time_s - touch.time_s < LINGER_S and _stretches_past(touch, moving_m):
-                touch.passed_s = time_s
+            if time_s - touch.time_s < LINGER_S and _ahead(touch, moving_m).all():
+                touch.passed_s = time_s  # with no break, as there is before an arm from opposite
         return None
 
 
-def _stretches_past(touch: _Touch, moving_m: np.ndarray) -> bool:
-    """Without a break, which there is before the arm of whoever sits opposite."""
+def _ahead(touch: _Touch, moving_m: np.ndarray) -> np.ndarray:
+    """How many points lie at each step beyond the spot."""
     from_spot_m = moving_m[:, :2] - touch.spot_m
     away_m = np.hypot(*from_spot_m.T)
     ahead = from_spot_m @ touch.onwards > away_m / 2  # within 60 degrees
     steps = round(OFFERED_M / VOXEL_M)
-    return bool(np.histogram(away_m[ahead], steps, (VOXEL_M, VOXEL_M + OFFERED_M))[0].all())
+    return np.histogram(away_m[ahead], steps, (VOXEL_M, VOXEL_M + OFFERED_M))[0]

@@ -18,11 +18,11 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
     timed = core & dish.current if np.count_nonzero(core & dish.current) > SPECK_CELLS else core
     intact_s = float(np.quantile(dish.intact_s[timed], FEW))
     shown_s = np.where(dish.altered_s > dish.intact_s, dish.altered_s, dish.time_s)[timed]
-    first_s, most_s, last_s = np.quantile(shown_s, (FEW, 0.5, 1 - FEW)).tolist()
+    first_s, last_s = np.quantile(shown_s, (FEW, 1 - FEW)).tolist()
     visits = hands.visits(grow(core, MARGIN_M), intact_s - SETTLE_S)
     visits = visits or hands.visits(grow(core, NEARBY_M), intact_s - SETTLE_S)
     if visits and visits[0].start_s > first_s + TRIP_S:  # later than its effect: one was missed
-        visits = [Visit(first_s, first_s), *(each for each in visits if each.start_s < most_s)]
+        visits = [Visit(first_s, first_s), *hands.visits(core, first_s)]
     if visits:
         # Of the visits before anything showed, those after which the spot was seen were pokes.
         early, seen_s = (
@@ -30,6 +30,8 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
             np.median(dish.intact_s[timed]),
         )
         idle = sum(each.end_s < seen_s for each in visits[: max(early - 1, 0)])
+        if dish.rise_m[core].sum() > 0:  # any touch of a helping may have taken some
+            return Cause(first_s, tuple(visits[idle:]))
         visits = _without_grazes(visits[idle:], dish, hands, core)
         beside = grow(core, NEARBY_M) & ~grow(core, MARGIN_M) & (dish.layout.food > 0)
         if len(visits) > 1 and mostly(dish.altered_s[beside] > visits[0].start_s):

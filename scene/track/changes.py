@@ -15,7 +15,6 @@ from .dishmap import CHANGE_SD, SETTLE_S, SHADOW_M, DishMap
 from .hands import RESTING_S, TRIP_GAP_S, Hands, Visit
 
 SMALLEST_CORE_ML = 0.2  # of what lies beyond the neighbours' heights: a change of about 1 mL
-PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
 
 
 @dataclass(frozen=True)
@@ -86,12 +85,10 @@ def settled_changes(
         waited_s = dish.time_s - np.quantile(dish.jumped_s[part.cells], MOST)
         if area.ravel()[hands.tip].any() or resting[part.cells].mean() < MOST:
             continue
-        at_work = grow(area, NEARBY_M).ravel()[hands.tip].any()
-        # An arm that is not gone by the time of a trip stays, and may come to hide more.
-        patience_s = PATIENCE_S if at_work else TRIP_GAP_S * (busy & area).any()
+        at_work = (busy & area).any() or grow(area, NEARBY_M).ravel()[hands.tip].any()
         if last:
             yield Settled(part, cause, disturbed)
-        elif waited_s >= patience_s:
+        elif waited_s > TRIP_GAP_S or not at_work:  # an arm that stays may come to hide more
             yield _first_of(Settled(part, cause, disturbed), hands)
 
 

@@ -144,8 +144,7 @@ class Hands:
         self._time_s, self._free_s = time_s, self._free_s if arm.any() else time_s
         cv2.accumulateWeighted(grow(low, SMEAR_M).view(np.uint8), self._presence, step)
         working = low & (self._presence < RESTING_PRESENCE)
-        if np.count_nonzero(working) >= TIP_CELLS:
-            working &= ~self._drifting(time_s, height_m, arm)
+        working &= ~self._drifting(time_s, height_m, working)
         self.tip = np.empty(0, int)
         if np.count_nonzero(working) >= TIP_CELLS:
             working &= clearance_m < clearance_m[working].min() + 2 * BLUR_M
@@ -154,30 +153,36 @@ class Hands:
         while self._touches and self._touches[0][0] < time_s - REMEMBERED_S:
             self._touches.popleft()
 
-    def _drifting(self, time_s: float, height_m: np.ndarray, arm: np.ndarray) -> np.ndarray:
+    def _drifting(self, time_s: float, height_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """A knife that is held over the food was there a moment ago too, and was not at work."""
-        lowest_m = _lowest_near(height_m, arm)
-
-        def as_low_as(then_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
-            return np.isclose(lowest_m, _lowest_near(then_m, cells), rtol=0, atol=FINGER_M / 2)
-
-        drifting = as_low_as(*self._arms[0][1:])
+        drifting = _near(height_m, cells, *self._arms[0][1:])
         if self._touches and time_s - self._touches[-1][0] < TRIP_GAP_S:
-            drifting &= ~as_low_as(*self._last_tip)
+            drifting &= ~_near(height_m, drifting, *self._last_tip)
         return drifting
 
 
-def _lowest_near(height_m: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Of these cells, within a little more than the gap that is bridged in a fork."""
-    near = np.ones((2 * round(3 * SMEAR_M / CELL_M) + 1,) * 2, np.uint8)
-    return cv2.erode(np.where(cells, height_m, np.float32(np.inf)), near)
+@njit(cache=True, nogil=True)
+def _near(
+    height_m: np.ndarray, cells: np.ndarray, other_m: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """The cells that have one of the others within a finger's width, at about their own height."""
+    near, reach = np.zeros_like(cells), round(FINGER_M / CELL_M)
+    for i, j in np.argwhere(cells):
+        for m in range(max(i - reach, 0), min(i + reach + 1, len(cells))):
+            for n in range(max(j - reach, 0), min(j + reach + 1, len(cells))):
+                near[i, j] |= others[m, n] and abs(other_m[m, n] - height_m[i, j]) < FINGER_M / 2
+            if near[i, j]:
+                break
+    return near
 
 
 def _lying_beneath(
     raised: np.ndarray, height_m: np.ndarray, beyond: np.ndarray, aloft: np.ndarray
 ) -> np.ndarray:
     """What is broad and lies on the dish, and joins an arm only as it is seen from above."""
-    low = raised & (height_m < _lowest_near(height_m, raised) + HAND_M)
+    beside = np.ones((2 * round(3 * SMEAR_M / CELL_M) + 1,) * 2, np.uint8)  # further than a bridge
+    foot_m = cv2.erode(np.where(raised, height_m, np.float32(np.inf)), beside)
+    low = raised & (height_m < foot_m + HAND_M)
     if np.array_equal(low, raised):
         return np.zeros_like(low)
     things = reaching(grow(low, SMEAR_M), wider_than(low & ~aloft, 1.5 * FINGER_M))

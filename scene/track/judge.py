@@ -222,7 +222,7 @@ class Judge:
         surface = layers.after_change(region, frame, self._dish.placement.dish_from_depth)
         layout = relabel(layers, surface, region, arrivals, opinion)
         self._sorted |= part.cells
-        known = np.isfinite(layers.settled.height_m) & (layers.layout.food > 0)
+        known = np.isfinite(layers.settled.height_m) & ((layers.layout.food > 0) | bool(arrivals))
         if better_view:
             self._dish.book(region, surface, layout)
             self._servings.saw_more()

@@ -12,11 +12,11 @@ from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 from ..scales import LINGER_S, MARGIN_M, MOST, SOME
 from ..segment.verdict import MORSEL_ML
 from .causes import GLIMPSE_S
-from .changes import PATIENCE_S
 from .dishmap import CHANGE_SD, SETTLE_S, DishMap
-from .hands import TRIP_S, Hands, Visit, merged
+from .hands import RESTING_S, TRIP_S, Hands, Visit, merged
 
 SMALLEST_EVEN_ML = 1.5
+PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
 NIBBLES_SHARE = 0.005  # of a solid's volume, on top: its slopes are measured less well than a level
 
 

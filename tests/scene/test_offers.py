@@ -28,6 +28,7 @@ def test_an_arm_that_stretches_on_offers_what_it_took():
         pytest.param([(arm(0.05), None)], id="it lifts the fork and draws back"),
         pytest.param([(np.vstack([arm(0.0), arm(0.15, 0.6)]), None)], id="another sits opposite"),
         pytest.param([(arm(0.3), None), (arm(0.3), np.array([0, 0.3, 0]))], id="a second dish"),
+        pytest.param([(arm(0.3), FOOD_M), (arm(0.3), None)], id="the other hand hovers beyond"),
     ],
 )
 def test_other_movements_offer_nothing(phases):
