@@ -21,7 +21,7 @@ from .dish import Dish
 from .dishmap import SETTLE_S
 from .identity import Arrival, crumbs, identify, may_be_bare, relabel, risen_patches, taken
 from .inquiry import Inquiry
-from .levels import Levels, drained, keeps_a_pit
+from .levels import Levels, drained, keeps_a_pit, levelled
 from .pantry import Pantry
 from .second_look import Missed, is_much, missed_among, unlabelled
 from .servings import UNKNOWN_THING, Servings
@@ -282,10 +282,11 @@ class Judge:
                 dish.look_afresh(cells)
                 continue
             region = grow(cells, BLUR_M) & layers.layout.inside & ~busy
-            now = layers.after_change(region, frame, dish.placement.dish_from_depth)
-            layout = (
-                drained(layers, now, fall.food_id) if liquid else relabel(layers, now, region, [])
-            )
+            if liquid:
+                layout = drained(layers, now := levelled(layers, region), fall.food_id)
+            else:
+                now = layers.after_change(region, frame, dish.placement.dish_from_depth)
+                layout = relabel(layers, now, region, [])
             servings = self._servings.touch(dish.snapshot, region)
             change = self._book(frame, region, now, layout, fall.cause)
             return [*servings, replace(change, even=(fall.food_id, -fall.ml), liquid=liquid)]

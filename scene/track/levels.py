@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..findings import Cause
-from ..grid.layers import grow, reaching, shrink, spread
+from ..grid.layers import fill, grow, reaching, shrink, spread
 from ..grid.surface import CELL_M, CELL_ML_PER_M, Layout, Surface
 from ..scales import LINGER_S, MARGIN_M, MOST, SOME
 from ..segment.verdict import MORSEL_ML
@@ -66,6 +66,18 @@ def keeps_a_pit(dish: DishMap, pool: np.ndarray, lost: np.ndarray) -> bool:
     rise_m = dish.rise_m
     below_m = np.median(rise_m[pool & dish.current]) - rise_m[lost]
     return bool(below_m[below_m > dish.change_m].sum() * CELL_ML_PER_M > MORSEL_ML)
+
+
+def levelled(dish: DishMap, pool: np.ndarray) -> Surface:
+    """A liquid as it is now. Where it is hidden, or a spoon stands in it, it fell as elsewhere."""
+    now, old = dish.with_recent(pool), dish.settled
+    rise_m = now.height_m - old.height_m
+    level = pool & (np.abs(rise_m - np.nanmedian(rise_m[pool])) < dish.jump_m)
+    carried = pool & ~level & ~(rise_m < 0) & np.isfinite(old.height_m)
+    fallen_m = np.fmax(
+        old.height_m + fill(rise_m, level), np.fmin(old.height_m, dish.layout.floor_m)
+    )
+    return now.patched(carried, Surface(fallen_m, old.colour))
 
 
 def drained(dish: DishMap, now: Surface, food_id: int) -> Layout:
