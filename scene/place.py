@@ -113,8 +113,7 @@ class Place:
 
     def _has_slid(self) -> bool:
         shift = np.linalg.inv(self._announced.in_world(self._slam)) @ self.dish.world_from_dish
-        turned_m = np.linalg.norm(shift[:2, 0] - (1, 0)) * self.dish.radius_m / 2
-        return bool(max(np.linalg.norm(shift[:2, 3]), turned_m) > FINGER_M)
+        return self.dish.moved_m(shift) > FINGER_M
 
     def _hang(self, fix: Fix) -> None:
         camera_from_dish = np.linalg.inv(self.dish.placement.dish_from_camera)

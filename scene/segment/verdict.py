@@ -7,7 +7,7 @@ import numpy as np
 
 from ..grid import layers
 from ..grid.surface import CELL_M, CELL_ML_PER_M
-from ..scales import BLUR_M, FEW, FINGER_M, HARDLY, SOME, mostly
+from ..scales import BLUR_M, FEW, FINGER_M, HARDLY, SOME, SPOT_CELLS
 from .head import FOOD, OTHER
 from .masks import Masks
 from .opinion import Opinion
@@ -124,12 +124,13 @@ def spoon_bowls(foods: np.ndarray, clutter: np.ndarray, rgb: np.ndarray) -> np.n
     for own in (foods == number for number in np.unique(foods[foods > 0])):
         handle = layers.reaching(clutter, layers.grow(own, BLUR_M))
         cores = [layers.shrink(each, CELL_M) for each in (own, handle)]
-        if own.sum() * CELL_M**2 > LARGEST_BOWL_M2 or not all(each.any() for each in cores):
+        head = own | layers.wider_than(own | handle, FINGER_M)  # the model may give it only a part
+        if head.sum() * CELL_M**2 > LARGEST_BOWL_M2 or not all(each.any() for each in cores):
             continue
-        leads_away = mostly(~layers.grow(own, FINGER_M)[handle])
+        leads_away = np.count_nonzero(handle & ~layers.grow(head, FINGER_M)) > 2 * SPOT_CELLS
         bowl_rgb, handle_rgb = (np.median(rgb[each], axis=0) for each in cores)
         alike = np.linalg.norm(bowl_rgb - handle_rgb) < FEW * np.linalg.norm(handle_rgb)
-        bowls |= own & (leads_away and alike and not layers.wider_than(handle, FINGER_M).any())
+        bowls |= own & (leads_away and alike)
     return bowls
 
 

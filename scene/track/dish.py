@@ -100,6 +100,11 @@ class Dish:
         gone, there = seen_m < layers.lowest_m - slack_m, seen_m < layers.highest_m + slack_m
         return share(there & ~gone, body), share(gone, body)
 
+    def moved_m(self, shift: Pose) -> float:
+        """How far its food goes with a slide or a turn."""
+        turned_m = np.linalg.norm(shift[:2, 0] - (1, 0)) * self.radius_m / 2
+        return float(max(np.linalg.norm(shift[:2, 3]), turned_m))
+
     def has_food_at(self, world_m: np.ndarray) -> np.ndarray:
         """Which of these points lie on its food, as it is mapped."""
         x_m, y_m, z_m = transform(np.linalg.inv(self.world_from_dish), world_m).T
@@ -132,6 +137,8 @@ class Dish:
             self.hands.forget_touches()
             return False
         self.placement, self.last_frame = fitted, frame
+        if self.moved_m(fitted.dish_from_camera @ np.linalg.inv(guess)) > BLUR_M:
+            layers.forget(np.ones_like(layers.layout.inside))  # its last looks may be out of place
         was_hidden = self.hands.hiding
         self.hands.observe(frame, pose, seen_m, layers)
         swept = (was_hidden ^ self.hands.hiding) & layers.layout.inside

@@ -134,3 +134,9 @@ def test_a_known_food_is_no_drink_although_its_bowl_is_taken_for_a_cup():
 def test_a_small_food_that_ends_a_handle_of_its_colour_is_a_spoon(clutter, colour, is_a_bowl):
     rgb = np.where(THING[..., None], (157, 112, 64), colour)
     assert (spoon_bowls(np.int32(THING), clutter & ~THING, rgb) == THING * is_a_bowl).all()
+
+
+def test_a_spoon_is_told_though_only_the_end_of_its_bowl_passes_for_food():
+    end, rgb = THING & (X_M[THING].mean() > X_M), np.full((CELLS, CELLS, 3), (150, 110, 60))
+    clutter = (THING | SPOON & (X_M > 0)) & ~end
+    assert (spoon_bowls(np.int32(end), clutter, rgb) == end).all()

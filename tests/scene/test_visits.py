@@ -76,7 +76,7 @@ def test_a_loss_is_not_put_down_to_a_visit_that_came_after_it_showed():
     table = Table()
     table.watch(1)
     table.top_m = table.top_m * ~LEFT
-    for seconds, arm in (2, False), (0.3, fork_at(X_M == X_M[0, 39])), (1, False):
+    for seconds, arm in (2, False), (0.3, fork_at(X_M[0, 39] == X_M)), (1, False):
         table.watch(seconds, arm)
     (loss,) = settled_changes(table.map, table.hands, difference(table.map))
     assert [round(visit.end_s, 1) for visit in loss.cause.visits] == [1.1]
