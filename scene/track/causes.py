@@ -25,11 +25,8 @@ def cause_of(dish: DishMap, hands: Hands, core: np.ndarray) -> Cause:
         visits = [Visit(first_s, first_s), *hands.visits(core, first_s)]
     if visits:
         # Of the visits before anything showed, those after which the spot was seen were pokes.
-        early, seen_s = (
-            sum(each.start_s < first_s for each in visits),
-            np.median(dish.intact_s[timed]),
-        )
-        idle = sum(each.end_s < seen_s for each in visits[: max(early - 1, 0)])
+        early = [each for each in visits if each.start_s < first_s]
+        idle = sum(bool(each.end_s < np.median(dish.intact_s[timed])) for each in early[:-1])
         if dish.rise_m[core].sum() > 0:  # any touch of a helping may have taken some
             return Cause(first_s, tuple(visits[idle:]))
         visits = _without_grazes(visits[idle:], dish, hands, core)

@@ -46,12 +46,14 @@ class Debts:
             depth_m = pit_carried_on(fall_m, np.isfinite(fall_m))
             self._debts = [*self._debts, _Debt(unseen, depth_m, cause, time_s)][-MOST_DEBTS:]
 
-    def take_over(self, region: np.ndarray) -> Owed | None:
+    def take_over(self, dish: DishMap, region: np.ndarray) -> Owed | None:
         """A later change takes in a region. Gives the most that an earlier one was owed there."""
-        owed = [Owed(debt.cause, debt.cells & region, debt.depth_m) for debt in self._debts]
+        owed = []
         for debt in self._debts:
+            open_cells = debt.cells & region & (dish.intact_s < debt.booked_s)
+            if debt.cause.visits and open_cells.sum() >= SPECK_CELLS:
+                owed.append(Owed(debt.cause, open_cells, debt.depth_m))
             debt.cells = debt.cells & ~region
-        owed = [each for each in owed if each.cause.visits and each.cells.sum() >= SPECK_CELLS]
         return max(owed, key=lambda each: abs(each.depth_m[each.cells].sum()), default=None)
 
     def due(

@@ -9,17 +9,15 @@ import numpy as np
 from numba import njit
 
 from ...stream.frame import Frame, Pose
-from ..grid.layers import grow, reaching, wider_than
-from ..grid.sightlines import AT_BORDER, HIDDEN_FROM_AFAR, IN_OWN_SHADOW, IN_SIGHT, trace
+from ..grid.layers import grow, reaching
+from ..grid.sightlines import AT_BORDER, IN_OWN_SHADOW, IN_SIGHT, trace
 from ..grid.surface import CELL_M, TALLEST_FOOD_M
-from ..scales import BLUR_M, FEW, FINGER_M, MOST, SPECK_CELLS, share
+from ..scales import BLUR_M, FEW, FINGER_M, MOST, share
+from .arms import SMEAR_M, TIP_CELLS, arms_among
 from .dishmap import SHADOW_M, DishMap
 
-SMEAR_M = BLUR_M + CELL_M  # depth smears an edge this far; twice this bridges a fork's holes
 BEYOND_RIM_M = 2 * SMEAR_M  # food may hang over the rim by this much; an arm goes further
 TOUCH_M = 0.022  # the lowest part of a utensil that has depth is this near what it touches
-HAND_M = 0.04  # thick: what lies further than this below the top of one is not in it
-TIP_CELLS = 3  # of a fork that has the least depth
 RESTING_S = 2.0  # what has been in one place for about this long is not at work
 RESTING_PRESENCE = 0.6  # the running share of the time that a cell has then been taken up
 TRIP_GAP_S = 0.75  # no hand gets to the mouth and back in less
@@ -74,9 +72,7 @@ class Hands:
         cut = self._cut_by_the_border(frame.time_s, raised, sight == AT_BORDER)
         beyond = self._beyond | cut | (height_m > TALLEST_FOOD_M)
         aloft = (blocker == IN_SIGHT) & (rise_m > TOUCH_M)
-        raised &= ~_lying_beneath(raised, height_m, beyond, aloft)
-        count, parts = cv2.connectedComponents(grow(raised, SMEAR_M).view(np.uint8))
-        arm, behind = _arms(parts, count, raised, beyond, aloft, blocker)
+        arm, behind = arms_among(raised, height_m, beyond, aloft, blocker)
         self.hiding = grow(behind | arm & (rise_m < TOUCH_M), SMEAR_M)
         # A forkful that passes through a shadow leaves heights there, which nothing would replace.
         self.hiding |= (blocker == IN_OWN_SHADOW) & grow(arm, SHADOW_M)
@@ -174,49 +170,3 @@ def _near(
             if near[i, j]:
                 break
     return near
-
-
-def _lying_beneath(
-    raised: np.ndarray, height_m: np.ndarray, beyond: np.ndarray, aloft: np.ndarray
-) -> np.ndarray:
-    """What is broad and lies on the dish, and joins an arm only as it is seen from above."""
-    beside = np.ones((2 * round(3 * SMEAR_M / CELL_M) + 1,) * 2, np.uint8)  # further than a bridge
-    foot_m = cv2.erode(np.where(raised, height_m, np.float32(np.inf)), beside)
-    low = raised & (height_m < foot_m + HAND_M)
-    if np.array_equal(low, raised):
-        return np.zeros_like(low)
-    things = reaching(grow(low, SMEAR_M), wider_than(low & ~aloft, 1.5 * FINGER_M))
-    return low & things & ~reaching(things, low & beyond)
-
-
-@njit(cache=True, nogil=True)
-def _arms(
-    parts: np.ndarray,
-    count: int,
-    raised: np.ndarray,
-    beyond: np.ndarray,
-    aloft: np.ndarray,
-    blocker: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The raised parts that come from outside or do not rest on the dish, and all they hide."""
-    size, floating, outside = np.zeros(count), np.zeros(count), np.zeros(count)
-    cells = len(parts)
-    for i in range(cells):
-        for j in range(cells):
-            if raised[i, j]:
-                size[parts[i, j]] += 1
-                floating[parts[i, j]] += aloft[i, j]
-                outside[parts[i, j]] += beyond[i, j]
-    arm, hiding = np.zeros_like(raised), np.zeros_like(raised)
-    is_arm = np.zeros(count, np.bool_)
-    for part in range(1, count):
-        unsupported = outside[part] >= TIP_CELLS or floating[part] > MOST * size[part]
-        is_arm[part] = size[part] >= SPECK_CELLS and unsupported
-    for i in range(cells):
-        for j in range(cells):
-            hit = blocker[i, j]
-            arm[i, j] = raised[i, j] and is_arm[parts[i, j]]
-            hiding[i, j] = (
-                is_arm[parts[hit // cells, hit % cells]] if hit >= 0 else hit == HIDDEN_FROM_AFAR
-            )
-    return arm, hiding

@@ -228,7 +228,7 @@ class Judge:
             self._servings.saw_more()
             return []
         unseen = reached & (hidden | ~layers.current) & known & ~self._covers.reach
-        owed = self._debts.take_over(region)
+        owed = self._debts.take_over(layers, region)
         if owed and part.lost.any() and (later := owed.visits_since(cause)):
             cause = replace(cause, visits=later)
         else:

@@ -93,7 +93,7 @@ def test_food_that_was_taken_for_a_part_of_a_cover_shows_once_the_rest_is_lifted
 @pytest.fixture
 def debts():
     debts = Debts()
-    debts.note(RICE & (X_M < -0.04), np.where(RICE & (X_M > -0.04), 0.01, np.nan), BITE, 0.0)
+    debts.note(RICE & (X_M < -0.04), np.where(RICE & (X_M > -0.04), 0.01, np.nan), BITE, 0.01)
     return debts
 
 
@@ -113,12 +113,17 @@ def test_cells_that_a_fork_has_been_to_since_amend_nothing(dish, debts):
     assert debts.due(dish.map, dish.hands, INSIDE) is None
 
 
-def test_a_later_change_takes_over_what_was_owed_in_its_region(debts):
-    owed = debts.take_over(Y_M > 0)
+def test_a_later_change_takes_over_what_was_owed_in_its_region(dish, debts):
+    owed = debts.take_over(dish.map, Y_M > 0)
     assert (debts.cells == RICE & (X_M < -0.04) & (Y_M < 0)).all()
     assert (owed.cells == RICE & (X_M < -0.04) & (Y_M > 0)).all() and owed.cause == BITE
     beside, far = owed.cells & (X_M > -0.044), owed.cells & (X_M < -0.058)
     assert owed.depth_m[beside].min() > 0.008 and not owed.depth_m[far].any()
+
+
+def test_cells_that_were_seen_to_be_unchanged_are_owed_nothing(dish, debts):
+    show(dish, 1)
+    assert debts.take_over(dish.map, INSIDE) is None
 
 
 @pytest.mark.parametrize(("handle_stays", "concerns"), [(True, 1), (False, 0)])
