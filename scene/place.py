@@ -42,7 +42,7 @@ class Place:
         self.dish, self.judge, self._slam = dish, judge, slam
         self.left_s: float | None = None  # when the dish was last here, if it has gone
         self.vacated = False  # its place has since been seen empty
-        self.cleared = False
+        self.cleared, self.arrived_s = False, dish.map.time_s
         self._hang(fix)
         self._announced = self._anchor  # where it was last said to be
         self._announced_s = self._searched_s = -np.inf
@@ -87,16 +87,21 @@ class Place:
         self.left_s, self.cleared = self.left_s or self.dish.map.time_s, True
         return self.judge.close(time_s, None)
 
-    def close(self, time_s: float, newest_s: float, frame: Frame, fix: Fix) -> list[Finding]:
-        """The meal ends. Any dish was last seen at `newest_s`, and the table in this frame."""
+    def close(self, time_s: float, places: "list[Place]", frame: Frame, fix: Fix) -> list[Finding]:
+        """The meal ends, with all of these places. The table was last seen in this frame."""
         dish = self.dish
         if self.left_s is None:
             return self.judge.close(time_s, dish.last_frame)
         findings = [] if self.cleared else self.clear()
-        # What goes on its dish counts as left. That is in doubt if no other dish took over.
-        away_s, succeeded = time_s - self.left_s, newest_s > self.left_s + LINGER_S
         there, gone = dish.compare(frame, self._guess(fix))
-        back = there > SOME > gone  # too late to be measured
+        away_s, back = time_s - self.left_s, there > SOME > gone  # too late to be measured
+        # What goes on its dish counts as left. That is in doubt if no other dish took over: a new
+        # one, or, if it has really gone, one that was there before.
+        succeeded = any(
+            other.dish.map.time_s > self.left_s + LINGER_S
+            and (other.arrived_s > self.left_s - LINGER_S or not back)
+            for other in places
+        )
         patience_s = ABANDONED_S if self.vacated and not back else LINGER_S
         if succeeded or not dish.food_ids or away_s < patience_s:
             return findings

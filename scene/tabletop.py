@@ -84,8 +84,7 @@ class Tabletop:
         return findings + self._look_out(frame, fix, table_from_world)
 
     def close(self, frame: Frame) -> list[Finding]:
-        newest_s = max((place.dish.map.time_s for place in self._places), default=0.0)
-        ends = (place.close(frame.time_s, newest_s, *self._last) for place in self._places)
+        ends = (place.close(frame.time_s, self._places, *self._last) for place in self._places)
         return [found for end in ends for found in end]
 
     def _begin_afresh(self, origin: int, time_s: float) -> list[Finding]:

@@ -135,7 +135,7 @@ class Script(Stage):
         """A forkful of a heap is held out to somebody who is not in the picture."""
         arm = serving.portions[-1].place.diner
         arm.use(FORK)
-        serving.discarded_ml += self._scoop(serving, serving.portions[-1], ml)
+        serving.added_ml -= self._scoop(serving, serving.portions[-1], ml)
         arm.reach((*to_m, 0.12), 0.9)
         self.clock.spend(0.6)
         arm.load.parts.set(self.now_s, ())

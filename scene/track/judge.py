@@ -281,7 +281,7 @@ class Judge:
             if not fall.cause:
                 dish.look_afresh(cells)
                 continue
-            region = grow(cells, BLUR_M) & layers.layout.inside & ~busy
+            region = grow(cells, BLUR_M) & layers.layout.inside & (~busy | cells & liquid)
             if liquid:
                 layout = drained(layers, now := levelled(layers, region), fall.food_id)
             else:

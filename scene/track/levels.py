@@ -73,7 +73,7 @@ def levelled(dish: DishMap, pool: np.ndarray) -> Surface:
     now, old = dish.with_recent(pool), dish.settled
     rise_m = now.height_m - old.height_m
     level = pool & (np.abs(rise_m - np.nanmedian(rise_m[pool])) < dish.jump_m)
-    carried = pool & ~level & ~(rise_m < 0) & np.isfinite(old.height_m)
+    carried = pool & ~level & np.isfinite(old.height_m)
     fallen_m = np.fmax(
         old.height_m + fill(rise_m, level), np.fmin(old.height_m, dish.layout.floor_m)
     )
@@ -120,6 +120,7 @@ def _even_loss(
         # A gentle shore is measured, however far it has drawn in. All else fell with the level.
         wet = _wet(dish, food, dish.settled.height_m)
         shore = wet & ~compared & steady & np.isfinite(dish.target[..., 0])
+        shore &= dish.rise_m < dish.jump_m  # else it is the wall of a dish that was nudged
         ml *= float(np.count_nonzero(wet & ~shore) / len(rise_m))
         ml -= float((dish.recent.height_m - dish.settled.height_m)[shore].sum()) * CELL_ML_PER_M
     held_ml = float((dish.expected_m - dish.layout.floor_m)[food].sum()) * CELL_ML_PER_M

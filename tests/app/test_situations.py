@@ -13,7 +13,7 @@ from mealscope.intake.events import Account, Ended
 from mealscope.intake.ledger import Ledger
 from mealscope.scene import tabletop
 from mealscope.scene.segment.backbone import Backbone
-from mealscope.sim.everyday import draw
+from mealscope.sim.everyday import HABITS, draw
 from mealscope.sim.meal import Meal, simulate
 from mealscope.stream.frame import transform
 from scipy.optimize import linear_sum_assignment
@@ -374,6 +374,14 @@ def test_a_forkful_that_falls_on_the_table_is_not_eaten():
     assert report.review == []
 
 
+def test_a_compartment_that_is_lost_as_its_tray_slides_is_not_taken_for_cleared(monkeypatch):
+    for habit, share in {"slide": 0.3, "hover": 0.25, "poke": 0.3, "seconds": 0.5}.items():
+        monkeypatch.setitem(HABITS, habit, share)
+    drawn = draw(41013)
+    assert (drawn.dish, drawn.habits) == ("tray", ("hover", "slide"))
+    follow(drawn.meal).check_interval()
+
+
 def test_a_tub_that_comes_back_too_late_to_be_measured_is_not_taken_for_cleared():
     report = follow(draw(12127).meal)
     assert report.review
@@ -458,6 +466,7 @@ def test_a_tray_that_is_seen_whole_and_by_its_compartments_is_served_once():
         pytest.param(12125, id="a poke that would drag the map over the bare table"),
         pytest.param(14060, id="a full, steep bowl that is slid too slowly to be seen to go"),
         pytest.param(14061, id="broccoli that shares a row with peas"),
+        pytest.param(19084, id="soup whose fall is booked under a hovering hand"),
     ],
 )
 def test_a_drawn_meal_is_served_and_eaten_rightly(seed):
