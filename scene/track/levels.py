@@ -16,7 +16,7 @@ from .dishmap import CHANGE_SD, SETTLE_S, DishMap
 from .hands import RESTING_S, TRIP_S, Hands, Visit, merged
 
 SMALLEST_EVEN_ML = 1.5
-PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain beside a change this long will stay
+PATIENCE_S = RESTING_S + SETTLE_S  # a hand that has lain over a level this long will stay
 NIBBLES_SHARE = 0.005  # of a solid's volume, on top: its slopes are measured less well than a level
 
 
